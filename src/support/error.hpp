@@ -1,0 +1,36 @@
+// The one exception that the library throws. The C boundary turns it into a status.
+#pragma once
+
+#include <sheaf/status.h>
+
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace sheaf {
+
+class Failure : public std::runtime_error {
+public:
+    Failure(sheaf_status status, const std::string &message)
+        : std::runtime_error(message), status_(status) {}
+    [[nodiscard]] sheaf_status status() const { return status_; }
+
+private:
+    sheaf_status status_;
+};
+
+template <class... Pieces>
+std::string concat(const Pieces &...pieces) {
+    std::ostringstream text;
+    text.exceptions(std::ios::badbit); // or a failed allocation would cut the text silently
+    text.imbue(std::locale::classic());
+    (text << ... << pieces);
+    return text.str();
+}
+
+template <class... Pieces>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(sheaf_status status, Pieces... pieces) {
+    throw Failure(status, concat(pieces...));
+}
+
+} // namespace sheaf

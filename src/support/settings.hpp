@@ -1,0 +1,42 @@
+// The SHEAF_* environment variables.
+#pragma once
+
+#include "support/error.hpp"
+
+#include <cstdint>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+namespace sheaf {
+
+enum class HostPath : uint8_t { automatic, portable, avx2 };
+
+struct Settings {
+    bool log = false;
+    HostPath host_path = HostPath::automatic;
+    bool general_kernel_only = false;
+    int64_t staging_bytes = 0;
+};
+
+struct SettingReport {
+    const char *name;
+    const char *accepts;
+    const char *default_value;
+    const char *help;
+    std::string value;
+    std::string problem; // empty if the value is good
+};
+
+const std::vector<SettingReport> &setting_reports();
+
+// Throws while any variable holds a bad value.
+const Settings &settings();
+
+// One line for SHEAF_LOG=info, in one write, so that threads and ranks do not interleave.
+template <class... Pieces>
+[[gnu::cold, gnu::noinline]] void log_line(Pieces... pieces) {
+    (void)std::fputs(concat("sheaf: ", pieces..., '\n').c_str(), stderr);
+}
+
+} // namespace sheaf
