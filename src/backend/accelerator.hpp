@@ -1,0 +1,108 @@
+// What a GPU backend implements: one small interface for each role. Every method is thread-safe,
+// throws Failure, and leaves the caller's current device as it was.
+#pragma once
+
+#include "backend/transfer.hpp"
+
+#include <sheaf/info.h>
+#include <sheaf/memory.h>
+
+#include <memory>
+#include <span>
+
+namespace sheaf {
+
+class Interface {
+public:
+    Interface() = default;
+    Interface(const Interface &) = delete;
+    Interface &operator=(const Interface &) = delete;
+    virtual ~Interface() = default;
+};
+
+struct Location {
+    sheaf_memory kind = SHEAF_MEMORY_PAGEABLE;
+    int device = SHEAF_DEVICE_HOST;
+    uintptr_t begin = 0; // of the allocation; unknown for pageable memory
+    uintptr_t end = 0;
+
+    bool operator==(const Location &) const = default;
+};
+
+// Pinned memory on loan from a bounded pool.
+class Lease : public Interface {
+public:
+    [[nodiscard]] virtual std::span<std::byte> bytes() const = 0;
+};
+
+class Memory : public Interface {
+public:
+    // False while the process cannot hold any memory of this backend. It initialises nothing.
+    [[nodiscard]] virtual bool possible() const = 0;
+    [[nodiscard]] virtual Location locate(uintptr_t address) const = 0;
+    [[nodiscard]] virtual void *allocate(size_t bytes, sheaf_memory kind, int device) const = 0;
+    virtual void release(void *pointer, const Location &location) const = 0;
+    // Waits while the pool is all on loan.
+    [[nodiscard]] virtual std::unique_ptr<Lease> lease_staging(int device) const = 0;
+};
+
+class Event : public Interface {
+public:
+    virtual void wait() = 0;
+    virtual bool done() = 0;
+};
+
+class Stream : public Interface {
+public:
+    [[nodiscard]] virtual int device() const = 0;
+    [[nodiscard]] virtual void *native() const = 0;
+    virtual bool capturing() = 0;
+    virtual void wait() = 0;
+    virtual bool idle() = 0;
+    // Waits, then returns and clears what kernels have reported.
+    virtual IndexReport drain() = 0;
+    virtual std::unique_ptr<Event> record() = 0;
+    virtual void follow(Event &event) = 0;
+};
+
+class Devices : public Interface {
+public:
+    virtual int count(const char *&why_none) const = 0;
+    virtual void describe(int device, sheaf_device_info &info) const = 0;
+    [[nodiscard]] virtual std::unique_ptr<Stream> create_stream(int device) const = 0;
+    [[nodiscard]] virtual std::unique_ptr<Stream> borrow_stream(void *native) const = 0;
+    [[nodiscard]] virtual std::unique_ptr<Stream> default_stream(int device) const = 0;
+};
+
+// Transfers prepared to run together, in any order. It may be destroyed while runs are queued.
+class Batch : public Interface {
+public:
+    virtual void run(Stream &stream) = 0;
+    // False once its device was reset.
+    [[nodiscard]] virtual bool usable() const = 0;
+};
+
+// The device can reach every byte of the transfers that it is given, and none is empty.
+class Mover : public Interface {
+public:
+    virtual void run(const Transfer &transfer, Stream &stream) const = 0;
+    [[nodiscard]] virtual std::unique_ptr<Batch> prepare(std::span<const Transfer> transfers,
+                                                         int device) const = 0;
+};
+
+struct Accelerator {
+    const Memory &memory;
+    const Devices &devices;
+    const Mover &mover;
+    // Named ranges for a profiler.
+    void (*enter_range)(const char *name);
+    void (*leave_range)();
+    const char *compiler;
+    const char *version;
+    const char *architectures;
+};
+
+// Null in a host-only build.
+const Accelerator *accelerator();
+
+} // namespace sheaf

@@ -1,0 +1,14 @@
+// The CUDA backend, as the registry sees it. It includes no CUDA header.
+#pragma once
+
+#include "backend/accelerator.hpp"
+
+namespace sheaf::cuda {
+
+const Accelerator &backend();
+
+const Memory &memory();
+const Devices &devices();
+const Mover &mover();
+
+} // namespace sheaf::cuda

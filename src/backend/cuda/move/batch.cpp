@@ -1,0 +1,136 @@
+#include "backend/cuda/move/batch.hpp"
+
+#include "backend/cuda/move/kernels.hpp"
+#include "backend/cuda/move/ordered.hpp"
+#include "backend/cuda/move/tables.hpp"
+#include "support/settings.hpp"
+
+#include <optional>
+#include <unordered_map>
+
+namespace sheaf::cuda {
+namespace {
+
+// The tiles of all launches, then their distinct jobs.
+class TileTable {
+public:
+    void add(const simt::Launch &launch) {
+        const std::string bytes(reinterpret_cast<const char *>(&launch.job), sizeof launch.job);
+        const auto [known, added] = numbers_.try_emplace(bytes, std::ssize(jobs_));
+        if (added)
+            jobs_.push_back(launch.job);
+        if (launch.tiles > INT32_MAX - std::ssize(tiles_))
+            fail(SHEAF_ERR_LIMIT, "the plan needs more blocks than one launch holds");
+        for (int64_t tile = 0; tile < launch.tiles; ++tile)
+            tiles_.push_back({launch.src, launch.dst, known->second, tile});
+    }
+
+    [[nodiscard]] int64_t tiles() const { return std::ssize(tiles_); }
+
+    [[nodiscard]] std::vector<std::byte> bytes() const {
+        const auto tiles = std::as_bytes(std::span(tiles_)), jobs = std::as_bytes(std::span(jobs_));
+        std::vector<std::byte> both(tiles.size() + jobs.size());
+        std::ranges::copy(jobs, std::ranges::copy(tiles, both.begin()).out);
+        return both;
+    }
+
+private:
+    std::vector<simt::PlanTile> tiles_;
+    std::vector<simt::Job> jobs_;
+    std::unordered_map<std::string, int64_t> numbers_;
+};
+
+class CudaBatch final : public Batch {
+public:
+    explicit CudaBatch(std::span<const Transfer> transfers) : context_(current_context()) {
+        Tables tables(nullptr);
+        std::vector<simt::Launch> tiled;
+        for (const Transfer &transfer : transfers) {
+            const simt::Launch launch =
+                simt::choose(transfer, tables, settings().general_kernel_only);
+            reports_ |= launch.reports;
+            (launch.kernel() == simt::Kernel::ordered ? ordered_ : tiled).push_back(launch);
+        }
+        tables_ = tables.take_used();
+        if (reports_)
+            context_.reports.give_back(
+                context_.reports.take()); // so that the first run allocates none
+        upload(tiled);
+    }
+
+    void run(Stream &on) override {
+        auto &stream = static_cast<CudaStream &>(on);
+        context_.require_alive("the plan");
+        const Scope scope = stream.enter();
+        IndexReport *report = reports_ ? stream.report() : nullptr;
+        if (settings().log)
+            log_line("plan of ", tiles_, " tiles: kernel ",
+                     alone_ ? simt::name_of(alone_->kernel()) : "plan", ", and ", ordered_.size(),
+                     " ordered moves");
+        // The tables are freed after this buffer and on the same stream, so it guards them too.
+        const DeviceBuffer::Use use(*buffer_, stream);
+        if (alone_)
+            launch(kernel_, tiles_, stream.handle(), alone_->job,
+                   simt::Buffers{alone_->src, alone_->dst, report});
+        else if (tiles_ > 0)
+            launch(kernel_, tiles_, stream.handle(), buffer_->data(),
+                   buffer_->data() + static_cast<size_t>(tiles_) * sizeof(simt::PlanTile), report);
+        for (const simt::Launch &sorted : ordered_)
+            run_ordered(sorted, report, workspace_, stream.handle());
+    }
+
+    [[nodiscard]] bool usable() const override { return context_.alive(); }
+
+private:
+    void upload(const std::vector<simt::Launch> &tiled) {
+        TileTable table;
+        if (tiled.size() == 1) {
+            alone_ = tiled[0];
+            tiles_ = tiled[0].tiles;
+            kernel_ = move_kernel(tiled[0].job.variant);
+        } else if (!tiled.empty()) {
+            int highest = 0;
+            for (const simt::Launch &launch : tiled) {
+                table.add(launch);
+                highest = std::max(highest, launch.job.variant);
+            }
+            tiles_ = table.tiles();
+            kernel_ = plan_kernel(highest);
+        }
+        size_t workspace_bytes = 0;
+        for (const simt::Launch &sorted : ordered_)
+            workspace_bytes = std::max(workspace_bytes, ordered_workspace_bytes(sorted));
+
+        const std::vector<std::byte> contents = table.bytes();
+        const size_t workspace_at = (contents.size() / 256 + 1) * 256;
+        buffer_ = std::make_unique<DeviceBuffer>(workspace_at + workspace_bytes, contents);
+        workspace_ = buffer_->data() + workspace_at;
+
+        const OutsideCapture outside;
+        if (kernel_ != nullptr)
+            preload(kernel_);
+        for (const simt::Launch &sorted : ordered_) {
+            preload_ordered(sorted, workspace_, context_.services().upload);
+            check(cudaStreamSynchronize(context_.services().upload), "cudaStreamSynchronize");
+        }
+    }
+
+    Context &context_;
+    std::vector<std::shared_ptr<DeviceBuffer>> tables_;
+    std::unique_ptr<DeviceBuffer> buffer_; // after tables_, to be destroyed before them
+    std::byte *workspace_ = nullptr;
+    const void *kernel_ = nullptr;
+    int64_t tiles_ = 0;
+    std::optional<simt::Launch> alone_; // a single job needs no table
+    std::vector<simt::Launch> ordered_;
+    bool reports_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<Batch> make_batch(std::span<const Transfer> transfers, int device) {
+    const Scope scope(device);
+    return std::make_unique<CudaBatch>(transfers);
+}
+
+} // namespace sheaf::cuda

@@ -1,0 +1,17 @@
+// Runs a launch of Kernel::ordered: keys, a stable sort, then a fold.
+#pragma once
+
+#include "backend/cuda/runtime/driver.hpp"
+#include "backend/simt/choose.hpp"
+
+namespace sheaf::cuda {
+
+size_t ordered_workspace_bytes(const simt::Launch &launch);
+
+void run_ordered(const simt::Launch &launch, IndexReport *report, std::byte *workspace,
+                 cudaStream_t stream);
+
+// Loads the kernels that `launch` needs.
+void preload_ordered(const simt::Launch &launch, std::byte *workspace, cudaStream_t stream);
+
+} // namespace sheaf::cuda

@@ -1,0 +1,25 @@
+// Uploads the images of nodes. Each stays with its node, once for each context.
+#pragma once
+
+#include "backend/cuda/runtime/buffer.hpp"
+#include "backend/simt/maps.hpp"
+
+namespace sheaf::cuda {
+
+// Within a Scope.
+class Tables final : public simt::Images {
+public:
+    // An upload is refused while `stream`, if given, is being captured.
+    explicit Tables(Stream *stream) : stream_(stream) {}
+
+    const std::byte *of(const Node &node) override;
+
+    // Those handed out so far, each once.
+    std::vector<std::shared_ptr<DeviceBuffer>> take_used();
+
+private:
+    Stream *stream_;
+    std::vector<std::shared_ptr<DeviceBuffer>> used_;
+};
+
+} // namespace sheaf::cuda

@@ -1,0 +1,260 @@
+# shellcheck shell=sh
+# The steps of subconfigure.m4. Their standard error goes to config.log. Variables that hold flags
+# are quoted for the shell already, as they will stand in the Makefile.
+# shellcheck disable=SC2034,SC2154 # configure sets the inputs and reads the results
+
+cuda_quote() {
+    printf '%s\n' "$1" | sed -e "s/'/'\\\\''/g" -e "/[^A-Za-z0-9_=,.:\/+-]/s/.*/'&'/"
+}
+
+# Prints the directory, of those named after the first argument, that holds that file.
+cuda_holder_of() {
+    cuda_file=$1
+    shift
+    for cuda_dir; do
+        if test -f "$cuda_dir/$cuda_file"; then
+            printf '%s\n' "$cuda_dir"
+            return 0
+        fi
+    done
+    return 1
+}
+
+cuda_root_above() {
+    cuda_path=$(command -v "$1") && dirname "$(dirname "$(readlink -f "$cuda_path")")"
+}
+
+cuda_find_toolkit() {
+    cuda_wanted=${with_cuda_compiler:-${CUDACXX:-nvcc}}
+    case $with_cuda in
+    yes | "")
+        case $cuda_wanted in */*nvcc*) cuda_beside=$(cuda_root_above "$cuda_wanted") ;; *) cuda_beside= ;; esac
+        set -- "$cuda_beside" "$CUDA_HOME" "$CUDA_PATH" "$(cuda_root_above nvcc)" "$CONDA_PREFIX" /usr/local/cuda /usr
+        ;;
+    *) set -- "$with_cuda" ;;
+    esac
+    cuda_why="no CUDA toolkit: looked for cuda_runtime_api.h and libcudart_static.a under"
+    cuda_target=targets/$(uname -m | sed s/aarch64/sbsa/)-linux
+    for cuda_root; do
+        test -n "$cuda_root" || continue
+        cuda_why="$cuda_why $cuda_root"
+        cuda_root=$(cd "$cuda_root" && pwd) || continue
+        cuda_include=$(cuda_holder_of cuda_runtime_api.h "$cuda_root/include" "$cuda_root/$cuda_target/include") || continue
+        cuda_lib=$(cuda_holder_of libcudart_static.a "$cuda_root/lib64" "$cuda_root/$cuda_target/lib" \
+            "$cuda_root/lib" "$cuda_root"/lib/*-linux-gnu) || continue
+        cuda_number=$(sed -n 's/^#define  *CUDART_VERSION  *\([0-9]*\).*/\1/p' "$cuda_include/cuda_runtime_api.h")
+        cuda_version=$((cuda_number / 1000)).$((cuda_number % 1000 / 10))
+        if test "$cuda_number" -lt 12000; then
+            cuda_why="$cuda_why (CUDA $cuda_version, older than 12.0)"
+        elif ! test -f "$cuda_include/nvtx3/nvToolsExt.h"; then
+            cuda_why="$cuda_why (lacks nvtx3/nvToolsExt.h)"
+        else
+            CUDA_CPPFLAGS=
+            test "$cuda_include" = /usr/include || CUDA_CPPFLAGS="-isystem $(cuda_quote "$cuda_include")"
+            CUDA_LIBS="$(cuda_quote "-L$cuda_lib") -lcudart_static -ldl -lrt -lpthread"
+            # Libtool would hand a -l on to every client of the shared library.
+            CUDA_HIDDEN_LIBS="$(cuda_quote "-Wl,$cuda_lib/libcudart_static.a") -ldl -lrt -lpthread"
+            return 0
+        fi
+    done
+    cuda_why="$cuda_why. Name its directory with --with-cuda=DIR."
+    return 1
+}
+
+# Sets cuda_host to the one compiler behind CXX, and cuda_host_flags to the flags that go with it.
+cuda_split_cxx() {
+    cuda_host=
+    cuda_host_flags=
+    eval "set -- $CXX $CPPFLAGS $CXXFLAGS"
+    for cuda_word; do
+        case $cuda_host:$cuda_word in
+        :*ccache | :*distcc | :*icecc | :env | :*=*) ;;
+        :*) cuda_host=$cuda_word ;;
+        # The kernels have their own standard and no link step, and their stubs are not pedantic.
+        *:-std=* | *:-flto* | *:-ffat-lto-objects | *:-W*pedantic* | *:-pedantic* | *:-Wl,*) ;;
+        *) cuda_host_flags="$cuda_host_flags $(cuda_quote "$cuda_word")" ;;
+        esac
+    done
+    if cuda_shown=$("$cuda_host" -show); then # an MPI wrapper
+        cuda_host=${cuda_shown%% *}
+    fi
+}
+
+# CUDAFLAGS with its last optimisation level alone, since nvcc refuses two.
+cuda_own_flags() {
+    cuda_level=-O3
+    eval "set -- $CUDAFLAGS"
+    for cuda_word; do
+        case $cuda_word in
+        -O[0-3]) cuda_level=$cuda_word ;;
+        *) printf '%s ' "$(cuda_quote "$cuda_word")" ;;
+        esac
+    done
+    printf '%s\n' "$cuda_level"
+}
+
+cuda_set_nvcc_flags() {
+    cuda_flags="-ccbin $(cuda_quote "${CUDAHOSTCXX:-$cuda_host}") -forward-unknown-to-host-compiler -std=c++20"
+    cuda_flags="$cuda_flags -Xfatbin=-compress-all -Wno-deprecated-gpu-targets"
+    eval "set -- $cuda_host_flags -fno-lto"
+    for cuda_word; do
+        cuda_flags="$cuda_flags $(cuda_quote "-Xcompiler=$(printf '%s\n' "$cuda_word" | sed 's/,/\\\\,/g')")"
+    done
+    cuda_flags="$cuda_flags $(cuda_own_flags)"
+    cuda_werror="-Werror all-warnings"
+}
+
+cuda_set_clang_flags() {
+    cuda_flags="-x cuda $(cuda_quote "--cuda-path=$cuda_root") $(cuda_quote "-B$cuda_root/bin") -std=c++20 $CUDA_CPPFLAGS"
+    test -d "$cuda_include/cccl" && cuda_flags="$cuda_flags -isystem $(cuda_quote "$cuda_include/cccl")"
+    cuda_flags="$cuda_flags -Wno-unknown-cuda-version -Wno-pass-failed -Xcuda-fatbinary --compress-all"
+    # CXXFLAGS may be meant for another compiler, so only those that shape the source or the ABI go along.
+    eval "set -- $cuda_host_flags"
+    cuda_operand=no
+    for cuda_word; do
+        case $cuda_operand:$cuda_word in
+        no:-[DUI] | no:-isystem) cuda_operand=yes cuda_flags="$cuda_flags $cuda_word" ;;
+        yes:* | no:-[DUI]* | no:-stdlib=* | no:--gcc-* | no:--sysroot=*)
+            cuda_operand=no cuda_flags="$cuda_flags $(cuda_quote "$cuda_word")"
+            ;;
+        no:-fcf-protection* | no:-fstack-*) cuda_flags="$cuda_flags -Xarch_host $(cuda_quote "$cuda_word")" ;;
+        esac
+    done
+    cuda_flags="$cuda_flags $(cuda_own_flags) -fno-lto"
+    cuda_werror="-Wall -Wextra -Werror"
+}
+
+# Prints the flags for machine code for the first argument, with PTX if the second is the same.
+cuda_flags_for() {
+    cuda_name=$1
+    test "$1" = 90 && test "$2" != 90 && cuda_name=90a # Hopper's own instructions
+    if test "$cuda_kind" = nvcc; then
+        printf ' -gencode=arch=compute_%s,code=sm_%s' "$cuda_name" "$cuda_name"
+        test "$1" != "$2" || printf ' -gencode=arch=compute_%s,code=compute_%s' "$1" "$1"
+    else
+        printf ' --cuda-gpu-arch=sm_%s' "$cuda_name"
+        test "$1" != "$2" || printf ' --cuda-include-ptx=sm_%s' "$1"
+    fi
+}
+
+# Compiles a kernel for one architecture, and links it with CXX. Leaves the complaint in cuda_said.
+cuda_try() {
+    cat >conftest.cu <<'SOURCE'
+#include <bit>
+#include <memory>
+struct Job { int value; };
+__global__ void kernel(const __grid_constant__ Job job, int *out) { *out = job.value; }
+int main() { kernel<<<1, 1>>>(Job{*std::make_unique<int>(std::popcount(1U))}, nullptr); }
+SOURCE
+    cuda_command="$(cuda_quote "$cuda_compiler") $cuda_flags $(cuda_flags_for "$1" "") -fPIC -c conftest.cu -o conftest.o"
+    cuda_command="$cuda_command && $CXX $CXXFLAGS $LDFLAGS -o conftest$EXEEXT conftest.o $CUDA_LIBS $LIBS"
+    printf 'trying: %s\n' "$cuda_command" >&2
+    eval "$cuda_command" >conftest.out 2>&1
+    cuda_status=$?
+    cat conftest.out >&2
+    cuda_said=$(grep -i -E 'error|fatal|not found|no such' conftest.out | sed 1q)
+    return $cuda_status
+}
+
+cuda_try_compiler() {
+    cuda_compiler=$1
+    if ! cuda_banner=$("$1" --version); then
+        cuda_why="$cuda_why
+  $1: does not run"
+        return 1
+    fi
+    case $cuda_banner in
+    *"Cuda compilation tools"*)
+        cuda_kind=nvcc
+        cuda_compiler_version="nvcc $(printf '%s\n' "$cuda_banner" | sed -n 's/.*, V//p')"
+        cuda_set_nvcc_flags
+        cuda_note=", -ccbin ${CUDAHOSTCXX:-$cuda_host}"
+        ;;
+    *)
+        cuda_kind=clang
+        cuda_compiler_version=$(printf '%s\n' "$cuda_banner" | sed -e 's/ (.*//' -e 's/["\\]//g' -e 1q)
+        cuda_set_clang_flags
+        cuda_note=
+        ;;
+    esac
+    cuda_try 80 && return 0 # every toolkit from 12.0 on has sm_80
+    cuda_why="$cuda_why
+  $1 ($cuda_compiler_version$cuda_note): $cuda_said"
+    return 1
+}
+
+# Every clang++-N on the PATH, the newest first.
+cuda_versioned_clangs() {
+    printf '%s\n' "$PATH" | tr : '\n' | while read -r cuda_dir; do
+        for cuda_file in "$cuda_dir"/clang++-[0-9]*; do
+            test -x "$cuda_file" && printf '%s\n' "${cuda_file##*/clang++-}"
+        done
+    done | sort -r -n -u | sed 's/^/clang++-/'
+}
+
+cuda_find_compiler() {
+    cuda_split_cxx
+    cuda_why="no compiler builds and links a kernel with CUDA $cuda_version. Tried:"
+    case $cuda_wanted in
+    clang)
+        case $("$cuda_host" --version) in *clang*) cuda_try_compiler "$cuda_host" && return 0 ;; esac
+        for cuda_candidate in clang++ $(cuda_versioned_clangs); do
+            test "$cuda_candidate" != "$cuda_host" && cuda_try_compiler "$cuda_candidate" && return 0
+        done
+        ;;
+    nvcc) cuda_try_compiler "$cuda_root/bin/nvcc" && return 0 ;;
+    *) cuda_try_compiler "$cuda_wanted" && return 0 ;;
+    esac
+    if test "$cuda_kind" = nvcc; then
+        cuda_why="$cuda_why
+Set CUDAHOSTCXX to a compiler that this nvcc accepts, or use --with-cuda-compiler=clang."
+    else
+        cuda_why="$cuda_why
+Install a newer clang, name one with --with-cuda-compiler=PATH, or use --with-cuda-compiler=nvcc."
+    fi
+    return 1
+}
+
+# Prints, ascending, the architectures matching a pattern that the compiler accepts.
+cuda_accepted() {
+    for cuda_sm in $("$cuda_root/bin/ptxas" --help | grep -o "sm_[0-9]*" | sed s/sm_// | grep -e "$1" | sort -n -u); do
+        cuda_try "$cuda_sm" && printf '%s\n' "$cuda_sm"
+    done
+}
+
+cuda_numbers() {
+    tr 'A-Z,; \t\r' 'a-z\n\n\n\n\n' | sed -e 's/^sm_*//' -e 's/^compute_//' -e 's/\.//' -e 's/^90a$/90/' -e '/^$/d' | sort -n -u
+}
+
+cuda_find_architectures() {
+    cuda_ptx=
+    case ${with_cuda_sm:-auto} in
+    auto | yes | native)
+        cuda_sms=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader | grep '^[0-9][0-9.]*$' | cuda_numbers)
+        if test -z "$cuda_sms"; then # a login node
+            cuda_sms="75 80 90"
+            cuda_ptx=80
+        fi
+        ;;
+    all-major)
+        cuda_sms=$(cuda_accepted '^\(75\|[7-9]0\|[0-9][0-9]0\)$')
+        cuda_ptx=$(printf '%s\n' "$cuda_sms" | grep -v -x 90 | sed -n '$p')
+        ;;
+    *) cuda_sms=$(printf '%s\n' "$with_cuda_sm" | cuda_numbers) ;;
+    esac
+    cuda_arch_flags=
+    cuda_architectures=
+    set -f
+    for cuda_sm in ${cuda_sms:-none}; do
+        set +f
+        cuda_said="not a number"
+        if case $cuda_sm in *[!0-9]*) true ;; *) ! cuda_try "$cuda_sm" ;; esac then
+            cuda_why="$cuda_compiler cannot build for architecture \"$cuda_sm\" ($cuda_said).
+Give --with-cuda-sm some of those that it accepts: $(cuda_accepted . | paste -s -d ' ' -)"
+            return 1
+        fi
+        cuda_arch_flags="$cuda_arch_flags$(cuda_flags_for "$cuda_sm" "$cuda_ptx")"
+        cuda_architectures="${cuda_architectures:+$cuda_architectures }sm_$cuda_sm"
+    done
+    cuda_architectures="$cuda_architectures${cuda_ptx:+, and PTX for $cuda_ptx or later}"
+}

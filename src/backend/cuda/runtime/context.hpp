@@ -1,0 +1,66 @@
+// What the library keeps for each CUDA context. After cudaDeviceReset a device has a new one, and
+// the old one's handles must never reach CUDA again.
+#pragma once
+
+#include "backend/cuda/runtime/driver.hpp"
+#include "backend/cuda/runtime/pinned.hpp"
+
+#include <mutex>
+
+namespace sheaf::cuda {
+
+// Never destroyed, so that no static destructor calls CUDA.
+class Context {
+public:
+    Context(CUcontext handle, unsigned long long id) : handle_(handle), id_(id) {}
+
+    [[nodiscard]] CUcontext handle() const { return handle_; }
+    [[nodiscard]] uint64_t id() const { return id_; }
+    [[nodiscard]] bool alive() const noexcept;
+    void require_alive(const char *what) const;
+
+    // Stream-ordered allocation, since cudaMalloc and cudaFree may wait for the whole device.
+    struct Services {
+        cudaMemPool_t pool = nullptr;
+        cudaStream_t upload = nullptr;  // never waits for a caller's stream
+        cudaStream_t release = nullptr; // waits for the last users of what it frees
+    };
+    // The context is current.
+    const Services &services();
+
+    ReportPool reports;
+    StagingPool staging;
+
+private:
+    CUcontext handle_;
+    unsigned long long id_;
+    std::mutex mutex_;
+    Services services_;
+};
+
+// Makes a context current, and restores the caller's, or the lack of one. cudaSetDevice could not
+// do the latter without creating a context on the caller's device.
+class Scope {
+public:
+    explicit Scope(int device);
+    // For destructors: see entered().
+    explicit Scope(const Context &context) noexcept;
+    Scope(const Scope &) = delete;
+    Scope &operator=(const Scope &) = delete;
+    ~Scope();
+
+    // False if the context is gone.
+    [[nodiscard]] bool entered() const { return entered_; }
+
+private:
+    CUcontext previous_ = nullptr;
+    bool switched_ = false;
+    bool entered_ = true;
+};
+
+Context &context_of(CUcontext handle);
+
+// Within a Scope.
+Context &current_context();
+
+} // namespace sheaf::cuda

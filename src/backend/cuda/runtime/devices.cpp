@@ -1,0 +1,91 @@
+// The GPUs, and streams on them.
+#include "backend/cuda/backend.hpp"
+#include "backend/cuda/runtime/stream.hpp"
+#include "support/error.hpp"
+
+#include <config.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace sheaf::cuda {
+namespace {
+
+// Machine code runs on later chips of its own major version, and PTX on every later chip.
+bool holds_code_for(int architecture) {
+    const std::initializer_list<int> machine_code{SHEAF_CUDA_SM_LIST};
+    const std::initializer_list<int> ptx{SHEAF_CUDA_PTX_LIST};
+    return std::ranges::any_of(
+               machine_code,
+               [&](int sm) { return sm / 10 == architecture / 10 && sm <= architecture; }) ||
+           std::ranges::any_of(ptx, [&](int sm) { return sm <= architecture; });
+}
+
+int device_of(CUcontext context) {
+    CUcontext previous = nullptr;
+    CUdevice device = 0;
+    check(driver().current_context(&previous), "cuCtxGetCurrent");
+    check(driver().set_context(context), "cuCtxSetCurrent");
+    const CUresult asked = driver().context_device(&device);
+    check(driver().set_context(previous), "cuCtxSetCurrent");
+    check(asked, "cuCtxGetDevice");
+    return device;
+}
+
+class CudaDevices final : public Devices {
+public:
+    int count(const char *&why_none) const override {
+        int found = 0;
+        const cudaError_t error = cudaGetDeviceCount(&found);
+        if (succeeded(error) && found > 0)
+            return found;
+        if (find_driver() == nullptr || error == cudaErrorStubLibrary)
+            why_none = "no NVIDIA driver is installed";
+        else if (error == cudaErrorInsufficientDriver)
+            why_none = "the NVIDIA driver is too old for CUDA " SHEAF_CUDA_VERSION;
+        else if (error == cudaSuccess || error == cudaErrorNoDevice)
+            why_none = "the NVIDIA driver sees no GPU (check CUDA_VISIBLE_DEVICES)";
+        else
+            why_none = cudaGetErrorString(error);
+        return 0;
+    }
+
+    void describe(int device, sheaf_device_info &info) const override {
+        cudaDeviceProp properties{};
+        check(cudaGetDeviceProperties(&properties, device), "cudaGetDeviceProperties");
+        static_assert(sizeof info.name == sizeof properties.name);
+        std::memcpy(info.name, properties.name, sizeof info.name);
+        info.memory_bytes = static_cast<int64_t>(properties.totalGlobalMem);
+        info.architecture = 10 * properties.major + properties.minor;
+        info.has_code = holds_code_for(info.architecture) ? 1 : 0;
+    }
+
+    [[nodiscard]] std::unique_ptr<Stream> create_stream(int device) const override {
+        return std::make_unique<CudaStream>(device);
+    }
+
+    [[nodiscard]] std::unique_ptr<Stream> borrow_stream(void *native) const override {
+        auto *handle = static_cast<cudaStream_t>(native);
+        int device = 0;
+        if (handle == nullptr || handle == cudaStreamLegacy || handle == cudaStreamPerThread) {
+            check(cudaGetDevice(&device), "cudaGetDevice");
+            return std::make_unique<CudaStream>(handle, device, nullptr);
+        }
+        CUcontext context = nullptr;
+        check(driver().stream_context(handle, &context), "cuStreamGetCtx");
+        return std::make_unique<CudaStream>(handle, device_of(context), &context_of(context));
+    }
+
+    [[nodiscard]] std::unique_ptr<Stream> default_stream(int device) const override {
+        return std::make_unique<CudaStream>(nullptr, device, nullptr);
+    }
+};
+
+} // namespace
+
+const Devices &devices() {
+    static const auto *const once = new CudaDevices;
+    return *once;
+}
+
+} // namespace sheaf::cuda

@@ -1,0 +1,69 @@
+// The driver's functions, found at run time so that the library loads without one, and the checks
+// of CUDA's return codes.
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+namespace sheaf::cuda {
+
+struct Driver {
+    decltype(&cuGetErrorString) error_string;
+    decltype(&cuPointerGetAttributes) pointer_attributes;
+    decltype(&cuCtxGetCurrent) current_context;
+    decltype(&cuCtxSetCurrent) set_context;
+    decltype(&cuCtxGetDevice) context_device;
+    decltype(&cuCtxGetId) context_id;
+    decltype(&cuCtxGetApiVersion) context_version;
+    decltype(&cuStreamGetCtx) stream_context;
+};
+
+// Null without a driver for CUDA 12 or later. Loading the driver does not initialise it.
+const Driver *find_driver();
+const Driver &driver();
+
+[[noreturn]] void refuse(cudaError_t error, const char *call);
+[[noreturn]] void refuse(CUresult error, const char *call);
+
+inline void check(cudaError_t error, const char *call) {
+    if (error != cudaSuccess)
+        refuse(error, call);
+}
+
+inline void check(CUresult error, const char *call) {
+    if (error != CUDA_SUCCESS)
+        refuse(error, call);
+}
+
+// For cudaStreamQuery and cudaEventQuery.
+inline bool finished(cudaError_t error, const char *call) {
+    if (error != cudaErrorNotReady)
+        check(error, call);
+    return error == cudaSuccess;
+}
+
+// For destructors, which have no one to tell. The error is cleared, since a program that links the
+// library statically shares its runtime.
+inline bool succeeded(cudaError_t error) noexcept {
+    if (error != cudaSuccess)
+        (void)cudaGetLastError();
+    return error == cudaSuccess;
+}
+
+// Lets this thread allocate and wait on the library's own streams while some graph is captured.
+class OutsideCapture {
+public:
+    OutsideCapture() noexcept : entered_(succeeded(cudaThreadExchangeStreamCaptureMode(&mode_))) {}
+    OutsideCapture(const OutsideCapture &) = delete;
+    OutsideCapture &operator=(const OutsideCapture &) = delete;
+    ~OutsideCapture() {
+        if (entered_)
+            succeeded(cudaThreadExchangeStreamCaptureMode(&mode_));
+    }
+
+private:
+    cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+    bool entered_;
+};
+
+} // namespace sheaf::cuda

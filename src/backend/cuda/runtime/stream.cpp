@@ -1,0 +1,130 @@
+#include "backend/cuda/runtime/stream.hpp"
+
+#include "support/error.hpp"
+
+#include <utility>
+
+namespace sheaf::cuda {
+namespace {
+
+class CudaEvent final : public Event {
+public:
+    CudaEvent() : context_(current_context()) {
+        check(cudaEventCreateWithFlags(&handle_, cudaEventDisableTiming),
+              "cudaEventCreateWithFlags");
+    }
+
+    ~CudaEvent() override {
+        if (const Scope scope(context_); scope.entered())
+            succeeded(cudaEventDestroy(handle_));
+    }
+
+    void wait() override {
+        const Scope scope(context_);
+        check(cudaEventSynchronize(handle()), "cudaEventSynchronize");
+    }
+
+    bool done() override {
+        const Scope scope(context_);
+        return finished(cudaEventQuery(handle()), "cudaEventQuery");
+    }
+
+    [[nodiscard]] cudaEvent_t handle() const {
+        context_.require_alive("the event");
+        return handle_;
+    }
+
+private:
+    const Context &context_;
+    cudaEvent_t handle_ = nullptr;
+};
+
+void refuse_during_capture(Stream &stream) {
+    if (stream.capturing())
+        fail(SHEAF_ERR_UNSUPPORTED,
+             "the queue cannot be waited for or tested during graph capture");
+}
+
+} // namespace
+
+CudaStream::CudaStream(int device) : device_(device), owned_(true) {
+    const Scope scope(device);
+    context_ = &current_context();
+    check(cudaStreamCreate(&handle_), "cudaStreamCreate");
+}
+
+CudaStream::~CudaStream() {
+    // A report that may still be written is abandoned, or it could blame another queue.
+    if (report_ != nullptr && !report_pending_ && !report_captured_)
+        report_context_->reports.give_back(report_);
+    if (!owned_)
+        return;
+    if (const Scope scope(*context_); scope.entered())
+        succeeded(cudaStreamDestroy(handle_));
+}
+
+Scope CudaStream::enter() const {
+    if (context_ == nullptr)
+        return Scope(device_);
+    context_->require_alive("the queue");
+    return Scope(*context_);
+}
+
+bool CudaStream::capturing() {
+    const Scope scope = enter();
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    check(cudaStreamIsCapturing(handle_, &status), "cudaStreamIsCapturing");
+    return status != cudaStreamCaptureStatusNone;
+}
+
+void CudaStream::wait() {
+    const Scope scope = enter();
+    check(cudaStreamSynchronize(handle_), "cudaStreamSynchronize");
+}
+
+bool CudaStream::idle() {
+    refuse_during_capture(*this);
+    const Scope scope = enter();
+    return finished(cudaStreamQuery(handle_), "cudaStreamQuery");
+}
+
+IndexReport CudaStream::drain() {
+    refuse_during_capture(*this);
+    {
+        const std::scoped_lock lock(mutex_);
+        report_pending_ = false;
+    }
+    wait();
+    const std::scoped_lock lock(mutex_);
+    if (report_ == nullptr || !report_context_->alive() || !report_->any())
+        return {};
+    return std::exchange(*report_, {});
+}
+
+IndexReport *CudaStream::report() {
+    Context &context = current_context();
+    const bool captured = capturing();
+    const std::scoped_lock lock(mutex_);
+    if (report_context_ != &context) {
+        report_ = context.reports.take();
+        report_context_ = &context;
+    }
+    report_pending_ = true;
+    report_captured_ |= captured;
+    return report_;
+}
+
+std::unique_ptr<Event> CudaStream::record() {
+    const Scope scope = enter();
+    auto event = std::make_unique<CudaEvent>();
+    check(cudaEventRecord(event->handle(), handle_), "cudaEventRecord");
+    return event;
+}
+
+void CudaStream::follow(Event &event) {
+    const Scope scope = enter();
+    check(cudaStreamWaitEvent(handle_, static_cast<CudaEvent &>(event).handle(), 0),
+          "cudaStreamWaitEvent");
+}
+
+} // namespace sheaf::cuda

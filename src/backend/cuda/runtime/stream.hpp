@@ -1,0 +1,45 @@
+// A CUDA stream behind the engine's interface.
+#pragma once
+
+#include "backend/cuda/runtime/context.hpp"
+
+namespace sheaf::cuda {
+
+class CudaStream final : public Stream {
+public:
+    // A default stream has no context: it stands for the current one's, and so outlives a reset.
+    CudaStream(cudaStream_t handle, int device, const Context *context)
+        : handle_(handle), device_(device), context_(context) {}
+    // Creates a stream and owns it.
+    explicit CudaStream(int device);
+    ~CudaStream() override;
+
+    [[nodiscard]] int device() const override { return device_; }
+    [[nodiscard]] void *native() const override { return handle_; }
+    bool capturing() override;
+    void wait() override;
+    bool idle() override;
+    IndexReport drain() override;
+    std::unique_ptr<Event> record() override;
+    void follow(Event &event) override;
+
+    [[nodiscard]] cudaStream_t handle() const { return handle_; }
+    [[nodiscard]] Scope enter() const;
+
+    // Where the next kernel on this stream reports bad indices. Within enter().
+    IndexReport *report();
+
+private:
+    cudaStream_t handle_ = nullptr;
+    int device_;
+    const Context *context_ = nullptr;
+    bool owned_ = false;
+
+    std::mutex mutex_;
+    Context *report_context_ = nullptr;
+    IndexReport *report_ = nullptr;
+    bool report_pending_ = false;  // a queued kernel may write it
+    bool report_captured_ = false; // a graph may, at any time
+};
+
+} // namespace sheaf::cuda

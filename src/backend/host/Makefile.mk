@@ -1,0 +1,11 @@
+libcore_la_SOURCES += \
+	src/backend/host/host.hpp \
+	src/backend/host/move/box.cpp \
+	src/backend/host/move/box.hpp \
+	src/backend/host/move/combine.cpp \
+	src/backend/host/move/combine.hpp \
+	src/backend/host/move/copiers.hpp \
+	src/backend/host/move/isa.hpp \
+	src/backend/host/move/pack.cpp \
+	src/backend/host/move/pack.hpp \
+	src/backend/host/move/run.cpp

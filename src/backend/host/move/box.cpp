@@ -1,0 +1,161 @@
+#include "backend/host/move/box.hpp"
+
+#include "backend/host/move/copiers.hpp"
+
+namespace sheaf::host {
+namespace {
+
+constexpr JointAxis once{1, 0, 0};
+constexpr int64_t cache_line = 64;
+
+struct Plane {
+    std::byte *dst;
+    const std::byte *src;
+    int64_t bytes;
+    JointAxis inner, outer;
+
+    template <int vector>
+    SHEAF_HOT void run() const {
+        with_copier<vector>(bytes, *this);
+    }
+
+    template <class Copier>
+    SHEAF_HOT void operator()(Copier copy) const {
+        const Plane own = *this; // a store of bytes could alias the members
+        for (int64_t line = 0; line < own.outer.count; ++line) {
+            std::byte *to = own.dst + line * own.outer.dst_stride;
+            const std::byte *from = own.src + line * own.outer.src_stride;
+#pragma GCC unroll 4
+            for (int64_t row = 0; row < own.inner.count; ++row)
+                copy(to + row * own.inner.dst_stride, from + row * own.inner.src_stride);
+        }
+    }
+};
+
+// The source is dense along `outer` and the destination along `inner`. Square tiles of one cache
+// line a side use up each line at once, so a stride that maps every row to one cache set is
+// harmless.
+template <class Element>
+struct Transposition {
+    static constexpr int64_t size = sizeof(Element);
+    static constexpr int64_t side = cache_line / size;
+    static constexpr int64_t band = 8 * side; // bounds the pages in use
+
+    Plane plane;
+
+    template <int vector>
+    SHEAF_HOT void run() const {
+        const Plane own = plane;
+        for (int64_t first = 0; first < own.inner.count; first += band)
+            for (int64_t a = 0; a < own.outer.count; a += side)
+                for (int64_t b = first; b < std::min(first + band, own.inner.count); b += side)
+                    tile<vector>(
+                        own.dst + a * own.outer.dst_stride + b * size, own.outer.dst_stride,
+                        own.src + b * own.inner.src_stride + a * size, own.inner.src_stride);
+    }
+
+    template <int vector>
+    SHEAF_HOT static void tile(std::byte *dst, int64_t dst_pitch, const std::byte *src,
+                               int64_t src_pitch) {
+        alignas(cache_line) Element rows[side][side];
+        alignas(cache_line) Element columns[side][side];
+        for (int64_t b = 0; b < side; ++b)
+            Exactly<vector, cache_line>{}(reinterpret_cast<std::byte *>(rows[b]),
+                                          src + b * src_pitch);
+        for (int64_t b = 0; b < side; ++b)
+#pragma GCC unroll 64
+            for (int64_t a = 0; a < side; ++a)
+                columns[a][b] = rows[b][a];
+        for (int64_t a = 0; a < side; ++a)
+            Exactly<vector, cache_line>{}(dst + a * dst_pitch,
+                                          reinterpret_cast<const std::byte *>(columns[a]));
+    }
+};
+
+// Any crossing, in blocks that stay in the first-level cache, with the longer side innermost.
+void copy_in_blocks(Isa isa, Plane plane) {
+    if (plane.inner.count < plane.outer.count)
+        std::swap(plane.inner, plane.outer);
+    constexpr int64_t outer_block = 16;
+    const int64_t inner_block = plane.outer.count < outer_block ? 128 : 16;
+    for (int64_t a = 0; a < plane.outer.count; a += outer_block)
+        for (int64_t b = 0; b < plane.inner.count; b += inner_block) {
+            Plane block = plane;
+            block.dst += a * plane.outer.dst_stride + b * plane.inner.dst_stride;
+            block.src += a * plane.outer.src_stride + b * plane.inner.src_stride;
+            block.outer.count = std::min(outer_block, plane.outer.count - a);
+            block.inner.count = std::min(inner_block, plane.inner.count - b);
+            run_on(isa, block);
+        }
+}
+
+template <class Element>
+void transpose(Isa isa, const Plane &plane) {
+    constexpr int64_t side = Transposition<Element>::side;
+    Plane tiled = plane, right = plane, below = plane;
+    tiled.inner.count -= right.inner.count %= side;
+    tiled.outer.count -= below.outer.count %= side;
+    run_on(isa, Transposition<Element>{tiled});
+
+    right.dst += tiled.inner.count * plane.inner.dst_stride;
+    right.src += tiled.inner.count * plane.inner.src_stride;
+    copy_in_blocks(isa, right);
+    below.inner.count = tiled.inner.count;
+    below.dst += tiled.outer.count * plane.outer.dst_stride;
+    below.src += tiled.outer.count * plane.outer.src_stride;
+    copy_in_blocks(isa, below);
+}
+
+void copy_crossing(Isa isa, const Plane &plane) {
+    const bool forward = plane.inner.dst_stride > 0 && plane.outer.src_stride > 0;
+    switch (forward ? plane.bytes : 0) {
+    case 1:
+        return transpose<uint8_t>(isa, plane);
+    case 2:
+        return transpose<uint16_t>(isa, plane);
+    case 4:
+        return transpose<uint32_t>(isa, plane);
+    case 8:
+        return transpose<uint64_t>(isa, plane);
+    case 16:
+        return transpose<Uint128>(isa, plane);
+    default:
+        return copy_in_blocks(isa, plane);
+    }
+}
+
+void copy_planes(Isa isa, Plane plane, const Box &box, int rank, bool crossing) {
+    if (rank <= 2)
+        return crossing ? copy_crossing(isa, plane) : run_on(isa, plane);
+    const JointAxis &axis = box.axes[static_cast<size_t>(rank - 1)];
+    std::byte *const dst = plane.dst;
+    const std::byte *const src = plane.src;
+    for (int64_t index = 0; index < axis.count; ++index) {
+        plane.dst = dst + index * axis.dst_stride;
+        plane.src = src + index * axis.src_stride;
+        copy_planes(isa, plane, box, rank - 1, crossing);
+    }
+}
+
+} // namespace
+
+void copy_rows(Isa isa, std::byte *dst, const std::byte *src, int64_t run, const JointAxis &rows) {
+    run_on(isa, Plane{dst, src, run, rows, once});
+}
+
+void copy_box(Isa isa, std::byte *dst, const std::byte *src, Box &box) {
+    Box::Crossing crossing{};
+    const bool crosses = box.run < cache_line && box.crosses(crossing);
+    if (crosses) {
+        std::swap(box.axes[0], box.axes[static_cast<size_t>(crossing.along_dst)]);
+        std::swap(box.axes[1],
+                  box.axes[static_cast<size_t>(crossing.along_src == 0 ? crossing.along_dst
+                                                                       : crossing.along_src)]);
+    }
+    copy_planes(
+        isa,
+        {dst, src, box.run, box.rank > 0 ? box.axes[0] : once, box.rank > 1 ? box.axes[1] : once},
+        box, box.rank, crosses);
+}
+
+} // namespace sheaf::host

@@ -1,0 +1,102 @@
+#include "backend/host/move/combine.hpp"
+
+#include "backend/arithmetic.hpp"
+
+#include <cfloat>
+#include <cstring>
+
+namespace sheaf::host {
+namespace {
+
+#if LDBL_MANT_DIG == 113
+using Float128 = long double;
+#else
+using Float128 = __float128;
+#endif
+
+template <class Value>
+SHEAF_HOT Value read(const std::byte *from) {
+    Value value;
+    std::memcpy(&value, from, sizeof value);
+    return value;
+}
+
+// The x87 format fills 10 of a long double's 16 bytes. The rest keep the target's value.
+template <class Real>
+SHEAF_HOT void write(std::byte *to, Real value) {
+    std::memcpy(to, &value,
+                std::is_same_v<Real, long double> && LDBL_MANT_DIG == 64 ? 10 : sizeof value);
+}
+
+template <Kind kind, sheaf_op op>
+SHEAF_HOT void combine_host_only(std::byte *target, const std::byte *source) {
+    using Real = std::conditional_t<kind == Kind::float128 || kind == Kind::complex_float128,
+                                    Float128, long double>;
+    if constexpr (kind == Kind::long_double_int) {
+        if (source_wins<op>(read<Real>(target), read<int32_t>(target + sizeof(Real)),
+                            read<Real>(source), read<int32_t>(source + sizeof(Real))))
+            std::memcpy(target, source, size_of(kind));
+    } else if constexpr (size_of(kind) == sizeof(Real)) {
+        write(target, combine_reals<op>(read<Real>(target), read<Real>(source)));
+    } else {
+        const Complex<Real> result =
+            combine_complex<op>(read<Complex<Real>>(target), read<Complex<Real>>(source));
+        write(target, result.re);
+        write(target + sizeof(Real), result.im);
+    }
+}
+
+template <int code>
+struct RowLoop {
+    static constexpr Kind kind = Operation::kind(code);
+    static constexpr sheaf_op op = Operation::op(code);
+    static constexpr int size = size_of(kind);
+
+    std::byte *target;
+    Rows rows;
+    const std::byte *source;
+
+    SHEAF_HOT static void element(std::byte *to, const std::byte *from) {
+        if constexpr (Operation::host_only(code)) {
+            combine_host_only<kind, op>(to, from);
+        } else {
+            Bits<kind> a = 0, b = 0;
+            std::memcpy(&a, to, size);
+            std::memcpy(&b, from, size);
+            a = combine<kind, op>(a, b);
+            std::memcpy(to, &a, size);
+        }
+    }
+
+    template <int vector>
+    SHEAF_HOT void run() const {
+        const RowLoop own = *this; // a store of bytes could alias the members
+        const int64_t elements = own.rows.bytes / size;
+        for (int64_t row = 0; row < own.rows.count; ++row) {
+            std::byte *to = own.target + own.rows.offset + row * own.rows.stride;
+            const std::byte *from = own.source + row * own.rows.bytes;
+#pragma omp simd
+            for (int64_t index = 0; index < elements; ++index)
+                element(to + index * size, from + index * size);
+        }
+    }
+};
+
+struct PickCombiner {
+    template <int code>
+    CombineRows operator()() const {
+        return []([[maybe_unused]] Isa isa, [[maybe_unused]] std::byte *target,
+                  [[maybe_unused]] const Rows &rows, [[maybe_unused]] const std::byte *source) {
+            if constexpr (Operation::defined(code))
+                run_on(isa, RowLoop<code>{target, rows, source});
+        };
+    }
+};
+
+} // namespace
+
+CombineRows combiner(Kind kind, sheaf_op op) {
+    return with_constant<0, Operation::limit>(Operation::code(kind, op), PickCombiner{});
+}
+
+} // namespace sheaf::host

@@ -1,0 +1,20 @@
+## A host-only build needs these only to test them.
+simt_sources = \
+	src/backend/simt/access.hpp \
+	src/backend/simt/chain.hpp \
+	src/backend/simt/choose.cpp \
+	src/backend/simt/choose.hpp \
+	src/backend/simt/combine.hpp \
+	src/backend/simt/image.cpp \
+	src/backend/simt/image.hpp \
+	src/backend/simt/job.hpp \
+	src/backend/simt/lookup.hpp \
+	src/backend/simt/maps.cpp \
+	src/backend/simt/maps.hpp \
+	src/backend/simt/narrow.hpp \
+	src/backend/simt/ordered.hpp \
+	src/backend/simt/realign.hpp \
+	src/backend/simt/tile.hpp \
+	src/backend/simt/transpose.hpp \
+	src/backend/simt/view.hpp \
+	src/backend/simt/words.hpp

@@ -1,0 +1,234 @@
+#include "backend/simt/choose.hpp"
+
+#include "layout/overlap.hpp"
+#include "support/checked.hpp"
+
+namespace sheaf::simt {
+namespace {
+
+// The mean run from which realigning wins, against the byte tiles and against plain narrow words.
+constexpr int64_t realign_over_byte_tiles = 1024;
+constexpr int64_t realign_over_words = 128;
+
+// A contiguous side is just its range, whose alignment is that of its first byte.
+Side simplified(const Side &side, int64_t bytes) {
+    return side.contiguous() ? Side::dense(side.address + static_cast<uint64_t>(side.offset), bytes)
+                             : side;
+}
+
+uint64_t grain_of(const Side &side) {
+    return side.indexed() ? side.strip.node->grain | static_cast<uint64_t>(side.strip.stride)
+                          : side.strip.grain();
+}
+
+int64_t mean_run(const Side &side) {
+    return side.strip.size() / side.strip.runs();
+}
+
+class Chooser {
+public:
+    Chooser(const Transfer &transfer, Images &images, Launch &launch)
+        : transfer_(transfer), src_(simplified(transfer.src, transfer.bytes)),
+          dst_(simplified(transfer.dst, transfer.bytes)), bytes_(transfer.bytes), images_(images),
+          launch_(launch), job_(launch.job) {
+        uint64_t grain = 16 | static_cast<uint64_t>(bytes_);
+        for (const Side *side : {&src_, &dst_})
+            grain |= grain_of(*side) | side->address | static_cast<uint64_t>(side->offset);
+        width_ = 1 << std::countr_zero(grain);
+        launch.src = src_.address;
+        launch.dst = dst_.address;
+        launch.reports = src_.indexed() || dst_.indexed();
+    }
+
+    void replace(bool general_only) {
+        if (!general_only) {
+            if (!launch_.reports && (transposed() || (width_ <= 2 && misaligned())))
+                return;
+            if (chains()) {
+                const bool tables = reads_tables(job_.chains.src) || reads_tables(job_.chains.dst);
+                return words(tables ? Kernel::listed : Kernel::strided);
+            }
+        }
+        views();
+        words(Kernel::general);
+    }
+
+    void accumulate(bool general_only) {
+        const Signature &signature = *transfer_.signature;
+        const int size = size_of(signature.only_kind());
+        const bool aligned = !signature.mixed() && width_ % size == 0;
+        const int operation = Operation::code(signature.only_kind(), transfer_.op);
+        const bool repeats =
+            (dst_.indexed() && !dst_.indices.unique) || may_overlap(dst_.footprint());
+        if (aligned && !repeats && !general_only && chains()) {
+            job_.chains.operation = operation;
+            return words(Kernel::accumulate_listed);
+        }
+        views();
+        job_.elements.views.operation = operation;
+        if (aligned && !repeats)
+            return words(Kernel::accumulate_general);
+
+        kinds();
+        const int64_t slots = bytes_ / signature.step();
+        if (!repeats)
+            return finish(Kernel::accumulate_elements, 1,
+                          divide_up(slots, int64_t{block_threads} * elements_per_thread));
+        ordering(aligned && size <= 8 ? size : 0);
+        finish(Kernel::ordered, 1, slots);
+    }
+
+private:
+    void finish(Kernel kernel, int width, int64_t tiles) {
+        if (tiles > INT32_MAX && kernel != Kernel::ordered)
+            fail(SHEAF_ERR_LIMIT, "a move of ", bytes_,
+                 " bytes needs more blocks than one launch holds");
+        job_.variant = Variant::code(kernel, width);
+        launch_.tiles = tiles;
+    }
+
+    void words(Kernel kernel) {
+        finish(kernel, width_,
+               divide_up(bytes_ / width_, int64_t{block_threads} * words_per_thread(width_)));
+    }
+
+    void clear() { std::memset(&job_, 0, sizeof job_); }
+
+    bool chains() {
+        clear();
+        job_.chains.length = static_cast<uint32_t>(bytes_ / width_);
+        return make_chain(src_, bytes_, width_, images_, job_.chains.src) &&
+               make_chain(dst_, bytes_, width_, images_, job_.chains.dst);
+    }
+
+    void views() {
+        clear();
+        job_.elements.views.length = bytes_;
+        make_view(src_, images_, job_.elements.views.src);
+        make_view(dst_, images_, job_.elements.views.dst);
+    }
+
+    bool misaligned() {
+        const int64_t run = std::min(mean_run(src_), mean_run(dst_));
+        if (run < realign_over_byte_tiles && (src_.contiguous() || dst_.contiguous()) && chains()) {
+            const uintptr_t dense = dst_.contiguous() ? dst_.address : src_.address;
+            const int64_t tile_bytes = int64_t{block_threads} * narrow_words_per_thread * width_;
+            finish(dst_.contiguous() ? Kernel::gather : Kernel::scatter, width_,
+                   divide_up(bytes_ + static_cast<int64_t>(dense % 16), tile_bytes));
+            return true;
+        }
+        if (run < realign_over_words)
+            return false;
+        views();
+        finish(Kernel::realign, 1,
+               divide_up(bytes_, int64_t{16} * block_threads * words_per_thread(16)));
+        return true;
+    }
+
+    bool transposed() {
+        if (bytes_ != src_.strip.size() || bytes_ != dst_.strip.size())
+            return false;
+        Box box;
+        Box::Crossing crossing{};
+        if (!join(Nest(src_.strip), Nest(dst_.strip), box) || box.run != width_ ||
+            !box.crosses(crossing) || box.rank > TransposeJob::max_outer + 2)
+            return false;
+        const JointAxis &a = box.axes[static_cast<size_t>(crossing.along_src)];
+        const JointAxis &b = box.axes[static_cast<size_t>(crossing.along_dst)];
+
+        // As square as the two counts allow.
+        const int64_t area = int64_t{block_threads} * transposed_per_thread(width_);
+        const auto bits = [](int64_t count) {
+            return static_cast<int>(std::bit_width(static_cast<uint64_t>(count - 1)));
+        };
+        const int a_shift =
+            std::min(bits(a.count), bits(area) - std::min(bits(b.count), (bits(area) + 1) / 2));
+        const int b_shift = bits(area) - a_shift;
+        const int64_t a_tiles = divide_up(a.count, int64_t{1} << a_shift);
+        const int64_t b_tiles = divide_up(b.count, int64_t{1} << b_shift);
+        const int64_t tiles = a_tiles * b_tiles * (bytes_ / width_ / a.count / b.count);
+        if (tiles > INT32_MAX || tiles * area / 4 > bytes_ / width_)
+            return false; // mostly empty tiles
+
+        clear();
+        const auto divider = [](int64_t count) {
+            return Divider<uint32_t>::by(static_cast<uint32_t>(count));
+        };
+        TransposeJob &job = job_.transpose;
+        job.along_src = {a, divider(a_tiles), static_cast<uint32_t>(a_shift)};
+        job.along_dst = {b, divider(b_tiles), static_cast<uint32_t>(b_shift)};
+        for (int index = 0; index < box.rank; ++index)
+            if (const JointAxis &axis = box.axes[static_cast<size_t>(index)];
+                &axis != &a && &axis != &b) {
+                TransposeJob::Outer &outer = job.outer[job.rank++];
+                outer.count = divider(axis.count);
+                outer.src_stride = axis.src_stride;
+                outer.dst_stride = axis.dst_stride;
+            }
+        finish(Kernel::transpose, width_, tiles);
+        return true;
+    }
+
+    void kinds() {
+        const Signature &signature = *transfer_.signature;
+        Kinds &kinds = job_.elements.kinds;
+        kinds.only = signature.only_kind();
+        kinds.op = transfer_.op;
+        kinds.step = signature.step();
+        kinds.first = transfer_.signature_offset % signature.period();
+        kinds.period = Divider<uint64_t>::by(static_cast<uint64_t>(signature.period()));
+        kinds.pattern = signature.mixed() ? images_.of(*signature.pattern.node) : nullptr;
+        kinds.origin = signature.pattern.origin;
+    }
+
+    void ordering(int carried_width) {
+        const Signature &signature = *transfer_.signature;
+        const Strip footprint = dst_.footprint();
+        Ordering &order = launch_.ordering;
+        order.low = footprint.low();
+        order.key_shift =
+            std::countr_zero(grain_of(dst_) | static_cast<uint64_t>(signature.step()));
+        order.no_key = static_cast<uint64_t>(footprint.high() - order.low) >> order.key_shift;
+        order.carried_width = carried_width;
+        order.may_straddle =
+            signature.mixed() || 1 << order.key_shift != reach_of(signature.only_kind());
+    }
+
+    const Transfer &transfer_;
+    Side src_, dst_;
+    int64_t bytes_;
+    int width_;
+    Images &images_;
+    Launch &launch_;
+    Job &job_;
+};
+
+} // namespace
+
+Launch choose(const Transfer &transfer, Images &images, bool general_only) {
+    Launch launch;
+    launch.ordering = {};
+    Chooser chooser(transfer, images, launch);
+    if (transfer.arithmetic())
+        chooser.accumulate(general_only);
+    else
+        chooser.replace(general_only);
+    return launch;
+}
+
+const char *name_of(Kernel kernel) {
+    constexpr std::array names{"strided",
+                               "listed",
+                               "general",
+                               "gather",
+                               "scatter",
+                               "realign",
+                               "transpose",
+                               "accumulate-listed",
+                               "accumulate-general",
+                               "accumulate-elements",
+                               "ordered"};
+    return names.at(static_cast<size_t>(kernel));
+}
+
+} // namespace sheaf::simt

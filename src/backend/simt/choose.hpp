@@ -1,0 +1,25 @@
+// Picks the kernel for a transfer, from its shape and its real alignment alone.
+#pragma once
+
+#include "backend/simt/maps.hpp"
+#include "backend/simt/ordered.hpp"
+
+namespace sheaf::simt {
+
+struct Launch {
+    Job job; // unused bytes are zero, so equal jobs compare equal
+    uintptr_t src;
+    uintptr_t dst;
+    int64_t tiles;     // or slots, for Kernel::ordered
+    Ordering ordering; // for Kernel::ordered
+    bool reports;      // it reads a caller's index list
+
+    [[nodiscard]] Kernel kernel() const { return Variant::kernel(job.variant); }
+    [[nodiscard]] int width() const { return Variant::width(job.variant); }
+};
+
+Launch choose(const Transfer &transfer, Images &images, bool general_only);
+
+const char *name_of(Kernel kernel);
+
+} // namespace sheaf::simt

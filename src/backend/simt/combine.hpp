@@ -1,0 +1,80 @@
+// Arithmetic with the kind and op chosen at run time, so that one kernel serves them all.
+#pragma once
+
+#include "backend/arithmetic.hpp"
+#include "backend/simt/job.hpp"
+
+namespace sheaf::simt {
+
+struct CombineLanes {
+    Uint128 target, source;
+
+    template <int code>
+    SHEAF_SHARED Uint128 operator()() const {
+        if constexpr (Operation::defined(code) && !Operation::host_only(code)) {
+            using Lane = Bits<Operation::kind(code)>;
+            constexpr int lane_bits = 8 * sizeof(Lane);
+            Uint128 result = 0;
+            SHEAF_UNROLL
+            for (int shift = 0; shift < 128; shift += lane_bits)
+                result |=
+                    Uint128{combine<Operation::kind(code), Operation::op(code)>(
+                        static_cast<Lane>(target >> shift), static_cast<Lane>(source >> shift))}
+                    << shift;
+            return result;
+        } else {
+            return target;
+        }
+    }
+};
+
+// Every element that the words hold. A call, since it carries the code of all ops on all kinds.
+SHEAF_SHARED_CALL Word combine_words(Word target, Word source, int operation) {
+    return word_of(with_constant<0, Operation::limit>(
+        operation, CombineLanes{number_of(target), number_of(source)}));
+}
+
+// Reads or writes an element of any alignment, even one that lies in two runs. False if an index
+// list leaves it out.
+template <bool writing>
+SHEAF_SHARED bool touch_element(const View &view, uintptr_t base, int64_t position, int size,
+                                Uint128 &bits, IndexReport *report) {
+    Run run;
+    SHEAF_ROLLED
+    for (int done = 0; done < size;) {
+        const int64_t at = position + done;
+        if (at >= run.end)
+            run = view.run_at(base, at, report);
+        if (run.end == 0)
+            return false;
+        const uintptr_t address = run.address(at);
+        const bool wide = address % 4 == 0 && size - done >= 4 && run.end - at >= 4;
+        if constexpr (writing) {
+            const Word piece{static_cast<uint32_t>(bits >> (8 * done))};
+            wide ? store<4>(address, piece) : store<1>(address, piece);
+        } else {
+            bits |= Uint128{(wide ? load<4>(address) : load<1>(address)).x} << (8 * done);
+        }
+        done += wide ? 4 : 1;
+    }
+    return true;
+}
+
+// Does nothing unless an element begins at `position`.
+SHEAF_SHARED void accumulate_element(const ElementJob &job, const Buffers &buffers,
+                                     int64_t position) {
+    const ElementByte element = job.kinds.at(position);
+    const int size = size_of(element.kind);
+    if (element.phase != 0 || size > static_cast<int>(sizeof(Word)) ||
+        size > job.views.length - position)
+        return;
+    Uint128 source = 0, target = 0;
+    if (!touch_element<false>(job.views.src, buffers.src, position, size, source, buffers.report) ||
+        !touch_element<false>(job.views.dst, buffers.dst, position, size, target, buffers.report))
+        return;
+    target = number_of(combine_words(word_of(target), word_of(source),
+                                     Operation::code(element.kind, job.kinds.op)));
+    touch_element<true>(job.views.dst, buffers.dst, position, size, target, buffers.report);
+}
+
+} // namespace sheaf::simt

@@ -1,0 +1,107 @@
+#include "backend/simt/maps.hpp"
+
+namespace sheaf::simt {
+namespace {
+
+// Leaves room for the last tile's threads to count past the end.
+constexpr int64_t most_chain_words = INT32_MAX - (1 << 16);
+
+Lookup lookup_of(const Side &side) {
+    return {side.indices.values, side.strip.stride,  side.indices.count,
+            side.strip.count,    side.indices.bound, 1};
+}
+
+Strip one_copy(const Side &side) {
+    return {side.strip.node, 1, 0};
+}
+
+// Adds levels from the inside out.
+class ChainBuilder {
+public:
+    ChainBuilder(int width, Images &images, Chain &chain)
+        : width_(width), images_(images), chain_(chain) {}
+
+    bool add(const Strip &strip) {
+        const Nest nest(strip);
+        if (!add_core(nest))
+            return false;
+        for (int level = nest.rank; level-- > 0;)
+            if (const Axis &axis = nest.axes[static_cast<size_t>(level)];
+                !add_level(axis.count, axis.stride))
+                return false;
+        return true;
+    }
+
+    bool add_table(int64_t count, const Lookup &table) {
+        if (lookups_ == Chain::max_lookups || !add_level(count, 0))
+            return false;
+        chain_.levels[chain_.rank - 1].lookup = lookups_;
+        chain_.lookups[lookups_++] = table;
+        return true;
+    }
+
+    bool add_level(int64_t count, int64_t stride) {
+        if (chain_.rank == Chain::max_levels || count > most_chain_words)
+            return false;
+        chain_.levels[chain_.rank++] = {Divider<uint32_t>::by(static_cast<uint32_t>(count)),
+                                        Chain::no_lookup, static_cast<uint64_t>(stride) - turn_};
+        turn_ = static_cast<uint64_t>(count) * static_cast<uint64_t>(stride);
+        return true;
+    }
+
+private:
+    bool add_core(const Nest &nest) {
+        const int64_t words = nest.core_size / width_;
+        const Node *core = nest.core;
+        if (core == nullptr)
+            return words == 1 || add_level(words, width_);
+        if (core->shape == Shape::list)
+            return add(core->block(0)) &&
+                   add_table(core->count, direct_table(*core, core->offsets.view().width, 1));
+        return has_byte_map(*core) &&
+               add_table(words, direct_table(*core, sizeof(int32_t), width_));
+    }
+
+    Lookup direct_table(const Node &node, int64_t width, int64_t step) {
+        return {{images_.of(node) + direct_table_at, width}, 1, nullptr, 0, 0, step};
+    }
+
+    int width_;
+    Images &images_;
+    Chain &chain_;
+    int lookups_ = 0;
+    uint64_t turn_ = 0;
+};
+
+} // namespace
+
+bool make_chain(const Side &side, int64_t bytes, int width, Images &images, Chain &chain) {
+    if ((side.offset + bytes) / width > most_chain_words)
+        return false;
+    chain.first = static_cast<uint32_t>(side.offset / width);
+    ChainBuilder builder(width, images, chain);
+    if (side.indexed())
+        return builder.add(one_copy(side)) && builder.add_table(side.strip.count, lookup_of(side));
+    return builder.add(side.strip) && (chain.rank > 0 || builder.add_level(1, 0));
+}
+
+void make_view(const Side &side, Images &images, View &view) {
+    const Nest nest(side.indexed() ? one_copy(side) : side.strip);
+    view.first = side.offset;
+    view.indexed = side.indexed() ? 1 : 0;
+    view.rank = nest.rank + view.indexed;
+    view.core_size = nest.core_size;
+    view.core = nest.core != nullptr ? images.of(*nest.core) : nullptr;
+    auto size = static_cast<uint64_t>(nest.core_size);
+    for (int level = nest.rank; level-- > 0;) {
+        const Axis &axis = nest.axes[static_cast<size_t>(level)];
+        view.levels[level + view.indexed] = {Divider<uint64_t>::by(size), axis.stride};
+        size *= static_cast<uint64_t>(axis.count);
+    }
+    if (side.indexed()) {
+        view.levels[0] = {Divider<uint64_t>::by(size), side.strip.stride};
+        view.indices = lookup_of(side);
+    }
+}
+
+} // namespace sheaf::simt

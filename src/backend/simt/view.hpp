@@ -1,0 +1,77 @@
+// The general way to an address: the strided top of any layout by value, and the rest as an image.
+#pragma once
+
+#include "backend/simt/image.hpp"
+#include "backend/simt/lookup.hpp"
+#include "layout/nest.hpp"
+
+namespace sheaf::simt {
+
+// A run, as a range of the move's bytes. It is empty if an index list leaves it out.
+struct Run {
+    int64_t begin = 0;
+    int64_t end = 0;
+    uintptr_t origin = 0; // byte p of the move lies at origin + p
+
+    [[nodiscard]] SHEAF_SHARED uintptr_t address(int64_t position) const {
+        return origin + static_cast<uint64_t>(position);
+    }
+};
+
+struct View {
+    using Index = int64_t;
+
+    struct Level {
+        Divider<uint64_t> size; // of one copy
+        int64_t stride;
+    };
+
+    int64_t first; // the byte at which the move begins
+    int rank;
+    int indexed; // whether levels[0] goes through `indices`
+    int64_t core_size;
+    const std::byte *core;  // null if the core is one run
+    Level levels[max_axes]; // outermost first
+    Lookup indices;
+
+    template <bool with_indices = true>
+    SHEAF_SHARED Run run_at(uintptr_t base, int64_t position, IndexReport *report) const {
+        int64_t rest = first + position;
+        SHEAF_ROLLED
+        for (int depth = 0; depth < rank; ++depth) {
+            const Level &level = levels[depth];
+            auto copy = static_cast<int64_t>(level.size.quotient(static_cast<uint64_t>(rest)));
+            rest -= copy * static_cast<int64_t>(level.size.divisor);
+            if (with_indices && depth < indexed) {
+                if (copy >= indices.entries_in_use(report))
+                    return {};
+                copy = indices.values[copy];
+                if (!indices.accepts(copy, report))
+                    return {};
+            }
+            base += static_cast<uint64_t>(copy * level.stride);
+        }
+        const Found found =
+            core == nullptr ? Found{rest, rest, core_size - rest} : descend(core, rest);
+        return {position - found.before, position + found.left,
+                base + static_cast<uint64_t>(found.offset) - static_cast<uint64_t>(position)};
+    }
+
+    // As Chain's, for ascending byte positions. A thread descends again only when it leaves a run.
+    template <bool, int n>
+    SHEAF_SHARED uint32_t addresses(uintptr_t base, const int64_t (&position)[n],
+                                    uintptr_t (&address)[n], IndexReport *report) const {
+        uint32_t wanted = 0;
+        Run run;
+        SHEAF_UNROLL
+        for (int i = 0; i < n; ++i) {
+            if (position[i] >= run.end)
+                run = run_at(base, position[i], report);
+            address[i] = run.address(position[i]);
+            wanted |= run.end != 0 ? 1U << i : 0;
+        }
+        return wanted;
+    }
+};
+
+} // namespace sheaf::simt

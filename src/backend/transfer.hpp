@@ -1,0 +1,88 @@
+// A move that has been checked, as the engine hands it to a backend.
+#pragma once
+
+#include "layout/signature.hpp"
+
+#include <cstddef>
+
+namespace sheaf {
+
+struct IndexList {
+    ColumnView values{}; // of width 0 if the side has no list
+    const void *count = nullptr;
+    int64_t bound = 0;
+    bool unique = false;
+};
+
+struct Side {
+    uintptr_t address = 0; // of the first packed byte of copy 0
+    Strip strip{};
+    int64_t offset = 0; // where the move begins in this side's stream
+    IndexList indices{};
+
+    static Side dense(uintptr_t address, int64_t bytes) {
+        return {address, {single_byte().get(), bytes, 1}};
+    }
+    static Side dense(const void *pointer, int64_t bytes) {
+        return dense(reinterpret_cast<uintptr_t>(pointer), bytes);
+    }
+
+    [[nodiscard]] bool indexed() const { return indices.values.width != 0; }
+    [[nodiscard]] bool contiguous() const { return !indexed() && strip.contiguous(); }
+    [[nodiscard]] std::byte *pointer() const { return reinterpret_cast<std::byte *>(address); }
+
+    // Every copy that the side might touch.
+    [[nodiscard]] Strip footprint() const {
+        return indexed() ? Strip{strip.node, indices.bound, strip.stride} : strip;
+    }
+};
+
+// The nodes and the signature are borrowed.
+struct Transfer {
+    Side src;
+    Side dst;
+    int64_t bytes = 0;
+    sheaf_op op = SHEAF_REPLACE;
+    const Signature *signature = nullptr; // for arithmetic
+    int64_t signature_offset = 0;
+
+    [[nodiscard]] bool arithmetic() const { return op != SHEAF_REPLACE; }
+
+    [[nodiscard]] Transfer slice(int64_t from, int64_t length) const {
+        Transfer part = *this;
+        part.src.offset += from;
+        part.dst.offset += from;
+        part.signature_offset += from;
+        part.bytes = length;
+        return part;
+    }
+
+    // The longest slice from `from`, of at most `most` bytes, that can run on its own.
+    [[nodiscard]] Transfer chunk(int64_t from, int64_t most) const {
+        if (most >= bytes - from)
+            return slice(from, bytes - from);
+        const int64_t whole =
+            arithmetic() ? signature->whole_bytes(signature_offset + from, most) : most;
+        return slice(from, whole > 0 ? whole : most);
+    }
+
+    // The two halves of the transfer, with its packed bytes at `buffer` in between.
+    [[nodiscard]] Transfer packing_into(const void *buffer) const {
+        return {src, Side::dense(buffer, bytes), bytes};
+    }
+    [[nodiscard]] Transfer unpacking_from(const void *buffer) const {
+        return {Side::dense(buffer, bytes), dst, bytes, op, signature, signature_offset};
+    }
+};
+
+// What a move found wrong in an index list. Kernels write it, so each fact is one word.
+struct IndexReport {
+    int64_t has_bad_index;
+    int64_t bad_index;
+    int64_t has_bad_count;
+    int64_t bad_count;
+
+    [[nodiscard]] bool any() const { return has_bad_index != 0 || has_bad_count != 0; }
+};
+
+} // namespace sheaf
