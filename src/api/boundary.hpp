@@ -1,0 +1,82 @@
+// What every C function does: check its arguments, and turn exceptions into a status.
+#pragma once
+
+#include "backend/accelerator.hpp"
+#include "support/error.hpp"
+
+#include <sheaf.h>
+
+#include <cstring>
+
+namespace sheaf::api {
+
+// Records the exception in flight as this thread's last error.
+sheaf_status report_failure(const char *function) noexcept;
+
+template <class Body>
+sheaf_status guarded(const char *function, const Body &body) noexcept {
+    const Accelerator *profiler = nullptr;
+    sheaf_status status = SHEAF_SUCCESS;
+    try {
+        profiler = accelerator();
+        if (profiler != nullptr)
+            profiler->enter_range(function);
+        body();
+    } catch (...) {
+        status = report_failure(function);
+    }
+    if (profiler != nullptr)
+        profiler->leave_range();
+    return status;
+}
+
+template <class T>
+T &required(T *pointer, const char *name) {
+    if (pointer == nullptr)
+        fail(SHEAF_ERR_ARGUMENT, name, " is null");
+    return *pointer;
+}
+
+inline int64_t not_negative(int64_t value, const char *name) {
+    if (value < 0)
+        fail(SHEAF_ERR_ARGUMENT, name, " is ", value, ", and must not be negative");
+    return value;
+}
+
+template <class T>
+std::span<T> array(T *values, int64_t count, const char *name) {
+    if (values == nullptr && count > 0)
+        fail(SHEAF_ERR_ARGUMENT, name, " is null, but must hold ", count, " entries");
+    return {values, static_cast<size_t>(count)};
+}
+
+// C lets an enum hold any int, so the argument is read as one.
+template <class Enum>
+Enum enumerator(const Enum &given, int last, const char *name) {
+    int value = 0;
+    static_assert(sizeof value == sizeof given);
+    std::memcpy(&value, &given, sizeof value);
+    if (value < 0 || value > last)
+        fail(SHEAF_ERR_ARGUMENT, name, " is ", value, ", and must be from 0 to ", last);
+    return static_cast<Enum>(value);
+}
+
+// A struct may be a later release's, and longer, if it asks for nothing that this one lacks.
+template <class Struct>
+const Struct &sized(const Struct *given, const char *name) {
+    const size_t size = required(given, name).struct_size;
+    constexpr size_t implausible = 4096;
+    if (size < sizeof(Struct) || size > implausible)
+        fail(SHEAF_ERR_ARGUMENT, name, "->struct_size is ", size,
+             ", and must be the struct's sizeof, ", sizeof(Struct));
+    for (size_t byte = sizeof(Struct); byte < size; ++byte)
+        if (reinterpret_cast<const char *>(given)[byte] != 0)
+            fail(SHEAF_ERR_UNSUPPORTED, name, " sets a member at byte ", byte,
+                 " that this release does not have");
+    return *given;
+}
+
+// Refuses a number that is not that of a GPU here.
+int existing_gpu(int device);
+
+} // namespace sheaf::api

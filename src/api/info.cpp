@@ -1,0 +1,95 @@
+// The version, the build, the GPUs and the settings.
+#include "api/boundary.hpp"
+#include "backend/host/host.hpp"
+#include "engine/queue.hpp"
+#include "support/settings.hpp"
+
+#include <config.h>
+
+#include <array>
+
+using namespace sheaf;
+using namespace sheaf::api;
+
+namespace {
+
+// An output struct of a later release keeps the members that this one lacks.
+template <class Struct>
+Struct &output(Struct *given, const char *name) {
+    if (required(given, name).struct_size < sizeof(Struct))
+        fail(SHEAF_ERR_ARGUMENT, name, "->struct_size is ", given->struct_size,
+             ", and must be the struct's sizeof, ", sizeof(Struct));
+    return *given;
+}
+
+} // namespace
+
+sheaf_status sheaf_version(int *major, int *minor, int *patch) {
+    return guarded(__func__, [&] {
+        std::tie(required(major, "major"), required(minor, "minor"), required(patch, "patch")) =
+            std::tuple(SHEAF_VERSION_MAJOR, SHEAF_VERSION_MINOR, SHEAF_VERSION_PATCH);
+    });
+}
+
+sheaf_status sheaf_has_feature(sheaf_feature feature, int *present) {
+    return guarded(__func__, [&] {
+        int asked = 0;
+        std::memcpy(&asked, &feature, sizeof asked);
+        required(present, "present") = (asked == SHEAF_FEATURE_CUDA && accelerator() != nullptr) ||
+                                               (asked == SHEAF_FEATURE_AVX2 && host::has_avx2())
+                                           ? 1
+                                           : 0;
+    });
+}
+
+sheaf_status sheaf_build_info(sheaf_build_fact fact, const char **text) {
+    return guarded(__func__, [&] {
+        const Accelerator *backend = accelerator();
+        const auto facts =
+            backend != nullptr
+                ? std::to_array<const char *>({SHEAF_HOST_COMPILER, backend->compiler,
+                                               backend->version, backend->architectures})
+                : std::to_array<const char *>({SHEAF_HOST_COMPILER, "", "", ""});
+        required(text, "text") = facts.at(enumerator(fact, SHEAF_BUILD_CUDA_ARCHITECTURES, "fact"));
+    });
+}
+
+sheaf_status sheaf_device_count(int *count, const char **why_none) {
+    return guarded(__func__, [&] {
+        int &result = required(count, "count");
+        const char *reason = "this library was built without CUDA";
+        result = accelerator() != nullptr ? gpu().devices.count(reason) : 0;
+        if (why_none != nullptr)
+            *why_none = result == 0 ? reason : "";
+    });
+}
+
+sheaf_status sheaf_device_query(int device, sheaf_device_info *info) {
+    return guarded(__func__, [&] {
+        sheaf_device_info &result = output(info, "info");
+        gpu().devices.describe(existing_gpu(device), result);
+    });
+}
+
+sheaf_status sheaf_setting_count(int *count) {
+    return guarded(__func__,
+                   [&] { required(count, "count") = static_cast<int>(setting_reports().size()); });
+}
+
+sheaf_status sheaf_setting_query(int index, sheaf_setting_info *info) {
+    return guarded(__func__, [&] {
+        sheaf_setting_info &result = output(info, "info");
+        const auto &all = setting_reports();
+        if (index < 0 || index >= std::ssize(all))
+            fail(SHEAF_ERR_ARGUMENT, "index is ", index, ", and the settings are 0 to ",
+                 all.size() - 1);
+        const SettingReport &setting = all[static_cast<size_t>(index)];
+        result = {result.struct_size,
+                  setting.name,
+                  setting.accepts,
+                  setting.default_value,
+                  setting.help,
+                  setting.value.c_str(),
+                  setting.problem.empty() ? nullptr : setting.problem.c_str()};
+    });
+}

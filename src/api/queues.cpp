@@ -1,0 +1,87 @@
+// Queues and events.
+#include "api/handles.hpp"
+
+using namespace sheaf;
+using namespace sheaf::api;
+
+sheaf_status sheaf_queue_from_cuda_stream(void *stream, sheaf_queue *out) {
+    return guarded(__func__, [&] {
+        sheaf_queue &result = required(out, "out");
+        existing_gpu(0);
+        result = new sheaf_queue_s(gpu().devices.borrow_stream(stream));
+    });
+}
+
+sheaf_status sheaf_queue_create(int device, sheaf_queue *out) {
+    return guarded(__func__, [&] {
+        sheaf_queue &result = required(out, "out");
+        if (device < SHEAF_DEVICE_HOST)
+            fail(SHEAF_ERR_ARGUMENT, "device is ", device,
+                 ", and must be a GPU's number or SHEAF_DEVICE_HOST");
+        result = new sheaf_queue_s(device == SHEAF_DEVICE_HOST
+                                       ? nullptr
+                                       : gpu().devices.create_stream(existing_gpu(device)));
+    });
+}
+
+sheaf_status sheaf_queue_device(sheaf_queue queue, int *device) {
+    return guarded(__func__,
+                   [&] { required(device, "device") = required(queue, "queue").device(); });
+}
+
+sheaf_status sheaf_queue_cuda_stream(sheaf_queue queue, void **stream) {
+    return guarded(__func__, [&] {
+        if (required(queue, "queue").stream() == nullptr)
+            fail(SHEAF_ERR_ARGUMENT, "queue is for host memory only, and has no stream");
+        required(stream, "stream") = queue->stream()->native();
+    });
+}
+
+sheaf_status sheaf_queue_wait(sheaf_queue queue) {
+    return guarded(__func__, [&] { required(queue, "queue").wait(); });
+}
+
+sheaf_status sheaf_queue_test(sheaf_queue queue, int *done) {
+    return guarded(__func__, [&] {
+        Stream *stream = required(queue, "queue").stream();
+        required(done, "done") = stream == nullptr || stream->idle() ? 1 : 0;
+    });
+}
+
+sheaf_status sheaf_queue_free(sheaf_queue *queue) {
+    return guarded(__func__, [&] { destroy(queue, "queue"); });
+}
+
+sheaf_status sheaf_event_record(sheaf_queue queue, sheaf_event *out) {
+    return guarded(__func__, [&] {
+        sheaf_event &result = required(out, "out");
+        Stream *stream = required(queue, "queue").stream();
+        result = new sheaf_event_s{stream != nullptr ? stream->record() : nullptr};
+    });
+}
+
+sheaf_status sheaf_event_wait(sheaf_event event) {
+    return guarded(__func__, [&] {
+        if (required(event, "event").event)
+            event->event->wait();
+    });
+}
+
+sheaf_status sheaf_event_test(sheaf_event event, int *done) {
+    return guarded(__func__, [&] {
+        Event *mark = required(event, "event").event.get();
+        required(done, "done") = mark == nullptr || mark->done() ? 1 : 0;
+    });
+}
+
+sheaf_status sheaf_event_free(sheaf_event *event) {
+    return guarded(__func__, [&] { destroy(event, "event"); });
+}
+
+sheaf_status sheaf_queue_wait_event(sheaf_queue queue, sheaf_event event) {
+    return guarded(__func__, [&] {
+        Stream *stream = required(queue, "queue").stream();
+        if (Event *mark = required(event, "event").event.get())
+            stream != nullptr ? stream->follow(*mark) : mark->wait();
+    });
+}

@@ -1,0 +1,24 @@
+// Carries out transfers.
+#pragma once
+
+#include "engine/route.hpp"
+
+namespace sheaf {
+
+// A whole call: routes the transfer, runs it, and waits if there is no queue.
+void run(const Transfer &transfer, Queue *queue);
+
+// Routes a transfer and runs its pieces.
+void route_and_run(const Transfer &transfer, Lane &lane);
+
+// Before any piece of a call runs, so that a refusal leaves the buffers untouched.
+void refuse_if_captured(const Piece &piece, const Lane &lane);
+
+void run_piece(const Piece &piece, Lane &lane);
+
+// The routes that take more than one step.
+void run_staged(const Piece &piece, Lane &lane);
+void run_shadowed(const Piece &piece, Lane &lane);
+void run_with_indices_on_host(const Piece &piece, Lane &lane);
+
+} // namespace sheaf

@@ -1,0 +1,155 @@
+#include "engine/plan.hpp"
+
+#include "engine/execute.hpp"
+#include "engine/waves.hpp"
+#include "support/settings.hpp"
+
+namespace sheaf {
+namespace {
+
+constexpr size_t bindings_kept = 4;
+
+struct Wave {
+    std::vector<std::pair<int, std::unique_ptr<Batch>>> batches; // by device
+    std::vector<Piece> others;
+};
+
+Wave prepare(std::span<const Piece *const> pieces) {
+    Wave wave;
+    std::map<int, std::vector<Transfer>> launched;
+    for (const Piece *piece : pieces)
+        if (piece->route == Route::device)
+            launched[piece->device].push_back(piece->transfer);
+        else
+            wave.others.push_back(*piece);
+    for (const auto &[device, transfers] : launched)
+        wave.batches.emplace_back(device, gpu().mover.prepare(transfers, device));
+    return wave;
+}
+
+} // namespace
+
+struct Plan::Binding {
+    Buffers buffers;
+    const Memory *memory = nullptr; // what was asked, and what it said
+    Surveyor::Answers answers;
+    std::vector<Wave> waves;
+    std::vector<int> devices;
+    bool captured = false; // a graph holds it, so it lives as long as the plan
+
+    [[nodiscard]] bool still_holds(const Memory *now) const {
+        for (const Wave &wave : waves)
+            for (const auto &[device, batch] : wave.batches)
+                if (!batch->usable())
+                    return false;
+        return now == memory && std::ranges::all_of(answers, [&](const auto &answer) {
+                   return now->locate(answer.first) == answer.second;
+               });
+    }
+};
+
+Plan::Plan(std::vector<Move> moves, Queue *queue) : moves_(std::move(moves)) {
+    settings();
+    Lane(queue).refuse_capture("creating a plan");
+    if (queue != nullptr)
+        home_ = std::make_unique<Queue>(
+            queue->stream() != nullptr ? gpu().devices.default_stream(queue->device()) : nullptr);
+    Buffers buffers;
+    for (Move &move : moves_) {
+        buffers.emplace_back(move.src.buffer, move.dst.buffer);
+        for (Operand *operand : {&move.src, &move.dst})
+            if (operand->type != nullptr)
+                operand->type = &types_.try_emplace(operand->type, *operand->type).first->second;
+    }
+    bindings_.push_back(bind(std::move(buffers)));
+}
+
+Plan::~Plan() = default;
+
+std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
+    auto binding = std::make_shared<Binding>();
+    binding->memory = memory_to_ask(home_.get());
+    Router router(home_.get(), false, &binding->answers);
+    std::vector<Piece> pieces;
+    std::vector<Transfer> transfers;
+    for (size_t index = 0; index < moves_.size(); ++index) {
+        Move move = moves_[index];
+        std::tie(move.src.buffer, move.dst.buffer) = buffers[index];
+        try {
+            if (const Transfer transfer = check(move); transfer.bytes > 0)
+                for (const Piece &piece : router.pieces(transfer)) {
+                    pieces.push_back(piece);
+                    transfers.push_back(piece.transfer);
+                }
+        } catch (const Failure &failure) {
+            fail(failure.status(), "moves[", index, "]: ", failure.what());
+        }
+    }
+
+    std::vector<std::vector<const Piece *>> by_wave;
+    const std::vector<size_t> waves = assign_waves(transfers);
+    for (size_t index = 0; index < pieces.size(); ++index) {
+        by_wave.resize(std::max(by_wave.size(), waves[index] + 1));
+        by_wave[waves[index]].push_back(&pieces[index]);
+        if (const int device = pieces[index].device;
+            device != SHEAF_DEVICE_HOST && std::ranges::count(binding->devices, device) == 0)
+            binding->devices.push_back(device);
+    }
+    for (const auto &wave : by_wave)
+        binding->waves.push_back(prepare(wave));
+    binding->buffers = std::move(buffers);
+    return binding;
+}
+
+void Plan::rebind(const void *const *src, const void *const *dst) {
+    const std::scoped_lock lock(mutex_);
+    Buffers buffers = bindings_.back()->buffers;
+    for (size_t index = 0; index < buffers.size(); ++index)
+        buffers[index] = {src != nullptr ? src[index] : buffers[index].first,
+                          dst != nullptr ? dst[index] : buffers[index].second};
+
+    const auto known = std::ranges::find_if(bindings_, [&](const auto &binding) {
+        return binding->buffers == buffers && binding->still_holds(memory_to_ask(home_.get()));
+    });
+    if (known != bindings_.end()) {
+        std::rotate(known, known + 1, bindings_.end());
+        return;
+    }
+    bindings_.push_back(bind(std::move(buffers)));
+    const auto droppable = [](const auto &binding) { return !binding->captured; };
+    if (static_cast<size_t>(std::ranges::count_if(bindings_, droppable)) > bindings_kept)
+        bindings_.erase(std::ranges::find_if(bindings_, droppable));
+}
+
+void Plan::run(Queue *queue) {
+    const bool capturing =
+        queue != nullptr && queue->stream() != nullptr && queue->stream()->capturing();
+    std::shared_ptr<Binding> binding;
+    {
+        const std::scoped_lock lock(mutex_);
+        binding = bindings_.back();
+        binding->captured |= capturing;
+    }
+    Lane lane(queue);
+    for (const int device : binding->devices)
+        if (queue != nullptr && queue->device() != device)
+            fail(SHEAF_ERR_ARGUMENT, "queue belongs to device ", queue->device(),
+                 ", but the plan runs on GPU ", device);
+    if (capturing)
+        for (const Wave &wave : binding->waves)
+            for (const Piece &piece : wave.others)
+                refuse_if_captured(piece, lane);
+
+    for (const Wave &wave : binding->waves) {
+        for (const auto &[device, batch] : wave.batches)
+            batch->run(lane.stream(device));
+        for (const Piece &piece : wave.others)
+            run_piece(piece, lane);
+        if (binding->devices.size() > 1) // no one stream orders the waves
+            for (const int device : binding->devices)
+                lane.stream(device).wait();
+    }
+    lane.finish();
+}
+
+} // namespace sheaf

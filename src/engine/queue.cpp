@@ -1,0 +1,68 @@
+#include "engine/queue.hpp"
+
+#include "support/error.hpp"
+
+#include <utility>
+
+namespace sheaf {
+namespace {
+
+void raise(const IndexReport &report) {
+    if (report.has_bad_count != 0)
+        fail(SHEAF_ERR_ARGUMENT, "the count of an index list was ", report.bad_count,
+             ", outside its capacity, so that move did nothing");
+    if (report.has_bad_index != 0)
+        fail(SHEAF_ERR_ARGUMENT, "an index list held ", report.bad_index,
+             ", outside its bound, and that index moved nothing");
+}
+
+} // namespace
+
+void Queue::defer(const IndexReport &report) {
+    const std::scoped_lock lock(mutex_);
+    if (!deferred_.any())
+        deferred_ = report;
+}
+
+void Queue::wait() {
+    if (stream_)
+        defer(stream_->drain());
+    const std::scoped_lock lock(mutex_);
+    raise(std::exchange(deferred_, {}));
+}
+
+Stream &Lane::stream(int device) {
+    if (queue_ != nullptr && queue_->device() == device)
+        return *queue_->stream();
+    for (const auto &stream : default_streams_)
+        if (stream->device() == device)
+            return *stream;
+    return *default_streams_.emplace_back(gpu().devices.default_stream(device));
+}
+
+void Lane::refuse_capture(const char *what) const {
+    if (queue_ != nullptr && queue_->stream() != nullptr && queue_->stream()->capturing())
+        fail(SHEAF_ERR_UNSUPPORTED, what, " blocks, which graph capture forbids");
+}
+
+void Lane::report(const IndexReport &report) {
+    if (queue_ != nullptr)
+        queue_->defer(report);
+    else if (!report_.any())
+        report_ = report;
+}
+
+void Lane::finish() {
+    for (const auto &stream : default_streams_)
+        report(stream->drain());
+    raise(report_);
+}
+
+const Accelerator &gpu() {
+    const Accelerator *backend = accelerator();
+    if (backend == nullptr)
+        fail(SHEAF_ERR_UNSUPPORTED, "this library was built without CUDA");
+    return *backend;
+}
+
+} // namespace sheaf

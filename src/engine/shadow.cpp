@@ -1,0 +1,60 @@
+// Arithmetic that the GPU lacks. The targets are copied to a shadow on the host, in which they
+// overlap just as they do on the GPU, are updated there in order, and are copied back.
+#include "backend/host/host.hpp"
+#include "engine/execute.hpp"
+
+namespace sheaf {
+namespace {
+
+constexpr int64_t round_bytes = int64_t{1} << 20;
+
+// The range's layout with its gaps closed up, so that it spans no more than its size.
+Form without_gaps(const Side &side, int64_t bytes) {
+    std::vector<std::pair<int64_t, int64_t>> runs;
+    for_each_run(side.strip, side.offset, side.offset + bytes,
+                 [&](int64_t offset, int64_t length) { runs.emplace_back(offset, length); });
+    auto ascending = runs;
+    std::ranges::sort(ascending);
+
+    std::map<int64_t, int64_t> closed_up;
+    int64_t end = ascending[0].first, removed = end;
+    for (const auto &[offset, length] : ascending) {
+        removed += std::max<int64_t>(offset - end, 0);
+        closed_up[offset] = offset - removed;
+        end = std::max(end, offset + length);
+    }
+    Blocks blocks(std::ssize(runs));
+    for (const auto &[offset, length] : runs)
+        blocks.add(closed_up[offset], length, 1, single_byte());
+    return std::move(blocks).finish();
+}
+
+} // namespace
+
+void run_shadowed(const Piece &piece, Lane &lane) {
+    const auto most = static_cast<size_t>(std::min(round_bytes, piece.transfer.bytes));
+    std::vector<std::byte> sources(most), targets(most), shadow(most);
+    lane.stream(piece.device).wait();
+    for (int64_t done = 0; done < piece.transfer.bytes;) {
+        const Transfer part = piece.transfer.chunk(done, round_bytes);
+        const Side packed = Side::dense(targets.data(), part.bytes);
+        run_piece({part.packing_into(sources.data()),
+                   piece.src.on_gpu() ? Route::staged : Route::host, piece.device, piece.src},
+                  lane);
+        run_staged({{part.dst, packed, part.bytes}, Route::staged, piece.device, piece.dst}, lane);
+
+        const Form layout = without_gaps(part.dst, part.bytes);
+        Transfer update = part.unpacking_from(sources.data());
+        update.dst = {reinterpret_cast<uintptr_t>(shadow.data() + layout.origin),
+                      {layout.node.get(), 1, 0}};
+        host::run({packed, update.dst, part.bytes});
+        host::run(update);
+        host::run({update.dst, packed, part.bytes});
+
+        run_staged({{packed, part.dst, part.bytes}, Route::staged, piece.device, {}, piece.dst},
+                   lane);
+        done += part.bytes;
+    }
+}
+
+} // namespace sheaf

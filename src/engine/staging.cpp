@@ -1,0 +1,86 @@
+// Moves between memories that no one processor or GPU reaches: one end packs pieces into a ring of
+// pinned slots while the other unpacks them.
+#include "backend/host/host.hpp"
+#include "engine/execute.hpp"
+
+#include <array>
+
+namespace sheaf {
+namespace {
+
+constexpr size_t slots = 4;
+
+// A GPU's stream, or this thread.
+class End {
+public:
+    End(Residence memory, int device, Lane &lane)
+        : stream_(!memory.on_gpu()
+                      ? nullptr
+                      : &lane.stream(memory.kind == SHEAF_MEMORY_DEVICE ? memory.device : device)) {
+    }
+    End(const End &) = delete;
+    End &operator=(const End &) = delete;
+
+    // The slots go back to the pool after a failure too, and no kernel may still use them.
+    ~End() {
+        try {
+            if (std::uncaught_exceptions() > 0)
+                wait();
+        } catch (...) { // NOLINT(bugprone-empty-catch): the first failure is the one to report
+        }
+    }
+
+    [[nodiscard]] bool asynchronous() const { return stream_ != nullptr; }
+
+    void start(const Transfer &half, size_t slot) {
+        if (stream_ == nullptr)
+            return host::run(half);
+        gpu().mover.run(half, *stream_);
+        done_[slot] = stream_->record();
+    }
+
+    void await(size_t slot) {
+        if (done_[slot])
+            done_[slot]->wait();
+    }
+
+    void wait() {
+        if (stream_ != nullptr)
+            stream_->wait();
+    }
+
+private:
+    Stream *stream_;
+    std::array<std::unique_ptr<Event>, slots> done_;
+};
+
+} // namespace
+
+void run_staged(const Piece &piece, Lane &lane) {
+    // First, so that the slots are not held while earlier work runs.
+    lane.stream(piece.device).wait();
+    const std::unique_ptr<Lease> lease = gpu().memory.lease_staging(piece.device);
+    const size_t slot_bytes = lease->bytes().size() / slots / 256 * 256;
+    const auto buffer = [&](size_t slot) { return &lease->bytes()[slot * slot_bytes]; };
+
+    End producer(piece.src, piece.device, lane), consumer(piece.dst, piece.device, lane);
+    const size_t lead = producer.asynchronous() ? slots : 1;
+    std::array<Transfer, slots> parts;
+    int64_t position = 0;
+    for (size_t produced = 0, consumed = 0; position < piece.transfer.bytes || consumed < produced;
+         ++consumed) {
+        for (; produced - consumed < lead && position < piece.transfer.bytes; ++produced) {
+            const size_t slot = produced % slots;
+            parts[slot] = piece.transfer.chunk(position, static_cast<int64_t>(slot_bytes));
+            position += parts[slot].bytes;
+            consumer.await(slot);
+            producer.start(parts[slot].packing_into(buffer(slot)), slot);
+        }
+        const size_t slot = consumed % slots;
+        producer.await(slot);
+        consumer.start(parts[slot].unpacking_from(buffer(slot)), slot);
+    }
+    consumer.wait();
+}
+
+} // namespace sheaf

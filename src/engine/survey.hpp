@@ -1,0 +1,56 @@
+// Finds out what kind of memory a layout touches.
+#pragma once
+
+#include "backend/accelerator.hpp"
+
+#include <map>
+#include <optional>
+#include <vector>
+
+namespace sheaf {
+
+struct Residence {
+    sheaf_memory kind = SHEAF_MEMORY_PAGEABLE;
+    int device = SHEAF_DEVICE_HOST;
+
+    [[nodiscard]] bool on_gpu() const {
+        return kind == SHEAF_MEMORY_DEVICE || kind == SHEAF_MEMORY_MANAGED;
+    }
+    bool operator==(const Residence &) const = default;
+};
+
+// A side's bytes from `begin` of a move up to the next region lie in one kind of memory.
+struct Region {
+    int64_t begin;
+    Residence residence;
+};
+
+// Serves one call or one binding. An address may hold other memory by the next.
+class Surveyor {
+public:
+    using Answers = std::vector<std::pair<uintptr_t, Location>>;
+
+    // Every question goes into `answers`, if given, so that it can be asked again.
+    explicit Surveyor(const Memory &memory, Answers *answers = nullptr)
+        : memory_(memory), answers_(answers) {}
+
+    // The usual case, in a question or two. Nothing if it takes regions() to tell.
+    std::optional<Residence> at_a_glance(const Side &side);
+
+    // `name` is the side's, for messages. The side has no index list.
+    std::vector<Region> regions(const Side &side, int64_t bytes, const char *name);
+
+private:
+    class Walk;
+
+    Location ask(uintptr_t address);
+    std::optional<Residence> whole(const Strip &strip, uintptr_t address);
+
+    const Memory &memory_;
+    Answers *answers_;
+    bool remembers_ = false;
+    std::map<uintptr_t, Location> allocations_; // by their end
+    uintptr_t pageable_page_ = 0;
+};
+
+} // namespace sheaf
