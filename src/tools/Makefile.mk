@@ -1,0 +1,27 @@
+bin_PROGRAMS = sheaf-info sheaf-bench
+
+sheaf_info_SOURCES = src/tools/command_line.hpp src/tools/info.cpp
+sheaf_info_LDADD = libsheaf.la $(CUDA_LIBS)
+
+sheaf_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+sheaf_bench_LDADD = libsheaf.la $(CUDA_LIBS) $(MPI_LIBS)
+sheaf_bench_SOURCES = \
+	src/tools/bench/hand_loops.cpp \
+	src/tools/bench/hand_loops.hpp \
+	src/tools/bench/host_suite.cpp \
+	src/tools/bench/layouts.cpp \
+	src/tools/bench/layouts.hpp \
+	src/tools/bench/main.cpp \
+	src/tools/bench/mpi_peer.hpp \
+	src/tools/bench/report.cpp \
+	src/tools/bench/report.hpp
+if HAVE_CUDA
+sheaf_bench_SOURCES += \
+	src/tools/bench/gpu_helpers.cu \
+	src/tools/bench/gpu_suite.cpp \
+	src/tools/bench/hand_kernels.cu \
+	src/tools/bench/hand_kernels.hpp
+endif
+if HAVE_MPI
+sheaf_bench_SOURCES += src/tools/bench/mpi_peer.cpp
+endif

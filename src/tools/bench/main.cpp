@@ -1,0 +1,104 @@
+// sheaf-bench: times the library beside its peers.
+#include "tools/bench/report.hpp"
+#include "tools/command_line.hpp"
+
+#include <config.h>
+
+#include <charconv>
+
+using namespace sheaf::bench;
+using namespace sheaf::tools;
+
+namespace {
+
+constexpr const char *help = R"(Usage: sheaf-bench [OPTION]...
+Checks each workload's result, then times it beside its peers. Progress goes to stderr.
+A wrong result gives exit status 1; a missed target does not.
+
+      --suite=NAME    gpu, host or all (default: gpu if there is one, else host)
+      --filter=REGEX  only the workloads whose name matches
+      --list          name the workloads, and run none
+      --repeats=N     take the median of N times (default: 31)
+      --json          print JSON instead of a table
+  -h, --help          show this text
+  -V, --version       show the version
+)";
+
+struct Options {
+    Report report;
+    std::string suite;
+    bool json = false;
+
+    void take(int letter, const std::string &value) {
+        switch (letter) {
+        case 's':
+            if (value != "gpu" && value != "host" && value != "all")
+                throw UsageError("--suite is \"" + value + "\", and must be gpu, host or all");
+            suite = value;
+            break;
+        case 'f':
+            try {
+                report.filter.assign(value, std::regex::icase);
+            } catch (const std::regex_error &error) {
+                throw UsageError("--filter \"" + value +
+                                 "\" is no regular expression: " + error.what());
+            }
+            break;
+        case 'r':
+            if (const auto [end, error] =
+                    std::from_chars(value.data(), value.data() + value.size(), report.repeats);
+                error != std::errc{} || *end != '\0' || report.repeats < 1)
+                throw UsageError("--repeats is \"" + value + "\", and must be a positive number");
+            break;
+        case 'l':
+            report.list_only = true;
+            break;
+        default:
+            json = true;
+        }
+    }
+};
+
+void run(Options &options) {
+    Report &report = options.report;
+    int gpus = 0;
+    const char *why_none = "";
+    if (options.suite !=
+        "host") // asking starts the driver, whose pointer queries the host suite would then time
+        sheaf::check(sheaf_device_count(&gpus, &why_none));
+    if (options.suite.empty()) {
+        options.suite = gpus > 0 ? "gpu" : "host";
+        if (gpus == 0)
+            std::fprintf(stderr, "Running the host suite: %s.\n", why_none);
+    }
+    if (options.suite != "host" && gpus == 0 && !report.list_only)
+        throw std::runtime_error(std::string("the gpu suite cannot run: ") + why_none);
+
+    report.note("sheaf", version());
+    report.note("host compiler", build_fact(SHEAF_BUILD_HOST_COMPILER));
+#ifdef SHEAF_HAVE_CUDA
+    if (options.suite != "host")
+        run_gpu_suite(report);
+#endif
+    if (options.suite != "gpu")
+        run_host_suite(report);
+    if (!report.matched_any())
+        throw UsageError("--filter matches no workload of this suite and build; see --list");
+    if (!report.list_only)
+        options.json ? report.print_json() : report.print_table();
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+    Options options;
+    return run_tool(
+        "sheaf-bench", help, argc, argv,
+        {{"suite", required_argument, nullptr, 's'},
+         {"filter", required_argument, nullptr, 'f'},
+         {"repeats", required_argument, nullptr, 'r'},
+         {"list", no_argument, nullptr, 'l'},
+         {"json", no_argument, nullptr, 'j'}},
+        [&](int letter, const char *value) { options.take(letter, value != nullptr ? value : ""); },
+        [&] { run(options); });
+}

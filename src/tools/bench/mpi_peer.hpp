@@ -1,0 +1,21 @@
+// MPI_Pack and MPI_Unpack, of the MPI that configure found.
+#pragma once
+
+#include "tools/bench/layouts.hpp"
+
+namespace sheaf::bench {
+
+class MpiPeer {
+public:
+    // Starts MPI as a single process.
+    MpiPeer();
+    MpiPeer(const MpiPeer &) = delete;
+    MpiPeer &operator=(const MpiPeer &) = delete;
+    ~MpiPeer();
+
+    [[nodiscard]] static std::string version();
+    [[nodiscard]] static std::function<void()>
+    mover(const Layout &layout, bool packing, std::byte *array, std::byte *packed, int64_t bytes);
+};
+
+} // namespace sheaf::bench

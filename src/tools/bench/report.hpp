@@ -1,0 +1,65 @@
+// Timing, and the results as a table or as JSON.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <regex>
+#include <string>
+#include <vector>
+
+namespace sheaf::bench {
+
+struct Peer {
+    std::string name;
+    double value;
+};
+
+// Less is better in every unit, so a ratio of at most the target meets it.
+struct Result {
+    std::string workload;
+    std::string operation;
+    double ours = 0;
+    std::vector<Peer> peers; // the ratio is to the first
+    std::optional<double> target;
+    std::optional<int> launches = std::nullopt;
+    std::string unit = "us";
+
+    [[nodiscard]] double ratio() const { return ours / peers.at(0).value; }
+};
+
+class Report {
+public:
+    std::regex filter{""};
+    bool list_only = false;
+    int repeats = 31;
+
+    // Whether to run a workload. It also shows the progress.
+    bool begin(const std::string &workload);
+
+    void note(std::string key, std::string value) {
+        notes_.emplace_back(std::move(key), std::move(value));
+    }
+    void add(Result result) { results_.push_back(std::move(result)); }
+    [[nodiscard]] bool matched_any() const { return matched_ > 0; }
+
+    // The median of `repeats` host-clock times, after a warm-up, in microseconds.
+    [[nodiscard]] double time(const std::function<void()> &work) const;
+
+    // The same for several, taking turns, so that a busy machine slows them alike.
+    [[nodiscard]] std::vector<double> time_in_turns(const std::vector<std::function<void()>> &works,
+                                                    int64_t calls_a_turn) const;
+
+    void print_table() const;
+    void print_json() const;
+
+private:
+    int matched_ = 0;
+    std::vector<std::pair<std::string, std::string>> notes_;
+    std::vector<Result> results_;
+};
+
+void run_gpu_suite(Report &report);
+void run_host_suite(Report &report);
+
+} // namespace sheaf::bench
