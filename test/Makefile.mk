@@ -1,0 +1,74 @@
+## Every test speaks TAP, so that each case counts, and one that cannot run counts as a skip.
+tap_driver = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
+LOG_DRIVER = $(tap_driver)
+LOG_COMPILER = $(TEST_LAUNCHER)
+TEST_EXTENSIONS = .sh
+SH_LOG_DRIVER = $(tap_driver)
+SH_LOG_COMPILER = $(TEST_LAUNCHER) $(SHELL)
+AM_TESTS_ENVIRONMENT = export SHEAF_TEST_DATA='$(abs_top_srcdir)/test/data';
+
+EXTRA_DIST += test/data test/tools.sh test/library.sh test/missing.sh test/support/tap.sh
+TESTS = $(check_PROGRAMS) test/tools.sh test/library.sh
+
+if HAVE_GTEST
+test_flags = $(AM_CPPFLAGS) -I$(top_srcdir)/test $(GTEST_CFLAGS)
+
+check_LIBRARIES = test/libsupport.a
+test_libsupport_a_CPPFLAGS = $(test_flags)
+test_libsupport_a_SOURCES = \
+	test/support/main.cpp \
+	test/support/model.cpp \
+	test/support/model.hpp \
+	test/support/place.cpp \
+	test/support/place.hpp \
+	test/support/properties.cpp \
+	test/support/random.cpp \
+	test/support/random.hpp \
+	test/support/reference.cpp \
+	test/support/reference.hpp \
+	test/support/scenario.cpp \
+	test/support/scenario.hpp
+
+check_PROGRAMS = test/api-test test/tiles-test test/faults-test
+
+test_api_test_CPPFLAGS = $(test_flags)
+test_api_test_LDADD = test/libsupport.a libsheaf.la $(GTEST_LIBS) $(CUDA_LIBS)
+test_api_test_SOURCES = \
+	test/api/large.cpp \
+	test/api/memories.cpp \
+	test/api/moves.cpp \
+	test/api/plans.cpp \
+	test/api/refusals.cpp \
+	test/api/serialization.cpp \
+	test/api/settings.cpp \
+	test/api/types.cpp \
+	test/api/wrapper.cpp
+
+test_tiles_test_CPPFLAGS = $(test_flags)
+test_tiles_test_LDADD = test/libsupport.a libcore.la $(GTEST_LIBS) $(CUDA_LIBS)
+test_tiles_test_SOURCES = \
+	test/internal/emulator.cpp \
+	test/internal/emulator.hpp \
+	test/internal/tiles.cpp
+
+test_faults_test_CPPFLAGS = $(test_flags)
+test_faults_test_LDADD = $(test_tiles_test_LDADD)
+test_faults_test_SOURCES = test/internal/faults.cpp
+
+if HAVE_CUDA
+test_api_test_SOURCES += \
+	test/gpu/fixture.hpp \
+	test/gpu/kernels.cu \
+	test/gpu/lifetimes.cpp \
+	test/gpu/streams.cpp
+test_faults_test_LDFLAGS = \
+	-Wl,--wrap=cudaMallocFromPoolAsync,--wrap=cudaFreeAsync,--wrap=cudaHostAlloc \
+	-Wl,--wrap=cudaEventCreateWithFlags,--wrap=cudaEventDestroy,--wrap=cudaMemPoolCreate \
+	-Wl,--wrap=cudaStreamCreate,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamDestroy
+else
+test_tiles_test_SOURCES += $(simt_sources)
+endif
+
+else
+TESTS += test/missing.sh
+endif

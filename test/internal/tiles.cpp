@@ -1,0 +1,64 @@
+// The kernels' own code against the oracle, with no GPU.
+#include "internal/emulator.hpp"
+#include "support/divider.hpp"
+#include "support/scenario.hpp"
+
+namespace sheaf::test {
+namespace {
+
+class Tiles : public testing::Test {
+protected:
+    Runner runner(bool general_only) {
+        return [=, this](const sheaf_move &move) { return emulator_.run(move, general_only); };
+    }
+
+    Emulator emulator_;
+};
+
+// The seeds are those of the tests on the GPU, so this also shows that they reach every kernel.
+TEST_F(Tiles, MoveRandomTypes) {
+    check_random_moves(on_host, runner(false), 1, 3000, false);
+    check_random_moves(on_host, runner(false), 3, 500, false, true);
+    check_transposes(on_host, runner(false));
+    EXPECT_EQ(emulator_.never_ran(false), std::vector<std::string>());
+}
+
+TEST_F(Tiles, AccumulateRandomTypes) {
+    check_random_moves(on_host, runner(false), 2, 1000, true);
+    check_random_moves(on_host, runner(false), 4, 500, true, true);
+    check_all_arithmetic(on_host, runner(false), false);
+    check_all_arithmetic(on_host, runner(true), false);
+    EXPECT_EQ(emulator_.never_ran(true), std::vector<std::string>());
+}
+
+TEST_F(Tiles, OfTheGeneralKernelMoveEverything) {
+    check_random_moves(on_host, runner(true), 5, 1000, false);
+    check_random_moves(on_host, runner(true), 6, 200, false, true);
+}
+
+template <class Word>
+void check_divisions() {
+    constexpr int64_t largest = std::numeric_limits<std::make_signed_t<Word>>::max();
+    Random random(1);
+    for (int round = 0; round < 100000; ++round) {
+        const int64_t scale = largest >> random.between(0, 8 * sizeof(Word) - 2);
+        const auto divisor = static_cast<Word>(
+            random.one_in(2) ? random.between(1, scale)
+                             : std::max<int64_t>(scale / 2 + random.between(0, 2), 1) & largest);
+        if (divisor == 0)
+            continue;
+        const Word top = Word{largest} / divisor * divisor;
+        for (const Word dividend : {Word{0}, divisor - 1, divisor, top - 1, top, Word{largest},
+                                    static_cast<Word>(random.between(1, largest))})
+            ASSERT_EQ(Divider<Word>::by(divisor).quotient(dividend), dividend / divisor)
+                << dividend << " / " << divisor;
+    }
+}
+
+TEST(Divider, IsExactBelowTheTopBit) {
+    check_divisions<uint32_t>();
+    check_divisions<uint64_t>();
+}
+
+} // namespace
+} // namespace sheaf::test

@@ -1,0 +1,35 @@
+#!/bin/sh
+# The tools and the example, run from the build directory.
+# shellcheck source=test/support/tap.sh
+. "$(dirname "$0")/support/tap.sh"
+
+for tool in sheaf-info sheaf-bench; do
+    check "$tool has --help" says 0 "^Usage: $tool" "./$tool" --help
+    check "$tool has --version" says 0 "^$tool [0-9]+\.[0-9]+\.[0-9]+$" "./$tool" --version
+    check "$tool refuses an unknown option" says 2 "unknown option --colour" "./$tool" --colour
+    check "$tool refuses a stray argument" says 2 "unexpected argument rows" "./$tool" rows
+done
+
+check "sheaf-info says why there is no GPU" \
+    says 0 "none: .*(driver|without CUDA)" env CUDA_VISIBLE_DEVICES= ./sheaf-info
+check "sheaf-info shows a setting" says 0 "SHEAF_STAGING_BYTES=8M" env SHEAF_STAGING_BYTES=8M ./sheaf-info
+check "sheaf-info shows a bad setting" says 0 'ERROR: SHEAF_LOG is "loud"' env SHEAF_LOG=loud ./sheaf-info
+
+check "sheaf-bench lists workloads" says 0 "^host-triangle-16M$" ./sheaf-bench --suite host --list
+check "sheaf-bench prints JSON" says 0 '"workload": "host-call-1K".*"ratio": [0-9]' \
+    ./sheaf-bench --suite=host --filter=call --repeats=1 --json
+check "sheaf-bench refuses a bad count" says 2 'repeats is "3x"' ./sheaf-bench --repeats 3x
+check "sheaf-bench refuses a bad filter" says 2 "no regular expression" ./sheaf-bench --filter '('
+check "sheaf-bench refuses a filter without a match" says 2 "matches no workload" ./sheaf-bench --filter nothing
+check "sheaf-bench says why the GPU suite cannot run" \
+    says 1 "cannot run: " env CUDA_VISIBLE_DEVICES= ./sheaf-bench --suite gpu
+
+check "the example runs on the host" says 0 " 0 wrong" env CUDA_VISIBLE_DEVICES= examples/faces
+if ./sheaf-info | grep -q "holds code"; then
+    check "the example runs on the GPU" says 0 "on the GPU" examples/faces
+    check "sheaf-bench runs on the GPU" says 0 "^face-x +unpack" ./sheaf-bench --filter '^face-x' --repeats 1
+else
+    skip "the example runs on the GPU" "no usable GPU"
+    skip "sheaf-bench runs on the GPU" "no usable GPU"
+fi
+finish
