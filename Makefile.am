@@ -1,0 +1,99 @@
+ACLOCAL_AMFLAGS = -I m4
+AM_CPPFLAGS = -I$(top_srcdir)/include -I$(top_srcdir)/src $(CUDA_CPPFLAGS)
+AM_CXXFLAGS = $(CXX20_FLAG) $(SHEAF_WARNINGS) $(HOST_BACKEND_CXXFLAGS) -pthread
+AM_CFLAGS = $(SHEAF_WARNINGS)
+
+EXTRA_DIST = LICENSE autogen.sh doc maint src/api/libsheaf.map
+CLEANFILES =
+nodist_pkgconfig_DATA = sheaf.pc
+pkgconfigdir = $(libdir)/pkgconfig
+
+include_HEADERS = include/sheaf.h include/sheaf.hpp
+pkginclude_HEADERS = \
+	include/sheaf/info.h \
+	include/sheaf/memory.h \
+	include/sheaf/move.h \
+	include/sheaf/plan.h \
+	include/sheaf/queue.h \
+	include/sheaf/status.h \
+	include/sheaf/type.h
+
+## All objects are built once, as PIC, into a convenience library. The shared and the static library
+## are made of it, and tests of internals link it directly.
+noinst_LTLIBRARIES = libcore.la
+libcore_la_LIBTOOLFLAGS = --tag=disable-static
+libcore_la_LIBADD =
+libcore_la_SOURCES = \
+	src/api/boundary.cpp \
+	src/api/boundary.hpp \
+	src/api/constructors.cpp \
+	src/api/handles.hpp \
+	src/api/info.cpp \
+	src/api/memory.cpp \
+	src/api/moves.cpp \
+	src/api/queues.cpp \
+	src/api/type_queries.cpp \
+	src/backend/accelerator.hpp \
+	src/backend/arithmetic.hpp \
+	src/backend/floats.hpp \
+	src/backend/registry.cpp \
+	src/backend/transfer.hpp \
+	src/engine/execute.cpp \
+	src/engine/execute.hpp \
+	src/engine/indices.cpp \
+	src/engine/move.cpp \
+	src/engine/move.hpp \
+	src/engine/plan.cpp \
+	src/engine/plan.hpp \
+	src/engine/queue.cpp \
+	src/engine/queue.hpp \
+	src/engine/route.cpp \
+	src/engine/route.hpp \
+	src/engine/shadow.cpp \
+	src/engine/staging.cpp \
+	src/engine/survey.cpp \
+	src/engine/survey.hpp \
+	src/engine/waves.cpp \
+	src/engine/waves.hpp \
+	src/layout/column.hpp \
+	src/layout/describe.cpp \
+	src/layout/describe.hpp \
+	src/layout/kind.cpp \
+	src/layout/kind.hpp \
+	src/layout/nest.cpp \
+	src/layout/nest.hpp \
+	src/layout/node.cpp \
+	src/layout/node.hpp \
+	src/layout/normal.cpp \
+	src/layout/normal.hpp \
+	src/layout/overlap.cpp \
+	src/layout/overlap.hpp \
+	src/layout/serialize.cpp \
+	src/layout/serialize.hpp \
+	src/layout/signature.cpp \
+	src/layout/signature.hpp \
+	src/layout/type.cpp \
+	src/layout/type.hpp \
+	src/layout/walk.hpp \
+	src/support/checked.hpp \
+	src/support/divider.hpp \
+	src/support/error.hpp \
+	src/support/portable.hpp \
+	src/support/settings.cpp \
+	src/support/settings.hpp
+
+lib_LTLIBRARIES = libsheaf.la
+libsheaf_la_SOURCES =
+## Never compiled: it only makes Automake link with CXX.
+nodist_EXTRA_libsheaf_la_SOURCES = link_with.cpp
+libsheaf_la_LIBADD = libcore.la
+libsheaf_la_LDFLAGS = -version-info 0:0:0 -no-undefined $(CUDA_HIDDEN_LIBS) \
+	-Wl,--version-script=$(top_srcdir)/src/api/libsheaf.map
+EXTRA_libsheaf_la_DEPENDENCIES = src/api/libsheaf.map
+
+include src/backend/host/Makefile.mk
+include src/backend/simt/Makefile.mk
+include src/backend/cuda/Makefile.mk
+include src/tools/Makefile.mk
+include examples/Makefile.mk
+include test/Makefile.mk

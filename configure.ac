@@ -1,0 +1,40 @@
+AC_PREREQ([2.69])
+AC_INIT([sheaf], [0.1.0])
+AC_CONFIG_SRCDIR([include/sheaf.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+# Debug information would triple the build time of the templates.
+: "${CXXFLAGS=-O2}"
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_AWK
+AM_PROG_AR
+LT_INIT
+PKG_PROG_PKG_CONFIG
+AC_LANG([C++])
+
+SHEAF_CXX20
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+SHEAF_WARNINGS="-Wall -Wextra -Wshadow"
+AS_IF([test "$enable_werror" = yes], [SHEAF_WARNINGS="$SHEAF_WARNINGS -Wconversion -Werror"])
+AC_SUBST([SHEAF_WARNINGS])
+
+m4_include([src/backend/host/subconfigure.m4])
+m4_include([src/backend/cuda/subconfigure.m4])
+m4_include([src/mpi/subconfigure.m4])
+
+PKG_CHECK_MODULES([GTEST], [gtest],
+  [have_gtest=yes; SHEAF_SUMMARY([Tests], [GoogleTest])],
+  [have_gtest=no; SHEAF_SUMMARY([Tests], [tools only: pkg-config finds no gtest])])
+AM_CONDITIONAL([HAVE_GTEST], [test "$have_gtest" = yes])
+AC_ARG_VAR([TEST_LAUNCHER], [the command through which "make check" starts each test, such as srun])
+
+AC_CONFIG_FILES([Makefile sheaf.pc])
+AC_OUTPUT
+
+printf '\n%s\n%s\n' "$PACKAGE_STRING will be installed in $prefix" "$sheaf_summary"

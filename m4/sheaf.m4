@@ -1,0 +1,22 @@
+# SHEAF_SUMMARY(PART, STATE): adds a line to what configure prints last.
+AC_DEFUN([SHEAF_SUMMARY], [sheaf_summary="$sheaf_summary
+$(printf '  %-16s%s' "$1" "$2")"])
+
+# SHEAF_CXX20: sets CXX20_FLAG to what CXX needs for C++20.
+AC_DEFUN([SHEAF_CXX20], [
+AC_MSG_CHECKING([how $CXX compiles C++20])
+sheaf_flags=$CXXFLAGS
+CXX20_FLAG=no
+for sheaf_try in "" -std=c++20; do
+  CXXFLAGS="$sheaf_try $sheaf_flags"
+  AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <algorithm>
+#include <bit>
+#include <span>]], [[int a[2]{}; std::ranges::sort(std::span(a)); return std::bit_cast<int>(0.0F);]])],
+    [CXX20_FLAG=$sheaf_try; break])
+done
+CXXFLAGS=$sheaf_flags
+AC_MSG_RESULT([${CXX20_FLAG:-by default}])
+AS_IF([test "$CXX20_FLAG" = no],
+  [AC_MSG_ERROR([$CXX cannot compile C++20 (see config.log). Set CXX to g++ 11, clang++ 16 or later.])])
+AC_SUBST([CXX20_FLAG])
+])
