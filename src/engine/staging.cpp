@@ -9,6 +9,7 @@ namespace sheaf {
 namespace {
 
 constexpr size_t slots = 4;
+constexpr int64_t bulk_bytes = 4 << 20;
 
 // A GPU's stream, or this thread.
 class End {
@@ -32,9 +33,9 @@ public:
 
     [[nodiscard]] bool asynchronous() const { return stream_ != nullptr; }
 
-    void start(const Transfer &half, size_t slot) {
+    void start(const Transfer &half, size_t slot, bool bulk) {
         if (stream_ == nullptr)
-            return host::run(half);
+            return bulk ? host::run_bulk(half) : host::run(half);
         gpu().mover.run(half, *stream_);
         done_[slot] = stream_->record();
     }
@@ -65,6 +66,7 @@ void run_staged(const Piece &piece, Lane &lane) {
 
     End producer(piece.src, piece.device, lane), consumer(piece.dst, piece.device, lane);
     const size_t lead = producer.asynchronous() ? slots : 1;
+    const bool bulk = piece.transfer.bytes >= bulk_bytes;
     std::array<Transfer, slots> parts;
     int64_t position = 0;
     for (size_t produced = 0, consumed = 0; position < piece.transfer.bytes || consumed < produced;
@@ -74,11 +76,11 @@ void run_staged(const Piece &piece, Lane &lane) {
             parts[slot] = piece.transfer.chunk(position, static_cast<int64_t>(slot_bytes));
             position += parts[slot].bytes;
             consumer.await(slot);
-            producer.start(parts[slot].packing_into(buffer(slot)), slot);
+            producer.start(parts[slot].packing_into(buffer(slot)), slot, bulk);
         }
         const size_t slot = consumed % slots;
         producer.await(slot);
-        consumer.start(parts[slot].unpacking_from(buffer(slot)), slot);
+        consumer.start(parts[slot].unpacking_from(buffer(slot)), slot, bulk);
     }
     consumer.wait();
 }

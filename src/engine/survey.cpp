@@ -50,6 +50,11 @@ Location Surveyor::ask(uintptr_t address) {
 std::optional<Residence> Surveyor::whole(const Strip &strip, uintptr_t address) {
     const uintptr_t last = moved(address, strip.high() - 1);
     const Location location = ask(moved(address, strip.low()));
+    // What a graph allocates has an address during capture, but CUDA does not know it until it
+    // runs.
+    if (location.kind == SHEAF_MEMORY_PAGEABLE && stream_ != nullptr && stream_->capturing() &&
+        unmapped(address))
+        return Residence{SHEAF_MEMORY_DEVICE, stream_->device()};
     if (location.kind == SHEAF_MEMORY_PAGEABLE
             ? !strip.scattered() && ask(last).kind == SHEAF_MEMORY_PAGEABLE
             : last < location.end)

@@ -31,8 +31,8 @@ public:
     using Answers = std::vector<std::pair<uintptr_t, Location>>;
 
     // Every question goes into `answers`, if given, so that it can be asked again.
-    explicit Surveyor(const Memory &memory, Answers *answers = nullptr)
-        : memory_(memory), answers_(answers) {}
+    Surveyor(const Memory &memory, Stream *stream, Answers *answers)
+        : memory_(memory), stream_(stream), answers_(answers) {}
 
     // The usual case, in a question or two. Nothing if it takes regions() to tell.
     std::optional<Residence> at_a_glance(const Side &side);
@@ -47,6 +47,7 @@ private:
     std::optional<Residence> whole(const Strip &strip, uintptr_t address);
 
     const Memory &memory_;
+    Stream *stream_; // that the move is for, unless it is planned or has no queue
     Answers *answers_;
     bool remembers_ = false;
     std::map<uintptr_t, Location> allocations_; // by their end

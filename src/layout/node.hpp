@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -49,7 +50,8 @@ struct Memo {
     int64_t stride = 0;             // that the next two hold for
     int64_t disjoint_copies = 0;    // this many are known not to overlap
     int64_t overlapping_copies = 0; // this many are known to, unless 0
-    std::vector<std::pair<uint64_t, std::shared_ptr<void>>> uploads; // by a backend's own key
+    std::map<std::pair<uint64_t, uint64_t>, std::shared_ptr<void>>
+        uploads; // by a backend's own key
 };
 
 struct Node {

@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <type_traits>
 
 namespace sheaf {
 
@@ -35,7 +36,8 @@ struct Divider {
         if (divisor == 1)
             return {1, 0, 0};
         const auto shift = static_cast<Word>(std::bit_width(static_cast<Word>(divisor - 1)) - 1);
-        const Uint128 scaled = Uint128{1} << (8 * sizeof(Word) + shift);
+        using Double = std::conditional_t<sizeof(Word) == 4, uint64_t, Uint128>;
+        const Double scaled = Double{1} << (8 * sizeof(Word) + shift);
         return {divisor, static_cast<Word>((scaled - 1) / divisor + 1), shift};
     }
 

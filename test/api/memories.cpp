@@ -32,6 +32,17 @@ TEST_P(Memories, MoveRandomTypes) {
     }
 }
 
+TEST_P(Memories, MoveManyMegabytesAtOddAddresses) {
+    const Bytes sent = Random(1).bytes(5000011);
+    const Held src(sent, GetParam().src), dst(Bytes(sent.size() + 3), GetParam().dst);
+    check(sheaf_pack(src.data() + 1, std::ssize(sent) - 1, SHEAF_BYTE, 0, std::ssize(sent) - 1,
+                     dst.data() + 3, queue_));
+    finish();
+    Bytes expected(sent.size() + 3);
+    std::copy(sent.begin() + 1, sent.end(), expected.begin() + 3);
+    EXPECT_TRUE(dst.read() == expected);
+}
+
 TEST_P(Memories, AccumulateLongDoubles) {
     Random random(1);
     Scenario scenario = Scenario::unpack(

@@ -137,6 +137,38 @@ TEST_P(Moves, OfTheDeepestNests) {
     expect_both_ways(type, 2);
 }
 
+TEST_P(Moves, OfAStructOfLargeMembersAtManyAlignments) {
+    const Model fields =
+        structure({1, 1, 30000, 1}, {-64, 200000, 300001, 400000},
+                  {subarray({12, 40, 40}, {10, 30, 30}, {1, 2, 3}, SHEAF_ORDER_C, double_), byte_,
+                   byte_, indexed_block(2, random_.numbers(900, 0, 9000), int_)});
+    for (int64_t round = 0; round < 24; ++round) {
+        SideCase layout{fields, 1, 0, round % 12},
+            packed = SideCase::dense(fields.size() + round, round / 6 % 2 * 8);
+        packed.offset = round % 5 == 0 ? round : 0;
+        for (const Scenario &scenario :
+             {Scenario{layout, packed, fields.size()}, Scenario{packed, layout, fields.size()}}) {
+            expect(scenario);
+            EXPECT_TRUE(holds(scenario, GetParam(), plan_runner(queue_, GetParam()), random_));
+        }
+    }
+}
+
+TEST_P(Moves, OfManyShortRunsIntoASparseArray) {
+    for (const int64_t run : {1, 3, 4}) {
+        const int64_t count = 1100000 / run;
+        const Held packed = held(iota(count * run)),
+                   array = held(Numbers(static_cast<size_t>(count) * 8, -1));
+        check(sheaf_unpack(packed.data(), array.data(), 1, Type::vector(count, run, 8, SHEAF_INT64),
+                           0, 8 * count * run, SHEAF_REPLACE, queue_));
+        finish();
+        Numbers expected = iota(count * 8);
+        for (int64_t &cell : expected)
+            cell = cell % 8 < run ? cell / 8 * run + cell % 8 : -1;
+        EXPECT_TRUE(array.read<int64_t>() == expected) << "runs of " << run;
+    }
+}
+
 TEST_P(Moves, Transpose) {
     check_transposes(GetParam(), library_runner(queue_));
 }

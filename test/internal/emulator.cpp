@@ -85,7 +85,11 @@ sheaf_status Emulator::run(const sheaf_move &move, bool general_only) {
     HostImages images;
     IndexReport report{};
     const HostBlock block;
-    const Launch launch = choose(transfer, images, general_only);
+    const Launch launch = choose(transfer, images,
+                                 general_only ? Choice::general
+                                 : alone_     ? Choice::alone
+                                              : Choice::in_plan);
+    alone_ = !alone_;
     const Buffers buffers{launch.src, launch.dst, &report};
     seen_.insert(launch.job.variant);
     if (launch.kernel() == Kernel::ordered)

@@ -18,6 +18,7 @@ public:
 
 private:
     std::set<int> seen_;
+    bool alone_ = false; // moves take turns as launches of their own and as parts of a plan
 };
 
 } // namespace sheaf::test

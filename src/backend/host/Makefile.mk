@@ -2,6 +2,7 @@ libcore_la_SOURCES += \
 	src/backend/host/host.hpp \
 	src/backend/host/move/box.cpp \
 	src/backend/host/move/box.hpp \
+	src/backend/host/move/bulk.cpp \
 	src/backend/host/move/combine.cpp \
 	src/backend/host/move/combine.hpp \
 	src/backend/host/move/copiers.hpp \

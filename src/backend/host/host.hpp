@@ -8,6 +8,9 @@ namespace sheaf::host {
 // The processor can reach both sides, and neither has an index list.
 void run(const Transfer &transfer);
 
+// The same, for a piece of a move so large that its target would not stay in the cache anyway.
+void run_bulk(const Transfer &transfer);
+
 bool has_avx2();
 
 } // namespace sheaf::host

@@ -11,6 +11,8 @@ simt_sources = \
 	src/backend/simt/lookup.hpp \
 	src/backend/simt/maps.cpp \
 	src/backend/simt/maps.hpp \
+	src/backend/simt/members.cpp \
+	src/backend/simt/members.hpp \
 	src/backend/simt/narrow.hpp \
 	src/backend/simt/ordered.hpp \
 	src/backend/simt/realign.hpp \

@@ -9,6 +9,8 @@
 
 namespace sheaf::simt {
 
+constexpr uint32_t warp_threads = 32;
+
 // Up to 16 bytes in registers. Lanes past a narrower word are zero, and cost nothing.
 struct Word {
     uint32_t x = 0, y = 0, z = 0, w = 0;
@@ -47,6 +49,10 @@ SHEAF_SHARED void store(uintptr_t at, Word v) {
         asm volatile("st.global.u16 [%0], %1;" ::"l"(at), "r"(v.x));
     else
         asm volatile("st.global.u8 [%0], %1;" ::"l"(at), "r"(v.x));
+}
+
+SHEAF_SHARED void prefetch(uintptr_t at) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
 }
 
 // A block's shared memory, by byte offset.
@@ -120,6 +126,10 @@ SHEAF_SHARED Word load(uintptr_t at) {
 template <int width>
 SHEAF_SHARED void store(uintptr_t at, Word word) {
     std::memcpy(aligned<width>(at), &word, width);
+}
+
+SHEAF_SHARED void prefetch(uintptr_t at) {
+    (void)*static_cast<volatile char *>(aligned<1>(at));
 }
 
 class Scratch {

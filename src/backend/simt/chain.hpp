@@ -8,89 +8,105 @@
 
 namespace sheaf::simt {
 
-struct Chain {
-    using Index = uint32_t;
-    static constexpr int max_levels = 8;
-    static constexpr int max_lookups = 2;
+// A level adds its counter times its stride. Written in terms of the running quotient, that needs
+// no remainder: `weight` is the stride less a whole turn of the level within.
+struct ChainLevel {
     static constexpr int no_lookup = -1;
 
-    // A level adds its counter times its stride. Written in terms of the running quotient, that
-    // needs no remainder: `weight` is the stride less a whole turn of the level within.
-    struct Level {
-        Divider<uint32_t> count; // unused in the last level
-        int lookup;
-        uint64_t weight;
-    };
+    Divider<uint32_t> count; // unused in the last level
+    int lookup;
+    uint64_t weight;
+};
+
+template <int capacity>
+struct Levels {
+    using Index = uint32_t;
+    static constexpr int max_levels = capacity;
 
     uint32_t first; // the word at which the move begins
     int rank;
-    Level levels[max_levels]; // innermost first
-    Lookup lookups[max_lookups];
+    ChainLevel levels[capacity]; // innermost first
+};
 
-    // Turns word numbers into addresses, and returns a bit for each word that is to move.
-    template <bool with_lookups, int n, bool with_indices = with_lookups>
-    SHEAF_SHARED uint32_t addresses(uintptr_t base, const uint32_t (&word)[n],
-                                    uintptr_t (&address)[n], IndexReport *report) const {
-        uint32_t wanted = ~0U;
+// Enough for a window of a 4-D array. Every 256 bytes of parameters add 0.2 us to a launch.
+using ShortChain = Levels<4>;
+
+struct Chain : Levels<8> {
+    static constexpr int max_lookups = 2;
+    Lookup lookups[max_lookups];
+};
+
+enum class Lookups : uint8_t { none, own, any };
+
+// The addresses of n words, `spacing` apart from `first`. Those at or past `length` take the last
+// word's, which is cheaper than a branch.
+template <int n, uint32_t spacing = warp_threads>
+struct ChainWalk {
+    uintptr_t address[n];
+    uint32_t wanted = ~0U; // a bit for each word that an index list does not leave out
+
+    template <Lookups tables, class AnyChain>
+    SHEAF_SHARED void walk(const AnyChain &chain, uintptr_t base, uint32_t first, uint32_t length,
+                           IndexReport *report) {
         uint32_t index[n];
         SHEAF_UNROLL
-        for (int i = 0; i < n; ++i) {
-            index[i] = first + word[i];
-            address[i] = base + index[i] * levels[0].weight;
+        for (uint32_t i = 0; i < n; ++i) {
+            index[i] = chain.first + lesser(first + i * spacing, length - 1);
+            address[i] = base + index[i] * chain.levels[0].weight;
         }
         SHEAF_ROLLED
-        for (int depth = 1; depth < rank; ++depth) {
-            const Level &inner = levels[depth - 1];
+        for (int depth = 1; depth < chain.rank; ++depth) {
+            const ChainLevel &inner = chain.levels[depth - 1];
             const Divider<uint32_t> count = inner.count;
-            if (with_lookups && inner.lookup != no_lookup) {
-                uint32_t entry[n];
-                SHEAF_UNROLL
-                for (int i = 0; i < n; ++i)
-                    entry[i] = index[i] - count.proper_quotient(index[i]) * count.divisor;
-                add_trusted(lookups[inner.lookup], entry, address);
-            }
-            const uint64_t weight = levels[depth].weight;
+            if constexpr (tables != Lookups::none)
+                if (inner.lookup != ChainLevel::no_lookup) {
+                    uint32_t entry[n];
+                    SHEAF_UNROLL
+                    for (int i = 0; i < n; ++i)
+                        entry[i] = index[i] - count.proper_quotient(index[i]) * count.divisor;
+                    add_entries(chain.lookups[inner.lookup], entry, address);
+                }
+            const uint64_t weight = chain.levels[depth].weight;
             SHEAF_UNROLL
             for (int i = 0; i < n; ++i) {
                 index[i] = count.proper_quotient(index[i]);
                 address[i] += index[i] * weight;
             }
         }
-        if (with_lookups && levels[rank - 1].lookup != no_lookup) {
-            const Lookup &table = lookups[levels[rank - 1].lookup];
-            if (!with_indices || table.capacity == 0)
-                add_trusted(table, index, address);
-            else
-                wanted = add_checked(table, index, address, report);
-        }
-        return wanted;
+        if constexpr (tables != Lookups::none)
+            if (const int last = chain.levels[chain.rank - 1].lookup;
+                last != ChainLevel::no_lookup) {
+                if (tables == Lookups::own || chain.lookups[last].capacity == 0)
+                    add_entries(chain.lookups[last], index, address);
+                else
+                    add_checked(chain.lookups[last], index, report);
+            }
     }
 
 private:
-    template <int n>
-    SHEAF_SHARED static void add_trusted(const Lookup &table, const uint32_t (&entry)[n],
-                                         uintptr_t (&address)[n]) {
+    SHEAF_SHARED static void add_entries(const Lookup &table, const uint32_t (&entry)[n],
+                                         uintptr_t (&sum)[n]) {
         const auto values = reinterpret_cast<uintptr_t>(table.values.values);
         const auto pitch = static_cast<uint32_t>(table.step * table.values.width);
         if (table.values.width == 4) {
             SHEAF_UNROLL
             for (int i = 0; i < n; ++i)
-                address[i] += static_cast<uint64_t>(
+                sum[i] += static_cast<uint64_t>(
                     static_cast<int32_t>(load<4>(values + uint64_t{entry[i]} * pitch).x));
         } else {
             SHEAF_UNROLL
             for (int i = 0; i < n; ++i)
-                address[i] +=
+                sum[i] +=
                     static_cast<uint64_t>(number_of(load<8>(values + uint64_t{entry[i]} * pitch)));
         }
     }
 
-    template <int n>
-    SHEAF_SHARED static uint32_t add_checked(const Lookup &list, const uint32_t (&entry)[n],
-                                             uintptr_t (&address)[n], IndexReport *report) {
+    SHEAF_SHARED void add_checked(const Lookup &list, const uint32_t (&entry)[n],
+                                  IndexReport *report) {
+        wanted = 0;
         const auto used = static_cast<uint32_t>(list.entries_in_use(report));
         if (used <= entry[0])
-            return 0;
+            return;
         uint32_t clamped[n];
         uintptr_t index[n];
         SHEAF_UNROLL
@@ -98,15 +114,13 @@ private:
             clamped[i] = lesser(entry[i], used - 1);
             index[i] = 0;
         }
-        add_trusted(list, clamped, index);
-        uint32_t wanted = 0;
+        add_entries(list, clamped, index);
         SHEAF_UNROLL
         for (int i = 0; i < n; ++i) {
             if (entry[i] < used && list.accepts(static_cast<int64_t>(index[i]), report))
                 wanted |= 1U << i;
             address[i] += index[i] * static_cast<uint64_t>(list.scale);
         }
-        return wanted;
     }
 };
 

@@ -10,6 +10,16 @@ namespace {
 constexpr int64_t realign_over_byte_tiles = 1024;
 constexpr int64_t realign_over_words = 128;
 
+// A move of fewer tiles than this cannot keep every multiprocessor busy, so it takes smaller ones.
+constexpr int64_t few_tiles = 1024;
+
+// Stores of runs this short leave memory pages half written, and the more are in flight the more
+// often a page is opened again. Four or five blocks to a multiprocessor do best on Hopper.
+constexpr int64_t sparse_run = 32;
+
+// The unit of the GPU's cache. One that is written in part must be filled from memory, which goes
+// faster if it is prefetched.
+constexpr int64_t sector_bytes = 32;
 // A contiguous side is just its range, whose alignment is that of its first byte.
 Side simplified(const Side &side, int64_t bytes) {
     return side.contiguous() ? Side::dense(side.address + static_cast<uint64_t>(side.offset), bytes)
@@ -40,14 +50,12 @@ public:
         launch.reports = src_.indexed() || dst_.indexed();
     }
 
-    void replace(bool general_only) {
-        if (!general_only) {
+    void replace(Choice choice) {
+        if (choice != Choice::general) {
             if (!launch_.reports && (transposed() || (width_ <= 2 && misaligned())))
                 return;
-            if (chains()) {
-                const bool tables = reads_tables(job_.chains.src) || reads_tables(job_.chains.dst);
-                return words(tables ? Kernel::listed : Kernel::strided);
-            }
+            if (chains())
+                return chained(choice == Choice::alone);
         }
         views();
         words(Kernel::general);
@@ -108,13 +116,53 @@ private:
         make_view(dst_, images_, job_.elements.views.dst);
     }
 
+    void chained(bool alone) {
+        WordJob<Chain> &job = job_.chains;
+        const bool tables = reads_tables(job.src) || reads_tables(job.dst);
+        words(tables ? Kernel::listed : Kernel::strided);
+        if (!alone)
+            return;
+        const bool few = launch_.tiles < few_tiles;
+        const bool sparse =
+            !few && width_ >= 8 && src_.contiguous() && mean_run(dst_) <= sparse_run;
+        const bool whole_sectors = (grain_of(dst_) | dst_.address) % sector_bytes == 0;
+        job.prefetch = sparse && !whole_sectors && !tables; // after a table's entry it comes too late
+        launch_.resident_blocks = !sparse ? 0 : whole_sectors ? 5 : 4;
+        if (tables || std::max(job.src.rank, job.dst.rank) > ShortChain::max_levels ||
+            (!few && !sparse))
+            return;
+        const auto shorten = [](const Chain &chain) {
+            ShortChain copy{chain.first, chain.rank, {}};
+            std::copy_n(chain.levels, ShortChain::max_levels, copy.levels);
+            return copy;
+        };
+        job_.short_chains = {job.length, 0, job.prefetch, shorten(job.src), shorten(job.dst)};
+        finish(Kernel::brief, width_,
+               divide_up(bytes_ / width_, int64_t{block_threads} * brief_words_per_thread(width_)));
+    }
+
+    void narrow(int64_t run) {
+        job_.narrow.row_words = block_threads;
+        if (const Chain &src = job_.chains.src; src.rank == 2 &&
+                                                src.levels[1].lookup == ChainLevel::no_lookup &&
+                                                src.levels[0].count.divisor <= block_threads) {
+            const uint32_t record = src.levels[0].count.divisor, records = block_threads / record;
+            job_.narrow.row_words = records * record;
+            job_.narrow.periodic = true;
+            job_.narrow.row_stride = static_cast<int64_t>(
+                records * (src.levels[1].weight + record * src.levels[0].weight));
+        }
+        job_.chains.prefetch = src_.contiguous() && run < 2 * sector_bytes;
+        const uintptr_t dense = dst_.contiguous() ? dst_.address : src_.address;
+        finish(dst_.contiguous() ? Kernel::gather : Kernel::scatter, width_,
+               divide_up(bytes_ + static_cast<int64_t>(dense % 16),
+                         int64_t{job_.narrow.row_words} * narrow_words_per_thread * width_));
+    }
+
     bool misaligned() {
         const int64_t run = std::min(mean_run(src_), mean_run(dst_));
         if (run < realign_over_byte_tiles && (src_.contiguous() || dst_.contiguous()) && chains()) {
-            const uintptr_t dense = dst_.contiguous() ? dst_.address : src_.address;
-            const int64_t tile_bytes = int64_t{block_threads} * narrow_words_per_thread * width_;
-            finish(dst_.contiguous() ? Kernel::gather : Kernel::scatter, width_,
-                   divide_up(bytes_ + static_cast<int64_t>(dense % 16), tile_bytes));
+            narrow(run);
             return true;
         }
         if (run < realign_over_words)
@@ -205,20 +253,22 @@ private:
 
 } // namespace
 
-Launch choose(const Transfer &transfer, Images &images, bool general_only) {
+Launch choose(const Transfer &transfer, Images &images, Choice choice) {
     Launch launch;
     launch.ordering = {};
+    launch.resident_blocks = 0;
     Chooser chooser(transfer, images, launch);
     if (transfer.arithmetic())
-        chooser.accumulate(general_only);
+        chooser.accumulate(choice == Choice::general);
     else
-        chooser.replace(general_only);
+        chooser.replace(choice);
     return launch;
 }
 
 const char *name_of(Kernel kernel) {
     constexpr std::array names{"strided",
                                "listed",
+                               "brief",
                                "general",
                                "gather",
                                "scatter",

@@ -10,15 +10,22 @@ struct Launch {
     Job job; // unused bytes are zero, so equal jobs compare equal
     uintptr_t src;
     uintptr_t dst;
-    int64_t tiles;     // or slots, for Kernel::ordered
-    Ordering ordering; // for Kernel::ordered
-    bool reports;      // it reads a caller's index list
+    int64_t tiles;       // or slots, for Kernel::ordered
+    Ordering ordering;   // for Kernel::ordered
+    bool reports;        // it reads a caller's index list
+    int resident_blocks; // the most that a multiprocessor should hold at once; 0 for no limit
 
     [[nodiscard]] Kernel kernel() const { return Variant::kernel(job.variant); }
     [[nodiscard]] int width() const { return Variant::width(job.variant); }
 };
 
-Launch choose(const Transfer &transfer, Images &images, bool general_only);
+enum class Choice : uint8_t {
+    alone,   // the launch has the GPU to itself
+    in_plan, // it shares a launch with others
+    general, // only the untuned kernels
+};
+
+Launch choose(const Transfer &transfer, Images &images, Choice choice);
 
 const char *name_of(Kernel kernel);
 

@@ -29,9 +29,9 @@ struct CombineLanes {
 };
 
 // Every element that the words hold. A call, since it carries the code of all ops on all kinds.
-SHEAF_SHARED_CALL Word combine_words(Word target, Word source, int operation) {
-    return word_of(with_constant<0, Operation::limit>(
-        operation, CombineLanes{number_of(target), number_of(source)}));
+// clang would pass a Word through local memory.
+SHEAF_SHARED_CALL Uint128 combine_lanes(Uint128 target, Uint128 source, int operation) {
+    return with_constant<0, Operation::limit>(operation, CombineLanes{target, source});
 }
 
 // Reads or writes an element of any alignment, even one that lies in two runs. False if an index
@@ -72,8 +72,7 @@ SHEAF_SHARED void accumulate_element(const ElementJob &job, const Buffers &buffe
     if (!touch_element<false>(job.views.src, buffers.src, position, size, source, buffers.report) ||
         !touch_element<false>(job.views.dst, buffers.dst, position, size, target, buffers.report))
         return;
-    target = number_of(combine_words(word_of(target), word_of(source),
-                                     Operation::code(element.kind, job.kinds.op)));
+    target = combine_lanes(target, source, Operation::code(element.kind, job.kinds.op));
     touch_element<true>(job.views.dst, buffers.dst, position, size, target, buffers.report);
 }
 

@@ -42,7 +42,7 @@ struct Found {
 };
 
 // One descent, with no state and no stack.
-SHEAF_SHARED_CALL Found descend(const std::byte *image, int64_t position) {
+SHEAF_SHARED Found descend(const std::byte *image, int64_t position) {
     int64_t offset = 0;
     const auto *level = reinterpret_cast<const ImageLevel *>(image);
     SHEAF_ROLLED

@@ -8,11 +8,11 @@ namespace sheaf::simt {
 
 // Small blocks waste little on the small boxes of a plan.
 constexpr uint32_t block_threads = 128;
-constexpr uint32_t warp_threads = 32;
 
 enum class Kernel : uint8_t {
     strided,           // aligned words between two nests
     listed,            // the same, with tables
+    brief,             // strided, with few levels and half the words to a thread
     general,           // aligned words between any two layouts
     gather,            // short misaligned runs into contiguous bytes
     scatter,           // and back
@@ -55,17 +55,37 @@ struct Variant {
 SHEAF_SHARED constexpr int words_per_thread(int width) {
     return width == 16 ? 4 : 8;
 }
+SHEAF_SHARED constexpr int brief_words_per_thread(int width) {
+    return words_per_thread(width) / 2;
+}
 constexpr int narrow_words_per_thread = 32; // gather, scatter
 constexpr int elements_per_thread = 2;
 SHEAF_SHARED constexpr int transposed_per_thread(int width) {
     return width == 16 ? 8 : 16;
 }
 
+// A warp takes consecutive words. A thread's own then tend to share a run, and the halves of a
+// memory sector reach the cache together.
+template <int per_thread>
+SHEAF_SHARED uint32_t first_of_thread(uint32_t thread) {
+    return thread / warp_threads * (warp_threads * per_thread) + thread % warp_threads;
+}
+
 template <class Map>
 struct WordJob {
     typename Map::Index length; // in the map's units: words for a chain, bytes for a view
     int operation;              // Operation::code, for arithmetic
+    bool prefetch;              // the targets
     Map src, dst;
+};
+
+struct NarrowJob {
+    WordJob<Chain> chains;
+    // A tile has narrow_words_per_thread rows of this many words. If the layout is one small record
+    // over and over, a row is whole records, and each lies `row_stride` bytes after the one before.
+    uint32_t row_words;
+    bool periodic;
+    int64_t row_stride;
 };
 
 // The kinds of a move's bytes.
@@ -114,6 +134,8 @@ struct alignas(16) Job {
     int variant;
     union {
         WordJob<Chain> chains;
+        WordJob<ShortChain> short_chains;
+        NarrowJob narrow;
         ElementJob elements;
         TransposeJob transpose;
     };

@@ -44,7 +44,8 @@ public:
         if (chain_.rank == Chain::max_levels || count > most_chain_words)
             return false;
         chain_.levels[chain_.rank++] = {Divider<uint32_t>::by(static_cast<uint32_t>(count)),
-                                        Chain::no_lookup, static_cast<uint64_t>(stride) - turn_};
+                                        ChainLevel::no_lookup,
+                                        static_cast<uint64_t>(stride) - turn_};
         turn_ = static_cast<uint64_t>(count) * static_cast<uint64_t>(stride);
         return true;
     }

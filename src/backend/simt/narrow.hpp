@@ -9,48 +9,80 @@ namespace sheaf::simt {
 template <int width>
 class NarrowTile {
 public:
-    static constexpr uint32_t words = block_threads * narrow_words_per_thread;
-    static constexpr uint32_t scratch_bytes = words * width;
+    static constexpr uint32_t scratch_bytes = block_threads * narrow_words_per_thread * width;
 
     // Tiles follow the alignment of the contiguous side, so the first may begin before the move.
-    SHEAF_SHARED NarrowTile(uintptr_t dense, uint32_t length, uint32_t tile)
-        : first_(tile * words - static_cast<uint32_t>(dense % 16) / width), length_(length),
-          dense_((dense & ~uintptr_t{15}) + uint64_t{tile} * scratch_bytes) {}
+    SHEAF_SHARED NarrowTile(const NarrowJob &job, uintptr_t dense, uint32_t tile)
+        : words_(job.row_words * narrow_words_per_thread),
+          first_(tile * words_ - static_cast<uint32_t>(dense % 16) / width),
+          length_(job.chains.length),
+          dense_((dense & ~uintptr_t{15}) + uint64_t{tile} * words_ * width) {}
+
+    [[nodiscard]] SHEAF_SHARED bool whole() const { return inside(0) && inside(words_ - 1); }
+
+    // A thread keeps to one byte of the record, so it needs one address and then only additions.
+    SHEAF_SHARED void read_records(const NarrowJob &job, uintptr_t base, Scratch scratch,
+                                   uint32_t thread) const {
+        if (thread >= job.row_words)
+            return;
+        ChainWalk<1> src;
+        src.template walk<Lookups::own>(job.chains.src, base, first_ + thread, length_, nullptr);
+        Word loaded[narrow_words_per_thread];
+        SHEAF_UNROLL
+        for (int row = 0; row < narrow_words_per_thread;
+             ++row, src.address[0] += static_cast<uint64_t>(job.row_stride))
+            loaded[row] = load<width>(src.address[0]);
+        SHEAF_UNROLL
+        for (uint32_t row = 0; row < narrow_words_per_thread; ++row)
+            scratch.store<width>((row * job.row_words + thread) * width, loaded[row]);
+    }
 
     SHEAF_SHARED void read_layout(const Chain &chain, uintptr_t base, Scratch scratch,
                                   uint32_t thread) const {
         Word loaded[narrow_words_per_thread];
         SHEAF_UNROLL
         for (int group = 0; group < narrow_words_per_thread; group += batch) {
-            uintptr_t address[batch];
-            locate(chain, base, slot(thread, group), address);
+            ChainWalk<batch> src;
+            src.template walk<Lookups::own>(chain, base, first_ + slot(thread, group), length_,
+                                            nullptr);
             SHEAF_UNROLL
             for (int i = 0; i < batch; ++i)
-                loaded[group + i] = load<width>(address[i]);
+                loaded[group + i] = load<width>(src.address[i]);
         }
         SHEAF_UNROLL
         for (int i = 0; i < narrow_words_per_thread; ++i)
             scratch.store<width>(slot(thread, i) * width, loaded[i]);
     }
 
+    SHEAF_SHARED void prefetch_layout(const Chain &chain, uintptr_t base, uint32_t thread) const {
+        constexpr uint32_t every = narrow_words_per_thread / batch;
+        ChainWalk<batch, every * block_threads> dst;
+        dst.template walk<Lookups::own>(chain, base, first_ + every * thread, length_, nullptr);
+        SHEAF_UNROLL
+        for (int i = 0; i < batch; ++i)
+            prefetch(dst.address[i]);
+    }
+
     SHEAF_SHARED void write_layout(const Chain &chain, uintptr_t base, Scratch scratch,
                                    uint32_t thread) const {
         SHEAF_ROLLED
         for (int group = 0; group < narrow_words_per_thread; group += batch) {
-            uintptr_t address[batch];
-            locate(chain, base, slot(thread, group), address);
+            ChainWalk<batch> dst;
+            dst.template walk<Lookups::own>(chain, base, first_ + slot(thread, group), length_,
+                                            nullptr);
             SHEAF_UNROLL
             for (int i = 0; i < batch; ++i)
                 if (inside(slot(thread, group + i)))
-                    store<width>(address[i], scratch.load<width>(slot(thread, group + i) * width));
+                    store<width>(dst.address[i],
+                                 scratch.load<width>(slot(thread, group + i) * width));
         }
     }
 
     template <bool writing>
     SHEAF_SHARED void touch_dense(Scratch scratch, uint32_t thread) const {
-        if (!inside(0) || !inside(words - 1)) {
+        if (!whole()) {
             SHEAF_ROLLED
-            for (uint32_t word = thread; word < words; word += block_threads)
+            for (uint32_t word = thread; word < words_; word += block_threads)
                 if (inside(word))
                     put<writing, width>(scratch, word * width,
                                         get<writing, width>(scratch, word * width));
@@ -60,30 +92,24 @@ public:
         Word loaded[vectors];
         SHEAF_UNROLL
         for (uint32_t i = 0; i < vectors; ++i)
-            loaded[i] = get<writing, 16>(scratch, (i * block_threads + thread) * 16);
+            if ((i * block_threads + thread) * 16 < words_ * width)
+                loaded[i] = get<writing, 16>(scratch, (i * block_threads + thread) * 16);
         SHEAF_UNROLL
         for (uint32_t i = 0; i < vectors; ++i)
-            put<writing, 16>(scratch, (i * block_threads + thread) * 16, loaded[i]);
+            if ((i * block_threads + thread) * 16 < words_ * width)
+                put<writing, 16>(scratch, (i * block_threads + thread) * 16, loaded[i]);
     }
 
 private:
     static constexpr int batch = 8; // addresses in registers at once
 
     SHEAF_SHARED static uint32_t slot(uint32_t thread, int i) {
-        return static_cast<uint32_t>(i) * block_threads + thread;
+        return first_of_thread<narrow_words_per_thread>(thread) +
+               static_cast<uint32_t>(i) * warp_threads;
     }
 
     // A word before the move wraps round to a large number.
     [[nodiscard]] SHEAF_SHARED bool inside(uint32_t word) const { return first_ + word < length_; }
-
-    SHEAF_SHARED void locate(const Chain &chain, uintptr_t base, uint32_t word,
-                             uintptr_t (&address)[batch]) const {
-        uint32_t index[batch];
-        SHEAF_UNROLL
-        for (int i = 0; i < batch; ++i)
-            index[i] = lesser(first_ + slot(word, i), length_ - 1);
-        chain.addresses<true, batch, false>(base, index, address, nullptr);
-    }
 
     template <bool writing, int bytes>
     [[nodiscard]] SHEAF_SHARED Word get(Scratch scratch, uint32_t offset) const {
@@ -95,31 +121,39 @@ private:
         writing ? store<bytes>(dense_ + offset, word) : scratch.store<bytes>(offset, word);
     }
 
+    uint32_t words_;
     uint32_t first_;
     uint32_t length_;
     uintptr_t dense_;
 };
 
 template <int width, class Block>
-SHEAF_SHARED void gather_narrow(const WordJob<Chain> &job, const Buffers &buffers, uint32_t tile,
+SHEAF_SHARED void gather_narrow(const NarrowJob &job, const Buffers &buffers, uint32_t tile,
                                 const Block &block) {
-    const NarrowTile<width> own(buffers.dst, job.length, tile);
-    for (const uint32_t thread : block)
-        own.read_layout(job.src, buffers.src, block.scratch(), thread);
+    const NarrowTile<width> own(job, buffers.dst, tile);
+    for (const uint32_t thread : block) {
+        if (job.periodic && own.whole())
+            own.read_records(job, buffers.src, block.scratch(), thread);
+        else
+            own.read_layout(job.chains.src, buffers.src, block.scratch(), thread);
+    }
     block.sync(); // a 16-byte word holds the loads of many threads
     for (const uint32_t thread : block)
         own.template touch_dense<true>(block.scratch(), thread);
 }
 
 template <int width, class Block>
-SHEAF_SHARED void scatter_narrow(const WordJob<Chain> &job, const Buffers &buffers, uint32_t tile,
+SHEAF_SHARED void scatter_narrow(const NarrowJob &job, const Buffers &buffers, uint32_t tile,
                                  const Block &block) {
-    const NarrowTile<width> own(buffers.src, job.length, tile);
-    for (const uint32_t thread : block)
+    const NarrowTile<width> own(job, buffers.src, tile);
+    for (const uint32_t thread : block) {
+        if (job.chains.prefetch)
+            own.prefetch_layout(job.chains.dst, buffers.dst, thread);
         own.template touch_dense<false>(block.scratch(), thread);
+    }
     block.sync(); // many threads store from one thread's 16-byte word
     for (const uint32_t thread : block)
-        own.write_layout(job.dst, buffers.dst, block.scratch(), thread);
+        own.write_layout(job.chains.dst, buffers.dst, block.scratch(), thread);
 }
 
 } // namespace sheaf::simt

@@ -101,7 +101,7 @@ SHEAF_SHARED void fold_sorted(const ElementJob &job, const Ordering &order, cons
         return;
 
     // One flat loop, so that the threads of a warp stay together whatever their targets' lengths.
-    Word sum;
+    Uint128 sum = 0;
     bool opens = true;
     SHEAF_ROLLED
     for (uint64_t key = slots.keys[slot]; key != order.no_key && (slot < end || !opens); ++slot) {
@@ -112,10 +112,10 @@ SHEAF_SHARED void fold_sorted(const ElementJob &job, const Ordering &order, cons
             accumulate_element(job, buffers, static_cast<int64_t>(slots.cargo[slot]));
         } else {
             if (opens)
-                sum = word_of(load_carried(target, order.carried_width));
-            sum = combine_words(sum, word_of(slots.cargo[slot]), job.views.operation);
+                sum = load_carried(target, order.carried_width);
+            sum = combine_lanes(sum, slots.cargo[slot], job.views.operation);
             if (next != key)
-                store_carried(target, order.carried_width, sum);
+                store_carried(target, order.carried_width, word_of(sum));
         }
         opens = next != key;
         key = next;

@@ -5,7 +5,7 @@
 // which a warp moves it by bytes. So nothing outside the runs is read or written.
 #pragma once
 
-#include "backend/simt/words.hpp"
+#include "backend/simt/job.hpp"
 
 namespace sheaf::simt {
 
@@ -18,19 +18,20 @@ SHEAF_SHARED uint32_t funnel(uint32_t low, uint32_t high, uint32_t bits) {
 #endif
 }
 
+// By value: clang turns a choice between members into an index into local memory.
+SHEAF_SHARED uint32_t pick(bool condition, uint32_t yes, uint32_t no) {
+    return condition ? yes : no;
+}
+
 // The 16 bytes from byte `skip` of a, then b.
 SHEAF_SHARED Word shifted(Word a, Word b, uint32_t skip) {
-    if ((skip & 8) != 0) {
-        a = {a.z, a.w, b.x, b.y};
-        b = {b.z, b.w};
-    }
-    if ((skip & 4) != 0) {
-        a = {a.y, a.z, a.w, b.x};
-        b = {b.y};
-    }
+    const bool two = (skip & 8) != 0, one = (skip & 4) != 0;
+    const uint32_t p = pick(two, a.z, a.x), q = pick(two, a.w, a.y), r = pick(two, b.x, a.z);
+    const uint32_t s = pick(two, b.y, a.w), t = pick(two, b.z, b.x), u = pick(two, b.w, b.y);
+    const Word low{pick(one, q, p), pick(one, r, q), pick(one, s, r), pick(one, t, s)};
     const uint32_t bits = skip % 4 * 8;
-    return {funnel(a.x, a.y, bits), funnel(a.y, a.z, bits), funnel(a.z, a.w, bits),
-            funnel(a.w, b.x, bits)};
+    return {funnel(low.x, low.y, bits), funnel(low.y, low.z, bits), funnel(low.z, low.w, bits),
+            funnel(low.w, pick(one, u, t), bits)};
 }
 
 class RealignTile {

@@ -5,6 +5,7 @@
 #include "backend/simt/narrow.hpp"
 #include "backend/simt/realign.hpp"
 #include "backend/simt/transpose.hpp"
+#include "backend/simt/words.hpp"
 
 namespace sheaf::simt {
 
@@ -33,23 +34,27 @@ SHEAF_SHARED void run_tile(const Job &job, const Buffers &buffers, uint32_t tile
     static_assert(scratch_bytes<variant>() <= most_scratch_bytes);
 
     if constexpr (kernel == Kernel::gather)
-        gather_narrow<width>(job.chains, buffers, tile, block);
+        gather_narrow<width>(job.narrow, buffers, tile, block);
     else if constexpr (kernel == Kernel::scatter)
-        scatter_narrow<width>(job.chains, buffers, tile, block);
+        scatter_narrow<width>(job.narrow, buffers, tile, block);
     else if constexpr (kernel == Kernel::realign)
         realign(job.elements.views, buffers, tile, block);
     else if constexpr (kernel == Kernel::transpose)
         transpose<width>(job.transpose, buffers, tile, block);
     else
         for (const uint32_t thread : block) {
+            constexpr int n = words_per_thread(width);
             constexpr bool accumulates = kernel >= Kernel::accumulate_listed;
             if constexpr (kernel == Kernel::accumulate_elements)
                 accumulate_elements(job.elements, buffers, tile, thread);
             else if constexpr (kernel == Kernel::general || kernel == Kernel::accumulate_general)
-                move_words<width, true, accumulates>(job.elements.views, buffers, tile, thread);
+                move_words<width, n, Lookups::any, accumulates>(job.elements.views, buffers, tile,
+                                                                thread);
+            else if constexpr (kernel == Kernel::brief)
+                move_brief_words<width>(job.short_chains, buffers, tile, thread);
             else
-                move_words<width, kernel != Kernel::strided, accumulates>(job.chains, buffers, tile,
-                                                                          thread);
+                move_words<width, n, kernel == Kernel::strided ? Lookups::none : Lookups::any,
+                           accumulates>(job.chains, buffers, tile, thread);
         }
 }
 

@@ -1,8 +1,8 @@
 // The general way to an address: the strided top of any layout by value, and the rest as an image.
 #pragma once
 
+#include "backend/simt/chain.hpp"
 #include "backend/simt/image.hpp"
-#include "backend/simt/lookup.hpp"
 #include "layout/nest.hpp"
 
 namespace sheaf::simt {
@@ -56,21 +56,36 @@ struct View {
         return {position - found.before, position + found.left,
                 base + static_cast<uint64_t>(found.offset) - static_cast<uint64_t>(position)};
     }
+};
 
-    // As Chain's, for ascending byte positions. A thread descends again only when it leaves a run.
-    template <bool, int n>
-    SHEAF_SHARED uint32_t addresses(uintptr_t base, const int64_t (&position)[n],
-                                    uintptr_t (&address)[n], IndexReport *report) const {
-        uint32_t wanted = 0;
-        Run run;
-        SHEAF_UNROLL
-        for (int i = 0; i < n; ++i) {
-            if (position[i] >= run.end)
-                run = run_at(base, position[i], report);
-            address[i] = run.address(position[i]);
-            wanted |= run.end != 0 ? 1U << i : 0;
+// As ChainWalk, for words `spacing` bytes apart. It descends once for each run that they lie in.
+template <int n, uint32_t spacing>
+struct ViewWalk {
+    uintptr_t address[n];
+    uint32_t wanted = 0;
+
+    template <Lookups>
+    SHEAF_SHARED void walk(const View &view, uintptr_t base, int64_t first, int64_t length,
+                           IndexReport *report) {
+        const auto reach = static_cast<uint32_t>(lesser<int64_t>(length - first, n * spacing));
+        SHEAF_ROLLED
+        for (uint32_t next = 0; next * spacing < reach;) {
+            const Run run = view.run_at(base, first + next * spacing, report);
+            const uintptr_t origin = run.address(first);
+            SHEAF_UNROLL
+            for (uint32_t i = 0; i < n; ++i)
+                if (i >= next)
+                    address[i] = origin + uint64_t{i} * spacing;
+            if (run.end == 0) {
+                ++next;
+                continue;
+            }
+            const uint32_t end =
+                (static_cast<uint32_t>(lesser<int64_t>(run.end - first, reach)) + spacing - 1) /
+                spacing;
+            wanted |= (1U << end) - (1U << next);
+            next = end;
         }
-        return wanted;
     }
 };
 

@@ -5,56 +5,57 @@
 
 namespace sheaf::simt {
 
-// A warp takes consecutive words, so that a thread's own words tend to share a run.
-template <int per_thread>
-SHEAF_SHARED uint32_t first_of_thread(uint32_t thread) {
-    return thread / warp_threads * (warp_threads * per_thread) + thread % warp_threads;
-}
-
-// `selective`: the maps may read tables, or leave words out.
-template <int width, bool selective, bool accumulates, class Map>
+template <int width, int n, Lookups tables, bool accumulates = false, class Map>
 SHEAF_SHARED void move_words(const WordJob<Map> &job, const Buffers &buffers, uint32_t tile,
                              uint32_t thread) {
     using Index = typename Map::Index;
-    constexpr int n = words_per_thread(width);
-    constexpr Index unit = std::is_same_v<Map, View> ? width : 1;
+    constexpr bool by_view = std::is_same_v<Map, View>;
+    constexpr uint32_t unit = by_view ? width : 1;
+    using Walk = std::conditional_t<by_view, ViewWalk<n, warp_threads * unit>, ChainWalk<n>>;
 
     const Index first = (Index{tile} * (block_threads * n) + first_of_thread<n>(thread)) * unit;
     if (first >= job.length)
         return;
-    // Past the end a thread loads the last word again, which is cheaper than a branch.
-    Index index[n];
-    uint32_t wanted = 0;
-    SHEAF_UNROLL
-    for (int i = 0; i < n; ++i) {
-        const Index own = first + static_cast<Index>(i) * warp_threads * unit;
-        wanted |= own < job.length ? 1U << i : 0;
-        index[i] = lesser<Index>(own, job.length - unit);
-    }
-
-    uintptr_t address[n];
+    Walk src, dst;
     Word words[n];
-    wanted &= job.src.template addresses<selective>(buffers.src, index, address, buffers.report);
+    src.template walk<tables>(job.src, buffers.src, first, job.length, buffers.report);
     SHEAF_UNROLL
     for (int i = 0; i < n; ++i)
-        if (!selective || (wanted >> i & 1) != 0)
-            words[i] = load<width>(address[i]);
+        if ((src.wanted >> i & 1) != 0)
+            words[i] = load<width>(src.address[i]);
 
-    wanted &= job.dst.template addresses<selective>(buffers.dst, index, address, buffers.report);
+    dst.template walk<tables>(job.dst, buffers.dst, first, job.length, buffers.report);
+    uint32_t wanted = src.wanted & dst.wanted;
+    if constexpr (!by_view)
+        wanted &= (2U << lesser<uint32_t>((job.length - 1 - first) / warp_threads, n - 1)) - 1;
+    if constexpr (!by_view && !accumulates)
+        if (job.prefetch) {
+            SHEAF_UNROLL
+            for (int i = 0; i < n; ++i)
+                if ((wanted >> i & 1) != 0)
+                    prefetch(dst.address[i]);
+        }
     if constexpr (accumulates) {
         Word targets[n];
         SHEAF_UNROLL
         for (int i = 0; i < n; ++i)
             if ((wanted >> i & 1) != 0)
-                targets[i] = load<width>(address[i]);
+                targets[i] = load<width>(dst.address[i]);
         SHEAF_UNROLL
         for (int i = 0; i < n; ++i)
-            words[i] = combine_words(targets[i], words[i], job.operation);
+            words[i] =
+                word_of(combine_lanes(number_of(targets[i]), number_of(words[i]), job.operation));
     }
     SHEAF_UNROLL
     for (int i = 0; i < n; ++i)
         if ((wanted >> i & 1) != 0)
-            store<width>(address[i], words[i]);
+            store<width>(dst.address[i], words[i]);
+}
+
+template <int width>
+SHEAF_SHARED void move_brief_words(const WordJob<ShortChain> &job, const Buffers &buffers,
+                                   uint32_t tile, uint32_t thread) {
+    move_words<width, brief_words_per_thread(width), Lookups::none>(job, buffers, tile, thread);
 }
 
 SHEAF_SHARED void accumulate_elements(const ElementJob &job, const Buffers &buffers, uint32_t tile,

@@ -3,9 +3,9 @@
 #include "backend/cuda/move/kernels.hpp"
 #include "backend/cuda/move/ordered.hpp"
 #include "backend/cuda/move/tables.hpp"
+#include "backend/simt/members.hpp"
 #include "support/settings.hpp"
 
-#include <optional>
 #include <unordered_map>
 
 namespace sheaf::cuda {
@@ -40,97 +40,83 @@ private:
     std::unordered_map<std::string, int64_t> numbers_;
 };
 
-class CudaBatch final : public Batch {
-public:
-    explicit CudaBatch(std::span<const Transfer> transfers) : context_(current_context()) {
-        Tables tables(nullptr);
-        std::vector<simt::Launch> tiled;
-        for (const Transfer &transfer : transfers) {
-            const simt::Launch launch =
-                simt::choose(transfer, tables, settings().general_kernel_only);
-            reports_ |= launch.reports;
-            (launch.kernel() == simt::Kernel::ordered ? ordered_ : tiled).push_back(launch);
-        }
-        tables_ = tables.take_used();
-        if (reports_)
-            context_.reports.give_back(
-                context_.reports.take()); // so that the first run allocates none
-        upload(tiled);
-    }
-
-    void run(Stream &on) override {
-        auto &stream = static_cast<CudaStream &>(on);
-        context_.require_alive("the plan");
-        const Scope scope = stream.enter();
-        IndexReport *report = reports_ ? stream.report() : nullptr;
-        if (settings().log)
-            log_line("plan of ", tiles_, " tiles: kernel ",
-                     alone_ ? simt::name_of(alone_->kernel()) : "plan", ", and ", ordered_.size(),
-                     " ordered moves");
-        // The tables are freed after this buffer and on the same stream, so it guards them too.
-        const DeviceBuffer::Use use(*buffer_, stream);
-        if (alone_)
-            launch(kernel_, tiles_, stream.handle(), alone_->job,
-                   simt::Buffers{alone_->src, alone_->dst, report});
-        else if (tiles_ > 0)
-            launch(kernel_, tiles_, stream.handle(), buffer_->data(),
-                   buffer_->data() + static_cast<size_t>(tiles_) * sizeof(simt::PlanTile), report);
-        for (const simt::Launch &sorted : ordered_)
-            run_ordered(sorted, report, workspace_, stream.handle());
-    }
-
-    [[nodiscard]] bool usable() const override { return context_.alive(); }
-
-private:
-    void upload(const std::vector<simt::Launch> &tiled) {
-        TileTable table;
-        if (tiled.size() == 1) {
-            alone_ = tiled[0];
-            tiles_ = tiled[0].tiles;
-            kernel_ = move_kernel(tiled[0].job.variant);
-        } else if (!tiled.empty()) {
-            int highest = 0;
-            for (const simt::Launch &launch : tiled) {
-                table.add(launch);
-                highest = std::max(highest, launch.job.variant);
-            }
-            tiles_ = table.tiles();
-            kernel_ = plan_kernel(highest);
-        }
-        size_t workspace_bytes = 0;
-        for (const simt::Launch &sorted : ordered_)
-            workspace_bytes = std::max(workspace_bytes, ordered_workspace_bytes(sorted));
-
-        const std::vector<std::byte> contents = table.bytes();
-        const size_t workspace_at = (contents.size() / 256 + 1) * 256;
-        buffer_ = std::make_unique<DeviceBuffer>(workspace_at + workspace_bytes, contents);
-        workspace_ = buffer_->data() + workspace_at;
-
-        const OutsideCapture outside;
-        if (kernel_ != nullptr)
-            preload(kernel_);
-        for (const simt::Launch &sorted : ordered_) {
-            preload_ordered(sorted, workspace_, context_.services().upload);
-            check(cudaStreamSynchronize(context_.services().upload), "cudaStreamSynchronize");
-        }
-    }
-
-    Context &context_;
-    std::vector<std::shared_ptr<DeviceBuffer>> tables_;
-    std::unique_ptr<DeviceBuffer> buffer_; // after tables_, to be destroyed before them
-    std::byte *workspace_ = nullptr;
-    const void *kernel_ = nullptr;
-    int64_t tiles_ = 0;
-    std::optional<simt::Launch> alone_; // a single job needs no table
-    std::vector<simt::Launch> ordered_;
-    bool reports_ = false;
-};
-
 } // namespace
 
-std::unique_ptr<Batch> make_batch(std::span<const Transfer> transfers, int device) {
-    const Scope scope(device);
-    return std::make_unique<CudaBatch>(transfers);
+CudaBatch::CudaBatch(std::span<const Transfer> transfers) : context_(current_context()) {
+    std::vector<Transfer> parts;
+    for (const Transfer &transfer : transfers)
+        if (simt::large_struct_of(transfer) != nullptr && !settings().general_kernel_only)
+            simt::append_members(transfer, parts);
+        else
+            parts.push_back(transfer);
+
+    Tables tables(nullptr);
+    const simt::Choice choice = settings().general_kernel_only ? simt::Choice::general
+                                : parts.size() == 1            ? simt::Choice::alone
+                                                               : simt::Choice::in_plan;
+    std::vector<simt::Launch> tiled;
+    for (const Transfer &transfer : parts) {
+        const simt::Launch launch = simt::choose(transfer, tables, choice);
+        reports_ |= launch.reports;
+        (launch.kernel() == simt::Kernel::ordered ? ordered_ : tiled).push_back(launch);
+    }
+    tables_ = tables.take_used();
+    if (reports_)
+        context_.reports.give_back(context_.reports.take()); // so that the first run allocates none
+    upload(tiled);
+}
+
+void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst) {
+    context_.require_alive("the plan");
+    const Scope scope = stream.enter();
+    IndexReport *report = reports_ ? stream.report() : nullptr;
+    if (settings().log)
+        log_line("plan of ", tiles_, " tiles: kernel ",
+                 alone_ ? simt::name_of(alone_->kernel()) : "plan", ", and ", ordered_.size(),
+                 " ordered moves");
+    // The tables are freed after this buffer and on the same stream, so it guards them too.
+    const DeviceBuffer::Use use(*buffer_, stream);
+    if (alone_)
+        launch_alone(*alone_, report, stream.handle());
+    else if (tiles_ > 0)
+        launch(kernel_, {tiles_}, stream.handle(), buffer_->data(),
+               buffer_->data() + static_cast<size_t>(tiles_) * sizeof(simt::PlanTile),
+               simt::Buffers{src, dst, report});
+    for (const simt::Launch &sorted : ordered_)
+        run_ordered(sorted, report, workspace_, stream.handle());
+}
+
+void CudaBatch::upload(const std::vector<simt::Launch> &tiled) {
+    TileTable table;
+    if (tiled.size() == 1) {
+        alone_ = tiled[0];
+        tiles_ = tiled[0].tiles;
+        kernel_ = move_kernel(tiled[0].job.variant);
+    } else if (!tiled.empty()) {
+        int highest = 0;
+        for (const simt::Launch &launch : tiled) {
+            table.add(launch);
+            highest = std::max(highest, launch.job.variant);
+        }
+        tiles_ = table.tiles();
+        kernel_ = plan_kernel(highest);
+    }
+    size_t workspace_bytes = 0;
+    for (const simt::Launch &sorted : ordered_)
+        workspace_bytes = std::max(workspace_bytes, ordered_workspace_bytes(sorted));
+
+    const std::vector<std::byte> contents = table.bytes();
+    const size_t workspace_at = (contents.size() / 256 + 1) * 256;
+    buffer_ = std::make_unique<DeviceBuffer>(workspace_at + workspace_bytes, contents);
+    workspace_ = buffer_->data() + workspace_at;
+
+    const OutsideCapture outside;
+    if (kernel_ != nullptr)
+        preload(kernel_);
+    for (const simt::Launch &sorted : ordered_) {
+        preload_ordered(sorted, workspace_, context_.services().upload);
+        check(cudaStreamSynchronize(context_.services().upload), "cudaStreamSynchronize");
+    }
 }
 
 } // namespace sheaf::cuda

@@ -5,16 +5,41 @@
 namespace sheaf::cuda {
 namespace {
 
+// Blocks that must fit a multiprocessor, which sets the registers. Left to itself, ptxas spills.
+constexpr int least_blocks(simt::Kernel kernel) {
+    using enum simt::Kernel;
+    return kernel >= accumulate_listed                                                      ? 6
+           : kernel == gather || kernel == realign || kernel == listed || kernel == general ? 7
+                                                                                            : 8;
+}
+
 template <int variant>
-__global__ void __launch_bounds__(simt::block_threads)
+__global__ void __launch_bounds__(simt::block_threads, least_blocks(simt::Variant::kernel(variant)))
     move(const __grid_constant__ simt::Job job, const simt::Buffers buffers) {
     alignas(16) __shared__ unsigned char scratch[simt::scratch_bytes<variant>() + 1];
     simt::run_tile<variant>(job, buffers, blockIdx.x, Block(scratch));
 }
 
+template <int width>
+__global__ void __launch_bounds__(simt::block_threads)
+    move_briefly(const __grid_constant__ simt::WordJob<simt::ShortChain> job,
+                 const simt::Buffers buffers) {
+    simt::move_brief_words<width>(job, buffers, blockIdx.x, threadIdx.x);
+}
+
+template <int variant>
+const void *handle() {
+    if constexpr (!simt::Variant::exists(variant))
+        return nullptr;
+    else if constexpr (simt::Variant::kernel(variant) == simt::Kernel::brief)
+        return reinterpret_cast<const void *>(&move_briefly<simt::Variant::width(variant)>);
+    else
+        return reinterpret_cast<const void *>(&move<variant>);
+}
+
 template <int... variants>
-constexpr auto all_kernels(std::integer_sequence<int, variants...>) {
-    return std::array{&move < simt::Variant::exists(variants) ? variants : 0 > ...};
+auto all_kernels(std::integer_sequence<int, variants...> /*all*/) {
+    return std::array{handle<variants>()...};
 }
 
 } // namespace
@@ -22,7 +47,7 @@ constexpr auto all_kernels(std::integer_sequence<int, variants...>) {
 const void *move_kernel(int variant) {
     static const auto kernels =
         all_kernels(std::make_integer_sequence<int, simt::Variant::limit>{});
-    return reinterpret_cast<const void *>(kernels.at(static_cast<size_t>(variant)));
+    return kernels.at(static_cast<size_t>(variant));
 }
 
 } // namespace sheaf::cuda

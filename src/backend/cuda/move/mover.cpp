@@ -4,7 +4,10 @@
 #include "backend/cuda/move/kernels.hpp"
 #include "backend/cuda/move/ordered.hpp"
 #include "backend/cuda/move/tables.hpp"
+#include "backend/simt/members.hpp"
 #include "support/settings.hpp"
+
+#include <utility>
 
 namespace sheaf::cuda {
 namespace {
@@ -12,11 +15,38 @@ namespace {
 void run_with_workspace(const simt::Launch &sorted, IndexReport *report, cudaStream_t stream) {
     void *memory = nullptr;
     check(cudaMallocFromPoolAsync(&memory, ordered_workspace_bytes(sorted),
-                                  current_context().services().pool, stream),
+                                  current_context().services().workspaces, stream),
           "cudaMallocFromPoolAsync");
     const auto release = [stream](void *workspace) { succeeded(cudaFreeAsync(workspace, stream)); };
     const std::unique_ptr<void, decltype(release)> workspace(memory, release);
     run_ordered(sorted, report, static_cast<std::byte *>(memory), stream);
+}
+
+// The plan of a struct's members holds for all buffers of one alignment, so it stays with the node,
+// beside its image. False if the general kernel must serve.
+bool run_as_members(const Node &node, Transfer transfer, CudaStream &stream) {
+    constexpr size_t most_uploads = 16;
+    for (Side *side : {&transfer.src, &transfer.dst})
+        if (side->contiguous())
+            *side =
+                Side::dense(side->address + static_cast<uint64_t>(side->offset), transfer.bytes);
+    const uintptr_t src = std::exchange(transfer.src.address, transfer.src.address % 16) / 16 * 16;
+    const uintptr_t dst = std::exchange(transfer.dst.address, transfer.dst.address % 16) / 16 * 16;
+    const std::pair key(current_context().id(), (transfer.dst.contiguous() ? 256 : 512) +
+                                                    16 * transfer.src.address +
+                                                    transfer.dst.address);
+
+    std::unique_lock lock(node.memo.mutex);
+    auto known = node.memo.uploads.find(key);
+    if (known == node.memo.uploads.end()) {
+        if (node.memo.uploads.size() >= most_uploads || stream.capturing())
+            return false;
+        known = node.memo.uploads.emplace_hint(
+            known, key, std::make_shared<CudaBatch>(std::span(&transfer, 1)));
+    }
+    lock.unlock();
+    static_cast<CudaBatch *>(known->second.get())->run_at(stream, src, dst);
+    return true;
 }
 
 class CudaMover final : public Mover {
@@ -26,7 +56,15 @@ public:
         const Settings &chosen = settings();
         const Scope scope = stream.enter();
         Tables tables(&stream);
-        const simt::Launch move = simt::choose(transfer, tables, chosen.general_kernel_only);
+        if (const Node *node = simt::large_struct_of(transfer);
+            node != nullptr && !chosen.general_kernel_only) {
+            tables.of(*node); // any first use makes the type ready for capture
+            if (run_as_members(*node, transfer, stream))
+                return;
+        }
+        const simt::Launch move =
+            simt::choose(transfer, tables,
+                         chosen.general_kernel_only ? simt::Choice::general : simt::Choice::alone);
         if (chosen.log)
             log_line(name_of(transfer.op), " of ", transfer.bytes, " bytes: kernel ",
                      simt::name_of(move.kernel()), ", width ", move.width(), ", on GPU ",
@@ -40,17 +78,36 @@ public:
         if (move.kernel() == simt::Kernel::ordered)
             run_with_workspace(move, report, stream.handle());
         else
-            launch(move_kernel(move.job.variant), move.tiles, stream.handle(), move.job,
-                   simt::Buffers{move.src, move.dst, report});
+            launch_alone(move, report, stream.handle());
     }
 
     [[nodiscard]] std::unique_ptr<Batch> prepare(std::span<const Transfer> transfers,
                                                  int device) const override {
-        return make_batch(transfers, device);
+        const Scope scope(device);
+        return std::make_unique<CudaBatch>(transfers);
     }
 };
 
 } // namespace
+
+void launch_alone(const simt::Launch &move, IndexReport *report, cudaStream_t stream) {
+    // Claiming shared memory is the one way to limit the blocks on a multiprocessor.
+    Grid grid{move.tiles};
+    if (move.resident_blocks > 0) {
+        int device = 0, shared = 0;
+        check(cudaGetDevice(&device), "cudaGetDevice");
+        check(cudaDeviceGetAttribute(&shared, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device),
+              "cudaDeviceGetAttribute");
+        constexpr int hopper_shared_bytes = 228 << 10; // the limit was measured there alone
+        if (shared == hopper_shared_bytes)
+            grid.unused_shared_bytes = static_cast<size_t>(shared / (move.resident_blocks + 1));
+    }
+    const simt::Buffers buffers{move.src, move.dst, report};
+    if (move.kernel() == simt::Kernel::brief)
+        launch(move_kernel(move.job.variant), grid, stream, move.job.short_chains, buffers);
+    else
+        launch(move_kernel(move.job.variant), grid, stream, move.job, buffers);
+}
 
 const Mover &mover() {
     static const auto *const once = new CudaMover;

@@ -25,7 +25,7 @@ __device__ int64_t thread_number() {
 }
 
 template <class Key>
-__global__ void __launch_bounds__(simt::block_threads)
+__global__ void __launch_bounds__(simt::block_threads, 8)
     make_keys(const __grid_constant__ ElementJob job, const Ordering order, const Buffers buffers,
               const Slots<Key> slots) {
     SHEAF_ROLLED
@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(simt::block_threads)
 }
 
 template <class Key>
-__global__ void __launch_bounds__(simt::block_threads)
+__global__ void __launch_bounds__(simt::block_threads, 8)
     find_straddles(const __grid_constant__ ElementJob job, const Ordering order,
                    const Slots<Key> slots) {
     if (thread_number() < slots.count)
@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(simt::block_threads)
 }
 
 template <class Key>
-__global__ void __launch_bounds__(simt::block_threads)
+__global__ void __launch_bounds__(simt::block_threads, 8)
     fold(const __grid_constant__ ElementJob job, const Ordering order, const Buffers buffers,
          const Slots<Key> slots) {
     simt::fold_sorted(job, order, buffers, slots, thread_number());
@@ -83,7 +83,7 @@ public:
                 return Slots<Key>{first, count, keys.Current(), cargo.Current(), straddled};
             };
             const auto blocks = [&](int per_thread) {
-                return divide_up(count, int64_t{per_thread} * simt::block_threads);
+                return Grid{divide_up(count, int64_t{per_thread} * simt::block_threads)};
             };
             if (buffers != nullptr)
                 launch(handle(&make_keys<Key>), blocks(keys_per_thread), stream, job, order,

@@ -10,11 +10,13 @@ using simt::Variant;
 
 // Halos need only nests, and run better without the registers and shared memory of the rest.
 constexpr int nests_only = Variant::code(Kernel::listed, 1);
-constexpr int words_only = Variant::code(Kernel::general, 1);
+constexpr int words_only = Variant::code(Kernel::brief, 1);
 
 template <int limit>
-__global__ void __launch_bounds__(simt::block_threads)
-    plan(const simt::PlanTile *tiles, const simt::Job *jobs, IndexReport *report) {
+__global__ void __launch_bounds__(simt::block_threads, limit == nests_only   ? 8
+                                                       : limit == words_only ? 7
+                                                                             : 5)
+    plan(const simt::PlanTile *tiles, const simt::Job *jobs, const simt::Buffers bases) {
     constexpr uint32_t job_words = sizeof(simt::Job) / 16;
     static_assert(job_words <= simt::block_threads);
     __shared__ simt::Job job;
@@ -27,8 +29,8 @@ __global__ void __launch_bounds__(simt::block_threads)
             16 * threadIdx.x,
             simt::load<16>(reinterpret_cast<uintptr_t>(jobs + tile.job) + 16 * threadIdx.x));
     __syncthreads(); // every thread reads the whole job
-    simt::run_any_tile<limit>(job, {tile.src, tile.dst, report}, static_cast<uint32_t>(tile.tile),
-                              Block(scratch));
+    simt::run_any_tile<limit>(job, {bases.src + tile.src, bases.dst + tile.dst, bases.report},
+                              static_cast<uint32_t>(tile.tile), Block(scratch));
 }
 
 } // namespace

@@ -5,19 +5,18 @@
 namespace sheaf::cuda {
 
 const std::byte *Tables::of(const Node &node) {
-    const uint64_t context = current_context().id();
+    const std::pair key(current_context().id(), uint64_t{0});
     const std::scoped_lock lock(node.memo.mutex);
     auto &uploads = node.memo.uploads;
-    auto known =
-        std::ranges::find(uploads, context, [](const auto &upload) { return upload.first; });
+    auto known = uploads.find(key);
     if (known == uploads.end()) {
         if (stream_ != nullptr && stream_->capturing())
             fail(SHEAF_ERR_UNSUPPORTED,
                  "a type's first use on a GPU uploads its tables, which graph capture forbids: use "
                  "it once before, or make a plan");
         const std::vector<std::byte> image = simt::flatten(node);
-        known = uploads.emplace(uploads.end(), context,
-                                std::make_shared<DeviceBuffer>(image.size(), image));
+        known =
+            uploads.emplace_hint(known, key, std::make_shared<DeviceBuffer>(image.size(), image));
     }
     return used_.emplace_back(std::static_pointer_cast<DeviceBuffer>(known->second))->data();
 }

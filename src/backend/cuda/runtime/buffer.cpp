@@ -6,7 +6,7 @@ DeviceBuffer::DeviceBuffer(size_t bytes, std::span<const std::byte> contents)
     : context_(current_context()), services_(context_.services()) {
     const OutsideCapture outside;
     void *memory = nullptr;
-    check(cudaMallocFromPoolAsync(&memory, bytes, services_.pool, services_.upload),
+    check(cudaMallocFromPoolAsync(&memory, bytes, services_.tables, services_.upload),
           "cudaMallocFromPoolAsync");
     try {
         check(cudaMemcpyAsync(memory, contents.data(), contents.size(), cudaMemcpyHostToDevice,

@@ -7,8 +7,22 @@
 namespace sheaf::cuda {
 namespace {
 
-// What the pool holds on to between calls, so that a sort's workspace need not be mapped anew.
-constexpr uint64_t pool_keeps_bytes = uint64_t{256} << 20;
+// `kept` is what the pool holds on to, once used, so that the next call need not map it anew.
+void set_up_pool(cudaMemPool_t &pool, uint64_t kept) {
+    if (pool == nullptr) {
+        cudaMemPoolProps properties{};
+        properties.allocType = cudaMemAllocationTypePinned;
+        properties.location.type = cudaMemLocationTypeDevice;
+        check(cudaGetDevice(&properties.location.id), "cudaGetDevice");
+        check(cudaMemPoolCreate(&pool, &properties), "cudaMemPoolCreate");
+    }
+    int waits_for_frees = 0;
+    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept),
+          "cudaMemPoolSetAttribute");
+    check(
+        cudaMemPoolSetAttribute(pool, cudaMemPoolReuseAllowInternalDependencies, &waits_for_frees),
+        "cudaMemPoolSetAttribute");
+}
 
 bool identify(CUcontext handle, unsigned long long &id) noexcept {
     unsigned version = 0;
@@ -41,20 +55,8 @@ const Context::Services &Context::services() {
     if (services_.release != nullptr)
         return services_;
     const OutsideCapture outside;
-    if (services_.pool == nullptr) {
-        cudaMemPoolProps properties{};
-        properties.allocType = cudaMemAllocationTypePinned;
-        properties.location.type = cudaMemLocationTypeDevice;
-        check(cudaGetDevice(&properties.location.id), "cudaGetDevice");
-        check(cudaMemPoolCreate(&services_.pool, &properties), "cudaMemPoolCreate");
-    }
-    uint64_t kept = pool_keeps_bytes;
-    int waits_for_frees = 0;
-    check(cudaMemPoolSetAttribute(services_.pool, cudaMemPoolAttrReleaseThreshold, &kept),
-          "cudaMemPoolSetAttribute");
-    check(cudaMemPoolSetAttribute(services_.pool, cudaMemPoolReuseAllowInternalDependencies,
-                                  &waits_for_frees),
-          "cudaMemPoolSetAttribute");
+    set_up_pool(services_.tables, uint64_t{64} << 20);
+    set_up_pool(services_.workspaces, uint64_t{576} << 20); // the largest sort
     for (cudaStream_t *stream : {&services_.upload, &services_.release})
         if (*stream == nullptr)
             check(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking),
