@@ -22,7 +22,8 @@ pkginclude_HEADERS = \
 ## are made of it, and tests of internals link it directly.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_LIBTOOLFLAGS = --tag=disable-static
-libcore_la_LIBADD =
+## The version script hides the internals, so the compiler may inline them.
+libcore_la_CXXFLAGS = $(AM_CXXFLAGS) -fPIC -fno-semantic-interposition
 libcore_la_SOURCES = \
 	src/api/boundary.cpp \
 	src/api/boundary.hpp \

@@ -46,6 +46,13 @@ struct Transfer {
     const Signature *signature = nullptr; // for arithmetic
     int64_t signature_offset = 0;
 
+    // Not an aggregate, which GCC would first clear with a slow string instruction.
+    Transfer() = default;
+    Transfer(const Side &from, const Side &to, int64_t length, sheaf_op how = SHEAF_REPLACE,
+             const Signature *kinds = nullptr, int64_t kinds_offset = 0)
+        : src(from), dst(to), bytes(length), op(how), signature(kinds),
+          signature_offset(kinds_offset) {}
+
     [[nodiscard]] bool arithmetic() const { return op != SHEAF_REPLACE; }
 
     [[nodiscard]] Transfer slice(int64_t from, int64_t length) const {

@@ -26,9 +26,13 @@ struct BlockFacts {
     uint64_t grain;
     bool separated, scattered;
 
+    static BlockFacts of_run(int64_t bytes) {
+        return {0, bytes, 1, static_cast<uint64_t>(bytes), true, false};
+    }
+
     static BlockFacts of(const Strip &block) {
         if (block.contiguous())
-            return {0, block.size(), 1, block.grain(), true, false};
+            return of_run(block.size());
         check_fits(block);
         return {block.low(),   block.high(),      block.runs(),
                 block.grain(), block.separated(), block.scattered()};
@@ -38,17 +42,22 @@ struct BlockFacts {
 template <class FactsOf>
 void summarise_blocks(Node &node, FactsOf facts_of) {
     BlockFacts all{0, 0, 0, 0, true, false};
-    bool ascending = true, descending = true, jumps = false;
-    int64_t last_low = 0, last_high = 0;
+    int64_t least_rise = 0, least_fall = 0, widest = 0, last_low = 0, last_high = 0;
+    const int64_t count = node.count;
     const ColumnView offsets = node.offsets.view();
-    for (int64_t index = 0; index < node.count; ++index) {
+    for (int64_t index = 0; index < count; ++index) {
         const BlockFacts block = facts_of(index);
         const int64_t low = checked_add(offsets[index], block.low, the_span);
         const int64_t high = checked_add(offsets[index], block.high, the_span);
         if (index > 0) {
-            ascending &= low >= last_high;
-            descending &= high <= last_low;
-            jumps |= Int128{low} - last_high >= wide_gap || Int128{last_low} - high >= wide_gap;
+            // These wrap only if the span overflows, which is refused below.
+            const auto rise =
+                static_cast<int64_t>(static_cast<uint64_t>(low) - static_cast<uint64_t>(last_high));
+            const auto fall =
+                static_cast<int64_t>(static_cast<uint64_t>(last_low) - static_cast<uint64_t>(high));
+            least_rise = std::min(least_rise, rise);
+            least_fall = std::min(least_fall, fall);
+            widest = std::max({widest, rise, fall});
         }
         all = {std::min(all.low, low),
                std::max(all.high, high),
@@ -64,8 +73,8 @@ void summarise_blocks(Node &node, FactsOf facts_of) {
     node.high = all.high;
     node.runs = all.runs;
     node.grain = all.grain;
-    node.separated = all.separated && (ascending || descending);
-    node.scattered = all.scattered || (jumps && starts_leave_wide_gap(node));
+    node.separated = all.separated && (least_rise == 0 || least_fall == 0);
+    node.scattered = all.scattered || (widest >= wide_gap && starts_leave_wide_gap(node));
 }
 
 void visit(const Node *node, std::unordered_set<const Node *> &seen,
@@ -138,13 +147,13 @@ NodeRef make_sequence(Column offsets, Column starts, Column part_of, std::vector
         column->shrink_to_fit();
     for (const Part &part : node->parts)
         node->depth = std::max(node->depth, part.node->depth + 1);
-    summarise_blocks(*node, [&](int64_t index) { return BlockFacts::of(node->block(index)); });
+    if (node->ragged())
+        summarise_blocks(*node, [ends = node->starts.view()](int64_t index) {
+            return BlockFacts::of_run(ends[index + 1] - ends[index]);
+        });
+    else
+        summarise_blocks(*node, [&](int64_t index) { return BlockFacts::of(node->block(index)); });
     return node;
-}
-
-const NodeRef &single_byte() {
-    static const auto *const once = new NodeRef(make_run(1)); // outlives static destructors
-    return *once;
 }
 
 std::vector<const Node *> children_first(std::initializer_list<const Node *> roots) {

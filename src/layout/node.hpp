@@ -114,7 +114,7 @@ inline int64_t Strip::high() const {
     return node->high + std::max<int64_t>(0, (count - 1) * stride);
 }
 inline bool Strip::contiguous() const {
-    return node->shape == Shape::run && (count == 1 || stride == node->size);
+    return node->shape == Shape::run && (stride == node->size || count == 1);
 }
 inline int64_t Strip::runs() const {
     return contiguous() ? 1 : count * node->runs;
@@ -138,7 +138,10 @@ NodeRef make_list(Column offsets, NodeRef child);
 NodeRef make_sequence(Column offsets, Column starts, Column part_of, std::vector<Part> parts);
 
 // The run of one byte. Its copies, one byte apart, stand for contiguous bytes of any length.
-const NodeRef &single_byte();
+inline const NodeRef &single_byte() {
+    static const auto *const once = new NodeRef(make_run(1)); // outlives static destructors
+    return *once;
+}
 
 // Refuses a strip whose size or bounds overflow, after which its methods are safe.
 void check_fits(const Strip &strip);

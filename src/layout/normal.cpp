@@ -102,7 +102,10 @@ void Blocks::add(int64_t offset, int64_t count, int64_t stride, const NodeRef &c
     if (count == 0 || !child)
         return;
     size_ = checked_add(size_, checked_mul(count, child->size, "the size"), "the size");
-    const bool plain = Strip{child.get(), count, stride}.contiguous();
+    // The first test is the same for all blocks of an indexed type, so it is well predicted.
+    bool plain = child->shape == Shape::run;
+    if (stride != child->size) [[unlikely]]
+        plain &= count == 1;
     if (plain && bytes_part_ < 0)
         bytes_part_ = part_for(single_byte(), 1);
     const int64_t number = plain ? bytes_part_ : part_for(child, stride);
@@ -113,6 +116,8 @@ void Blocks::add(int64_t offset, int64_t count, int64_t stride, const NodeRef &c
     }
     if (offsets_.empty())
         origin_ = offset;
+    touching_ |= plain && run_end_ == offset;
+    run_end_ = plain ? Int128{offset} + count * child->size : no_run;
     offsets_.push_back(checked_sub(offset, origin_, "the span of the data"));
     starts_.push_back(size_);
 }
@@ -178,11 +183,8 @@ Form Blocks::finish() && {
     if (!uniform()) {
         if (offsets_.size() <= record_blocks)
             *this = unnested();
-        for (int64_t index = 1; index < offsets_.size(); ++index)
-            if (continues_run(index)) {
-                *this = merged();
-                break;
-            }
+        if (touching_)
+            *this = merged();
     }
     if (uniform()) {
         const Part &only = parts_[0];

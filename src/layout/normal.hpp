@@ -44,6 +44,9 @@ private:
 
     int64_t origin_ = 0;
     int64_t size_ = 0;
+    static constexpr Int128 no_run = Int128{1} << 100;
+    Int128 run_end_ = no_run; // of the last block
+    bool touching_ = false;   // some run continues the one before
     Column offsets_, starts_, part_of_;
     std::vector<Part> parts_;
     std::map<std::vector<int64_t>, int64_t> part_numbers_;

@@ -126,7 +126,8 @@ private:
         const bool sparse =
             !few && width_ >= 8 && src_.contiguous() && mean_run(dst_) <= sparse_run;
         const bool whole_sectors = (grain_of(dst_) | dst_.address) % sector_bytes == 0;
-        job.prefetch = sparse && !whole_sectors && !tables; // after a table's entry it comes too late
+        job.prefetch =
+            sparse && !whole_sectors && !tables; // after a table's entry it comes too late
         launch_.resident_blocks = !sparse ? 0 : whole_sectors ? 5 : 4;
         if (tables || std::max(job.src.rank, job.dst.rank) > ShortChain::max_levels ||
             (!few && !sparse))

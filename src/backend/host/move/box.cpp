@@ -6,28 +6,60 @@ namespace sheaf::host {
 namespace {
 
 constexpr JointAxis once{1, 0, 0};
-constexpr int64_t cache_line = 64;
+
+// A run shorter than a line still brings in a whole one.
+bool is_far(int64_t run, int64_t whole_bytes) {
+    return whole_bytes >= far_bytes / cache_line * std::min(run, cache_line);
+}
 
 struct Plane {
     std::byte *dst;
     const std::byte *src;
     int64_t bytes;
     JointAxis inner, outer;
+    bool far = false;
 
     template <int vector>
     SHEAF_HOT void run() const {
-        with_copier<vector>(bytes, *this);
+        // memcpy overwrites long runs without reading them, which beats prefetching a sparse
+        // target.
+        if (far && bytes >= cache_line && (bytes < 4 * long_run || inner.dst_stride == bytes))
+            rows<false>(
+                Prefetching<vector>{bytes, ahead(inner.dst_stride), ahead(inner.src_stride)});
+        else
+            with_copier<vector>(bytes, *this);
     }
 
     template <class Copier>
     SHEAF_HOT void operator()(Copier copy) const {
+        far &&std::max(std::abs(inner.src_stride), std::abs(inner.dst_stride)) > cache_line
+            ? rows<true>(copy)
+            : rows<false>(copy);
+    }
+
+    // To the same place some rows on.
+    [[nodiscard]] SHEAF_HOT int64_t ahead(int64_t stride) const {
+        return static_cast<int64_t>(static_cast<uint64_t>(stride) *
+                                    static_cast<uint64_t>(std::clamp<int64_t>(
+                                        prefetch_distance / bytes, 1, prefetch_rows)));
+    }
+
+    template <bool prefetches, class Copier>
+    SHEAF_HOT void rows(Copier copy) const {
         const Plane own = *this; // a store of bytes could alias the members
+        const int64_t dst_ahead = prefetches ? ahead(inner.dst_stride) : 0,
+                      src_ahead = prefetches ? ahead(inner.src_stride) : 0;
         for (int64_t line = 0; line < own.outer.count; ++line) {
             std::byte *to = own.dst + line * own.outer.dst_stride;
             const std::byte *from = own.src + line * own.outer.src_stride;
 #pragma GCC unroll 4
-            for (int64_t row = 0; row < own.inner.count; ++row)
+            for (int64_t row = 0; row < own.inner.count; ++row) {
+                if constexpr (prefetches) {
+                    prefetch(to + row * own.inner.dst_stride, dst_ahead);
+                    prefetch(from + row * own.inner.src_stride, src_ahead);
+                }
                 copy(to + row * own.inner.dst_stride, from + row * own.inner.src_stride);
+            }
         }
     }
 };
@@ -54,21 +86,36 @@ struct Transposition {
                         own.src + b * own.inner.src_stride + a * size, own.inner.src_stride);
     }
 
+    // One vector of the destination at a time, from one element of each of as many rows.
+    template <int vector, size_t... lane>
+    SHEAF_HOT static void column(std::byte *dst, const std::byte *src, int64_t src_pitch,
+                                 std::index_sequence<lane...> /*lanes*/) {
+        const auto element = [&](size_t row) {
+            Element value;
+            std::memcpy(&value, src + static_cast<int64_t>(row) * src_pitch, size);
+            return value;
+        };
+        const typename Register<vector, Element>::Type gathered{element(lane)...};
+        std::memcpy(dst, &gathered, vector);
+    }
+
     template <int vector>
     SHEAF_HOT static void tile(std::byte *dst, int64_t dst_pitch, const std::byte *src,
                                int64_t src_pitch) {
-        alignas(cache_line) Element rows[side][side];
-        alignas(cache_line) Element columns[side][side];
-        for (int64_t b = 0; b < side; ++b)
-            Exactly<vector, cache_line>{}(reinterpret_cast<std::byte *>(rows[b]),
-                                          src + b * src_pitch);
-        for (int64_t b = 0; b < side; ++b)
-#pragma GCC unroll 64
-            for (int64_t a = 0; a < side; ++a)
-                columns[a][b] = rows[b][a];
-        for (int64_t a = 0; a < side; ++a)
-            Exactly<vector, cache_line>{}(dst + a * dst_pitch,
-                                          reinterpret_cast<const std::byte *>(columns[a]));
+        alignas(cache_line) std::byte rows[side * cache_line];
+#pragma GCC unroll 16
+        for (int64_t b = 0; b < side; ++b) {
+            prefetch(src + b * src_pitch, 2 * cache_line);
+            Exactly<vector, cache_line>{}(rows + b * cache_line, src + b * src_pitch);
+        }
+        for (int64_t a = 0; a < side; ++a) {
+            prefetch(dst + a * dst_pitch, side * dst_pitch);
+#pragma GCC unroll 4
+            for (int64_t done = 0; done < cache_line; done += vector)
+                column<vector>(dst + a * dst_pitch + done,
+                               rows + a * size + done / size * cache_line, cache_line,
+                               std::make_index_sequence<vector / size>{});
+        }
     }
 };
 
@@ -139,11 +186,12 @@ void copy_planes(Isa isa, Plane plane, const Box &box, int rank, bool crossing) 
 
 } // namespace
 
-void copy_rows(Isa isa, std::byte *dst, const std::byte *src, int64_t run, const JointAxis &rows) {
-    run_on(isa, Plane{dst, src, run, rows, once});
+void copy_rows(Isa isa, std::byte *dst, const std::byte *src, int64_t run, const JointAxis &rows,
+               int64_t whole_bytes) {
+    run_on(isa, Plane{dst, src, run, rows, once, is_far(run, whole_bytes)});
 }
 
-void copy_box(Isa isa, std::byte *dst, const std::byte *src, Box &box) {
+void copy_box(Isa isa, std::byte *dst, const std::byte *src, Box &box, int64_t whole_bytes) {
     Box::Crossing crossing{};
     const bool crosses = box.run < cache_line && box.crosses(crossing);
     if (crosses) {
@@ -152,10 +200,11 @@ void copy_box(Isa isa, std::byte *dst, const std::byte *src, Box &box) {
                   box.axes[static_cast<size_t>(crossing.along_src == 0 ? crossing.along_dst
                                                                        : crossing.along_src)]);
     }
-    copy_planes(
-        isa,
-        {dst, src, box.run, box.rank > 0 ? box.axes[0] : once, box.rank > 1 ? box.axes[1] : once},
-        box, box.rank, crosses);
+    copy_planes(isa,
+                {dst, src, box.run, box.rank > 0 ? box.axes[0] : once,
+                 box.rank > 1 ? box.axes[1] : once,
+                 !crosses && box.rank > 0 && is_far(box.run, whole_bytes)},
+                box, box.rank, crosses);
 }
 
 } // namespace sheaf::host

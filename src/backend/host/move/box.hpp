@@ -8,9 +8,11 @@
 
 namespace sheaf::host {
 
-void copy_rows(Isa isa, std::byte *dst, const std::byte *src, int64_t run, const JointAxis &rows);
+// `whole_bytes` is the size of the move that these are part of.
+void copy_rows(Isa isa, std::byte *dst, const std::byte *src, int64_t run, const JointAxis &rows,
+               int64_t whole_bytes);
 
 // May reorder the box's axes.
-void copy_box(Isa isa, std::byte *dst, const std::byte *src, Box &box);
+void copy_box(Isa isa, std::byte *dst, const std::byte *src, Box &box, int64_t whole_bytes);
 
 } // namespace sheaf::host

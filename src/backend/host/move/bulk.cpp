@@ -15,13 +15,13 @@ namespace {
 // A store that bypasses the cache need not read its line first. The processor prefetches within a
 // page only, so several pages advance together.
 [[gnu::target("avx2")]] void stream(std::byte *dst, const std::byte *src, size_t bytes) {
-    constexpr size_t line = 64, page = 4096, pages = 4, ahead = 4 * line;
+    constexpr size_t line = 64, page = 4096, pages = 4, ahead = pages * page;
     size_t done = std::min(bytes, -reinterpret_cast<uintptr_t>(dst) % line);
     std::memcpy(dst, src, done);
-    for (; bytes - done >= pages * page + ahead; done += pages * page)
+    for (; bytes - done >= pages * page; done += pages * page)
         for (size_t column = done; column < done + page; column += line)
             for (size_t at = column; at < column + pages * page; at += page) {
-                _mm_prefetch(src + at + ahead, _MM_HINT_T0);
+                _mm_prefetch(src + std::min(at + ahead, bytes - 1), _MM_HINT_T1);
                 for (const size_t half : {at, at + line / 2})
                     _mm256_stream_si256(
                         reinterpret_cast<__m256i *>(dst + half),

@@ -8,10 +8,23 @@
 
 namespace sheaf::host {
 
-template <int bytes>
+constexpr int64_t cache_line = 64;
+
+// A move beyond this leaves the second-level cache, and asking for its lines early pays.
+constexpr int64_t far_bytes = 2 << 20;
+constexpr int64_t prefetch_distance = 4096;
+constexpr int64_t prefetch_rows = 32;
+
+// The address may lie anywhere, so it is not formed as a pointer.
+SHEAF_HOT void prefetch(const std::byte *near, int64_t ahead) {
+    __builtin_prefetch(reinterpret_cast<const void *>(reinterpret_cast<uintptr_t>(near) +
+                                                      static_cast<uint64_t>(ahead)));
+}
+
+template <int bytes, class Lane = unsigned char>
 struct Register {
     // NOLINTNEXTLINE(modernize-use-using): GCC drops a dependent vector_size from an alias
-    typedef unsigned char Type __attribute__((vector_size(bytes), aligned(1), may_alias));
+    typedef Lane Type __attribute__((vector_size(bytes), aligned(1), may_alias));
 };
 
 template <int vector, int bytes>
@@ -55,6 +68,22 @@ struct InLines {
             Exactly<vector, 32>{}(dst + bytes - 32, src + bytes - 32);
         else if (bytes > done)
             Exactly<vector, 16>{}(dst + bytes - 16, src + bytes - 16);
+    }
+};
+
+// At least 64 bytes. The processor's own prefetcher starts afresh in every row and every page.
+template <int vector>
+struct Prefetching {
+    int64_t bytes, dst_ahead, src_ahead;
+    SHEAF_HOT void operator()(std::byte *dst, const std::byte *src) const {
+        const auto line = [&](int64_t at) __attribute__((always_inline)) {
+            prefetch(dst + at, dst_ahead);
+            prefetch(src + at, src_ahead);
+            Exactly<vector, cache_line>{}(dst + at, src + at);
+        };
+        for (int64_t done = 0; done < bytes - cache_line; done += cache_line)
+            line(done);
+        line(bytes - cache_line);
     }
 };
 

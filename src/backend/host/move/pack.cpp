@@ -43,8 +43,14 @@ struct ListedRuns {
     template <class Copier>
     SHEAF_HOT void operator()(Copier copy) const {
         const ListedRuns own = *this; // a store of bytes could alias the members
+        int64_t index = 0;
+        if (own.count * own.bytes >= far_bytes)
+            for (; index < own.count - 2 * prefetch_rows; ++index) {
+                prefetch(own.ends.layout, own.offsets[index + 2 * prefetch_rows]);
+                own.ends.at(own.offsets[index], index * own.bytes)(copy);
+            }
 #pragma GCC unroll 4
-        for (int64_t index = 0; index < own.count; ++index)
+        for (; index < own.count; ++index)
             own.ends.at(own.offsets[index], index * own.bytes)(copy);
     }
 };
@@ -69,10 +75,12 @@ struct RaggedRuns {
 template <bool packing>
 class Packer {
 public:
-    explicit Packer(Isa isa) : isa_(isa) {}
+    Packer(Isa isa, int64_t bytes) : isa_(isa), bytes_(bytes) {}
 
-    void range(const Side &side, int64_t bytes, std::byte *packed) const {
-        for_each_strip(side.strip, 0, side.offset, side.offset + bytes,
+    void range(const Side &side, std::byte *packed) const {
+        if (bytes_ == side.strip.size())
+            return whole(side.strip, {side.pointer(), packed});
+        for_each_strip(side.strip, 0, side.offset, side.offset + bytes_,
                        [&](const Strip &strip, int64_t offset) {
                            whole(strip, {side.pointer() + offset, packed});
                            packed += strip.size();
@@ -86,6 +94,10 @@ private:
         const Nest nest(strip);
         if (nest.core != nullptr)
             return irregular(strip, at);
+        if (nest.rank == 1)
+            return copy_rows(isa_, at.dst(), at.src(), nest.core_size,
+                             At::axis(nest.axes[0].count, nest.axes[0].stride, nest.core_size),
+                             bytes_);
         Box box;
         box.run = nest.core_size;
         int64_t size = box.run;
@@ -94,7 +106,7 @@ private:
             box.axes[static_cast<size_t>(box.rank++)] = At::axis(axis.count, axis.stride, size);
             size *= axis.count;
         }
-        copy_box(isa_, at.dst(), at.src(), box);
+        copy_box(isa_, at.dst(), at.src(), box, bytes_);
     }
 
     void irregular(const Strip &strip, At at) const {
@@ -144,22 +156,23 @@ private:
             for (int64_t member = 0; member < node.count; ++member) {
                 const At column = at.at(first * strip.stride + node.offsets[member],
                                         first * node.size + node.block_start(member));
-                copy_rows(isa_, column.dst(), column.src(), node.block(member).size(), rows);
+                copy_rows(isa_, column.dst(), column.src(), node.block(member).size(), rows, 0);
             }
         }
     }
 
     Isa isa_;
+    int64_t bytes_;
 };
 
 } // namespace
 
 void pack(Isa isa, const Side &src, int64_t bytes, std::byte *packed) {
-    Packer<true>(isa).range(src, bytes, packed);
+    Packer<true>(isa, bytes).range(src, packed);
 }
 
 void unpack(Isa isa, const std::byte *packed, const Side &dst, int64_t bytes) {
-    Packer<false>(isa).range(dst, bytes, const_cast<std::byte *>(packed));
+    Packer<false>(isa, bytes).range(dst, const_cast<std::byte *>(packed));
 }
 
 } // namespace sheaf::host

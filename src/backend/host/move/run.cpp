@@ -65,7 +65,7 @@ void deliver(Isa isa, const Transfer &transfer, const std::byte *source) {
     const Side &src = transfer.src, &dst = transfer.dst;
     if (Box box; !transfer.arithmetic() && transfer.bytes == src.strip.size() &&
                  transfer.bytes == dst.strip.size() && join(Nest(src.strip), Nest(dst.strip), box))
-        return copy_box(isa, dst.pointer(), src.pointer(), box);
+        return copy_box(isa, dst.pointer(), src.pointer(), box, transfer.bytes);
     Window window;
     for (int64_t done = 0; done < transfer.bytes;) {
         const Transfer part = transfer.chunk(done, window_bytes);
