@@ -53,7 +53,7 @@ testing::AssertionResult holds(const Scenario &scenario, const Place &place, con
 // any way and still give one right answer.
 Scenario random_scenario(Random &random, bool arithmetic, bool with_indices);
 
-// Checks `rounds` of those, and stops at the first that fails.
+// Checks `rounds` of those, and stops at the first that fails. SHEAF_TEST_PERCENT scales them.
 void check_random_moves(const Place &place, const Runner &run, uint64_t seed, int rounds,
                         bool arithmetic, bool with_indices = false);
 
