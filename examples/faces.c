@@ -1,5 +1,5 @@
 /* Packs the six faces of a 3-D field, on the GPU if there is one, and checks every value. */
-#define _POSIX_C_SOURCE 199309L
+#define _POSIX_C_SOURCE 199309L /* NOLINT(bugprone-reserved-identifier): for clock_gettime */
 #include <sheaf.h>
 
 #include <stdio.h>
@@ -105,7 +105,7 @@ int main(void) {
     const int64_t wrong = count_wrong(host);
     printf("Packed the %d faces of a %d^3 field, %d layers each, in %.1f us: %lld values, %lld "
            "wrong.\n",
-           faces, inner, ghost, each, (long long)(faces * face_cells), (long long)wrong);
+           faces, inner, ghost, each, (long long)face_cells * faces, (long long)wrong);
 
     check(sheaf_plan_free(&plan));
     check(sheaf_queue_free(&queue));

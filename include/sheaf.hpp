@@ -81,11 +81,14 @@ int dimensions(const First &first, const Others &...others) {
 template <class T>
 struct Flat {
     using Element = std::remove_cv_t<T>;
+    static constexpr int64_t count = 1;
 };
 template <class T, size_t n>
-struct Flat<T[n]> : Flat<T> {};
+struct Flat<T[n]> : Flat<T> {
+    static constexpr int64_t count = Flat<T>::count * static_cast<int64_t>(n);
+};
 template <class T, size_t n>
-struct Flat<std::array<T, n>> : Flat<T> {};
+struct Flat<std::array<T, n>> : Flat<T[n]> {};
 
 } // namespace detail
 
@@ -207,8 +210,7 @@ public:
             ~Storage() {}
         } const storage;
         const Type all = structure(
-            {static_cast<int64_t>(sizeof(Members) /
-                                  (sizeof(typename detail::Flat<Members>::Element)))...},
+            {detail::Flat<Members>::count...},
             {(reinterpret_cast<const char *>(&(storage.object.*pointers)) - &storage.first)...},
             {builtin<typename detail::Flat<Members>::Element>()...});
         return resized(all, 0, sizeof(Struct));
@@ -376,7 +378,10 @@ public:
         : memory_(detail::get<void *>(sheaf_alloc, size_in_bytes(count), kind, device)),
           count_(count) {}
 
-    [[nodiscard]] T *data() const { return static_cast<T *>(static_cast<void *>(memory_)); }
+    [[nodiscard]] T *data() const {
+        void *const memory = memory_;
+        return static_cast<T *>(memory);
+    }
     [[nodiscard]] size_t size() const { return count_; }
     [[nodiscard]] T *begin() const { return data(); }
     [[nodiscard]] T *end() const { return data() + count_; }

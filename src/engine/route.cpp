@@ -10,6 +10,10 @@ bool reaches(int device, Residence memory) {
            (memory.kind != SHEAF_MEMORY_DEVICE || memory.device == device);
 }
 
+bool on_both_ends(Residence host, Residence device) {
+    return host.kind == SHEAF_MEMORY_PINNED && device.kind == SHEAF_MEMORY_DEVICE;
+}
+
 bool needs_host_arithmetic(const Transfer &transfer) {
     return transfer.arithmetic() && (transfer.signature->kinds & host_only_kinds) != 0 &&
            (transfer.signature->kinds_in(transfer.signature_offset, transfer.bytes) &
@@ -102,7 +106,12 @@ std::optional<Piece> Router::at_a_glance(const Transfer &transfer) {
         return Piece{transfer};
     const auto src = surveyor_->at_a_glance(transfer.src);
     const auto dst = surveyor_->at_a_glance(transfer.dst);
-    return src && dst ? std::optional(decide(transfer, *src, *dst)) : std::nullopt;
+    if (!src || !dst)
+        return std::nullopt;
+    Piece piece = decide(transfer, *src, *dst);
+    piece.transfer.over_bus =
+        piece.route == Route::device && (on_both_ends(*src, *dst) || on_both_ends(*dst, *src));
+    return piece;
 }
 
 std::vector<Piece> Router::pieces(const Transfer &transfer) {

@@ -23,7 +23,10 @@ struct Type {
     [[nodiscard]] int64_t true_extent() const {
         return data.node ? data.node->high - data.node->low : 0;
     }
-    [[nodiscard]] Strip copies(int64_t count) const { return {data.node.get(), count, extent}; }
+    [[nodiscard]] Strip copies(int64_t count) const {
+        const Node *node = data.node.get();
+        return node != nullptr ? Strip{node, count, extent} : Strip{single_byte().get(), 0, 1};
+    }
 };
 
 const Type &builtin(Kind kind);

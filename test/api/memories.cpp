@@ -43,6 +43,19 @@ TEST_P(Memories, MoveManyMegabytesAtOddAddresses) {
     EXPECT_TRUE(dst.read() == expected);
 }
 
+TEST_P(Memories, MoveLongAlignedRows) {
+    constexpr int64_t rows = 2100, run = 64, pitch = 96;
+    const Held src(iota(rows * pitch), GetParam().src),
+        dst(Numbers(rows * 2 * run, -1), GetParam().dst);
+    copy(src.data(), 1, Type::vector(rows, run, pitch, SHEAF_INT64), dst.data(), 1,
+         Type::vector(rows, run, 2 * run, SHEAF_INT64), SHEAF_REPLACE, queue_);
+    finish();
+    Numbers expected = iota(rows * 2 * run);
+    for (int64_t &cell : expected)
+        cell = cell % (2 * run) < run ? cell / (2 * run) * pitch + cell % (2 * run) : -1;
+    EXPECT_TRUE(dst.read<int64_t>() == expected);
+}
+
 TEST_P(Memories, AccumulateLongDoubles) {
     Random random(1);
     Scenario scenario = Scenario::unpack(

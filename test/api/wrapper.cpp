@@ -8,7 +8,7 @@ namespace {
 struct Atom {
     std::string name; // not trivial, and not packed
     double position[3];
-    enum class Charge : int8_t { negative = -1 } charge;
+    enum class Charge : int8_t { negative = -1, none } charge;
     std::array<int32_t, 2> bonds;
 };
 

@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 
 #include <numeric>
+#include <ranges>
 
 namespace sheaf::test {
 namespace {
@@ -45,15 +46,14 @@ void run_ordered(const Launch &launch, const Buffers &buffers) {
     std::vector<uint64_t> keys(count), cargo(count);
     int straddled = 1;
     const Slots<uint64_t> slots{0, launch.tiles, keys.data(), cargo.data(), &straddled};
-    std::vector<std::pair<uint64_t, uint64_t>> pairs;
+    std::multimap<uint64_t, uint64_t> pairs; // keeps equal keys in order
     for (size_t slot = 0; slot < count; ++slot) {
         make_key(job, launch.ordering, buffers, slots, static_cast<int64_t>(slot));
-        pairs.emplace_back(keys[slot], cargo[slot]);
+        pairs.emplace(keys[slot], cargo[slot]);
         ASSERT_LE(keys[slot], launch.ordering.no_key);
     }
-    std::ranges::stable_sort(pairs, {}, [](const auto &pair) { return pair.first; });
-    for (size_t slot = 0; slot < count; ++slot)
-        std::tie(keys[slot], cargo[slot]) = pairs[slot];
+    std::ranges::copy(std::views::keys(pairs), keys.begin());
+    std::ranges::copy(std::views::values(pairs), cargo.begin());
     for (int64_t slot = 0; slot < launch.tiles && launch.ordering.may_straddle; ++slot)
         find_straddle(job, launch.ordering, slots, slot);
     for (int64_t thread = launch.tiles / slots_per_thread + 2; thread-- > 0;)

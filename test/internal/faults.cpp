@@ -16,7 +16,9 @@ thread_local int64_t until_failure = -1;
 thread_local int64_t live = 0; // allocations less frees
 
 bool fails_now() {
-    return until_failure >= 0 && until_failure-- == 0;
+    if (until_failure < 0)
+        return false;
+    return --until_failure < 0;
 }
 
 } // namespace

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # The steps of subconfigure.m4. Their standard error goes to config.log. Variables that hold flags
 # are quoted for the shell already, as they will stand in the Makefile.
-# shellcheck disable=SC2034,SC2154 # configure sets the inputs and reads the results
+# shellcheck disable=SC2034,SC2153,SC2154 # configure sets the inputs and reads the results
 
 cuda_quote() {
     printf '%s\n' "$1" | sed -e "s/'/'\\\\''/g" -e "/[^A-Za-z0-9_=,.:\/+-]/s/.*/'&'/"
@@ -223,7 +223,7 @@ cuda_accepted() {
 }
 
 cuda_numbers() {
-    tr 'A-Z,; \t\r' 'a-z\n\n\n\n\n' | sed -e 's/^sm_*//' -e 's/^compute_//' -e 's/\.//' -e 's/^90a$/90/' -e '/^$/d' | sort -n -u
+    tr "[:upper:]" "[:lower:]" | tr -s ",;[:space:]" "[\n*]" | sed -e 's/^sm_*//' -e 's/^compute_//' -e 's/\.//' -e 's/^90a$/90/' -e '/^$/d' | sort -n -u
 }
 
 cuda_find_architectures() {

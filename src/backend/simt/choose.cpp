@@ -175,6 +175,10 @@ private:
     }
 
     bool transposed() {
+        // A tile is at least a quarter full, and its elements are whole runs.
+        if (bytes_ < int64_t{block_threads} * transposed_per_thread(width_) / 4 * width_ ||
+            std::max(src_.strip.runs(), dst_.strip.runs()) < bytes_ / width_)
+            return false;
         if (bytes_ != src_.strip.size() || bytes_ != dst_.strip.size())
             return false;
         Box box;

@@ -198,6 +198,8 @@ Launcher launcher(Kernel kernel, dim3 blocks, Arguments... arguments) {
     };
 }
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of std::function
+
 // Keeps a table on the GPU for as long as the launcher that reads it.
 template <class Entry, class Make>
 Launcher with_table(const std::vector<Entry> &entries, Make make) {
@@ -302,5 +304,7 @@ Launcher hand_kernel(const Layout &layout, bool packing, std::byte *array, std::
                                         : hand_fused(layout.nests, packing, array, packed);
     }
 }
+
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 } // namespace sheaf::bench

@@ -38,7 +38,7 @@ struct Options {
             break;
         case 'f':
             try {
-                report.filter.assign(value, std::regex::icase);
+                report.filter.emplace(value, std::regex::icase);
             } catch (const std::regex_error &error) {
                 throw UsageError("--filter \"" + value +
                                  "\" is no regular expression: " + error.what());

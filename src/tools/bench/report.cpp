@@ -33,7 +33,7 @@ std::string json(std::string text) {
 } // namespace
 
 bool Report::begin(const std::string &workload) {
-    if (!std::regex_search(workload, filter))
+    if (filter && !std::regex_search(workload, *filter))
         return false;
     ++matched_;
     if (list_only)

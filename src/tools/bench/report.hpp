@@ -30,7 +30,7 @@ struct Result {
 
 class Report {
 public:
-    std::regex filter{""};
+    std::optional<std::regex> filter;
     bool list_only = false;
     int repeats = 31;
 

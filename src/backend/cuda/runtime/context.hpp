@@ -46,6 +46,11 @@ public:
     explicit Scope(int device);
     // For destructors: see entered().
     explicit Scope(const Context &context) noexcept;
+    // Refuses a context that is gone, and blames `what`.
+    Scope(const Context &context, const char *what) : Scope(context) {
+        if (!entered_)
+            context.require_alive(what);
+    }
     Scope(const Scope &) = delete;
     Scope &operator=(const Scope &) = delete;
     ~Scope();

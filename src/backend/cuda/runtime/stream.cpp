@@ -66,8 +66,7 @@ CudaStream::~CudaStream() {
 Scope CudaStream::enter() const {
     if (context_ == nullptr)
         return Scope(device_);
-    context_->require_alive("the queue");
-    return Scope(*context_);
+    return {*context_, "the queue"};
 }
 
 bool CudaStream::capturing() {
