@@ -1,3 +1,8 @@
+// Not every op on every kind can be vectorised, and that is no fault.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #include "backend/host/move/combine.hpp"
 
 #include "backend/arithmetic.hpp"
