@@ -98,7 +98,7 @@ int main(void) {
         check(sheaf_plan_run(plan, queue));
         check(sheaf_queue_wait(queue));
     }
-    const double each = (microseconds() - start) / repeats;
+    const double each = (microseconds() - start) / (double)repeats;
 
     check(sheaf_copy(packed, faces * face_cells, SHEAF_DOUBLE, host, cells, SHEAF_DOUBLE,
                      SHEAF_REPLACE, queue));
