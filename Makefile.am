@@ -1,5 +1,5 @@
 ACLOCAL_AMFLAGS = -I m4
-AM_CPPFLAGS = -I$(top_srcdir)/include -I$(top_srcdir)/src $(CUDA_CPPFLAGS)
+AM_CPPFLAGS = -I$(top_srcdir)/include -I$(top_srcdir)/src $(CUDA_CPPFLAGS) $(HWLOC_CFLAGS)
 AM_CXXFLAGS = $(CXX20_FLAG) $(SHEAF_WARNINGS) $(HOST_BACKEND_CXXFLAGS) -pthread
 AM_CFLAGS = $(SHEAF_WARNINGS)
 
@@ -32,6 +32,7 @@ libcore_la_SOURCES = \
 	src/api/info.cpp \
 	src/api/memory.cpp \
 	src/api/moves.cpp \
+	src/api/operands.hpp \
 	src/api/queues.cpp \
 	src/api/type_queries.cpp \
 	src/backend/accelerator.hpp \
@@ -95,6 +96,7 @@ EXTRA_libsheaf_la_DEPENDENCIES = src/api/libsheaf.map
 include src/backend/host/Makefile.mk
 include src/backend/simt/Makefile.mk
 include src/backend/cuda/Makefile.mk
+include src/topology/Makefile.mk
 include src/tools/Makefile.mk
 include examples/Makefile.mk
 include test/Makefile.mk

@@ -29,6 +29,7 @@ AC_SUBST([SHEAF_WARNINGS])
 m4_include([src/backend/host/subconfigure.m4])
 m4_include([src/backend/cuda/subconfigure.m4])
 m4_include([src/mpi/subconfigure.m4])
+m4_include([src/topology/subconfigure.m4])
 
 PKG_CHECK_MODULES([GTEST], [gtest],
   [have_gtest=yes; SHEAF_SUMMARY([Tests], [GoogleTest])],

@@ -20,3 +20,11 @@ AS_IF([test "$CXX20_FLAG" = no],
   [AC_MSG_ERROR([$CXX cannot compile C++20 (see config.log). Set CXX to g++ 11, clang++ 16 or later.])])
 AC_SUBST([CXX20_FLAG])
 ])
+
+# SHEAF_TRY_LINK(CPPFLAGS, LIBS, PROLOGUE, BODY, IF-LINKED)
+AC_DEFUN([SHEAF_TRY_LINK], [
+sheaf_cppflags=$CPPFLAGS sheaf_libs=$LIBS
+CPPFLAGS="$CPPFLAGS $1" LIBS="$2 $LIBS"
+AC_LINK_IFELSE([AC_LANG_PROGRAM([[$3]], [[$4]])], [$5])
+CPPFLAGS=$sheaf_cppflags LIBS=$sheaf_libs
+])

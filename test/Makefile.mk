@@ -64,7 +64,7 @@ test_api_test_SOURCES += \
 test_faults_test_LDFLAGS = \
 	-Wl,--wrap=cudaMallocFromPoolAsync,--wrap=cudaFreeAsync,--wrap=cudaHostAlloc \
 	-Wl,--wrap=cudaEventCreateWithFlags,--wrap=cudaEventDestroy,--wrap=cudaMemPoolCreate \
-	-Wl,--wrap=cudaStreamCreate,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamDestroy
+	-Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamDestroy
 else
 test_tiles_test_SOURCES += $(simt_sources)
 endif

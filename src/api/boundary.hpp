@@ -76,6 +76,18 @@ const Struct &sized(const Struct *given, const char *name) {
     return *given;
 }
 
+// Visits an array of sized structs, whose stride is the caller's sizeof, and blames the entry.
+template <class Struct, class Visit>
+void for_each_sized(const Struct *first, int64_t count, const char *name, const Visit &visit) {
+    const auto *next = reinterpret_cast<const char *>(array(first, count, name).data());
+    for (int64_t index = 0; index < count; ++index, next += first->struct_size)
+        try {
+            visit(reinterpret_cast<const Struct *>(next));
+        } catch (const Failure &failure) {
+            fail(failure.status(), name, '[', index, "]: ", failure.what());
+        }
+}
+
 // Refuses a number that is not that of a GPU here.
 int existing_gpu(int device);
 

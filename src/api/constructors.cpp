@@ -259,7 +259,8 @@ sheaf_status sheaf_type_deserialize(const void *bytes, int64_t size, sheaf_type 
 
 sheaf_status sheaf_type_free(sheaf_type *type) {
     return guarded(__func__, [&] {
-        if (reinterpret_cast<uintptr_t>(required(type, "type")) >= first_created_type)
+        if (reinterpret_cast<uintptr_t>(required(type, "type")) >= first_created_type &&
+            --(*type)->owners == 0)
             delete *type;
         *type = SHEAF_TYPE_NULL;
     });

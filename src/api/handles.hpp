@@ -5,7 +5,11 @@
 #include "engine/plan.hpp"
 #include "layout/type.hpp"
 
-struct sheaf_type_s : sheaf::Type {};
+#include <atomic>
+
+struct sheaf_type_s : sheaf::Type {
+    std::atomic<int64_t> owners{1}; // more if it is cached on an MPI datatype
+};
 
 struct sheaf_queue_s : sheaf::Queue {
     using Queue::Queue;

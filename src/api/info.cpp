@@ -3,6 +3,7 @@
 #include "backend/host/host.hpp"
 #include "engine/queue.hpp"
 #include "support/settings.hpp"
+#include "topology/machine.hpp"
 
 #include <config.h>
 
@@ -33,12 +34,11 @@ sheaf_status sheaf_version(int *major, int *minor, int *patch) {
 
 sheaf_status sheaf_has_feature(sheaf_feature feature, int *present) {
     return guarded(__func__, [&] {
-        int asked = 0;
+        unsigned asked = 0;
         std::memcpy(&asked, &feature, sizeof asked);
-        required(present, "present") = (asked == SHEAF_FEATURE_CUDA && accelerator() != nullptr) ||
-                                               (asked == SHEAF_FEATURE_AVX2 && host::has_avx2())
-                                           ? 1
-                                           : 0;
+        const std::array features{accelerator() != nullptr, host::has_avx2(),
+                                  SHEAF_MPI_NAME[0] != '\0', topology::available()};
+        required(present, "present") = asked < features.size() && features[asked] ? 1 : 0;
     });
 }
 
@@ -48,9 +48,10 @@ sheaf_status sheaf_build_info(sheaf_build_fact fact, const char **text) {
         const auto facts =
             backend != nullptr
                 ? std::to_array<const char *>({SHEAF_HOST_COMPILER, backend->compiler,
-                                               backend->version, backend->architectures})
-                : std::to_array<const char *>({SHEAF_HOST_COMPILER, "", "", ""});
-        required(text, "text") = facts.at(enumerator(fact, SHEAF_BUILD_CUDA_ARCHITECTURES, "fact"));
+                                               backend->version, backend->architectures,
+                                               SHEAF_MPI_NAME})
+                : std::to_array<const char *>({SHEAF_HOST_COMPILER, "", "", "", SHEAF_MPI_NAME});
+        required(text, "text") = facts.at(enumerator(fact, SHEAF_BUILD_MPI, "fact"));
     });
 }
 
@@ -68,6 +69,15 @@ sheaf_status sheaf_device_query(int device, sheaf_device_info *info) {
     return guarded(__func__, [&] {
         sheaf_device_info &result = output(info, "info");
         gpu().devices.describe(existing_gpu(device), result);
+    });
+}
+
+sheaf_status sheaf_device_distance(int device, int *distance) {
+    return guarded(__func__, [&] {
+        int &result = required(distance, "distance");
+        sheaf_device_info info{};
+        gpu().devices.describe(existing_gpu(device), info);
+        result = topology::Machine().distance_to(info.pci_address);
     });
 }
 

@@ -1,5 +1,5 @@
 // The functions that move data, at once or as a plan.
-#include "api/handles.hpp"
+#include "api/operands.hpp"
 #include "engine/execute.hpp"
 
 using namespace sheaf;
@@ -12,38 +12,6 @@ constexpr SideNames unpack_target{"dst", "count", "type", "offset"};
 constexpr SideNames packed_side{"packed", "bytes", nullptr, "offset"};
 constexpr SideNames source{"src", "src_count", "src_type", "src_offset"};
 constexpr SideNames target{"dst", "dst_count", "dst_type", "dst_offset"};
-
-sheaf_op op_of(const sheaf_op &op) {
-    return enumerator(op, SHEAF_MAXLOC, "op");
-}
-
-IndexList indices_of(const sheaf_indices *given, int64_t count, const char *name) {
-    if (given == nullptr)
-        return {};
-    const sheaf_indices &list = sized(given, name);
-    if (list.type != SHEAF_INT32 && list.type != SHEAF_INT64)
-        fail(SHEAF_ERR_ARGUMENT, name, "->type must be SHEAF_INT32 or SHEAF_INT64");
-    const unsigned width = list.type == SHEAF_INT32 ? 4 : 8;
-    if (list.values == nullptr && count > 0)
-        fail(SHEAF_ERR_ARGUMENT, name, "->values is null, but must hold ", count, " indices");
-    if ((reinterpret_cast<uintptr_t>(list.values) | reinterpret_cast<uintptr_t>(list.count)) %
-            width !=
-        0)
-        fail(SHEAF_ERR_ARGUMENT, name, "->values and ->count must be aligned to ", width, " bytes");
-    if (list.bound < 0)
-        fail(SHEAF_ERR_ARGUMENT, name, "->bound is ", list.bound, ", and must not be negative");
-    if (count > INT64_MAX / width)
-        fail(SHEAF_ERR_OVERFLOW, "the size of ", count, " ", name, " does not fit 64 bits");
-    return {{list.values, width}, list.count, list.bound, list.unique != 0};
-}
-
-Operand operand(const void *buffer, int64_t count, sheaf_type type, int64_t offset,
-                const IndexList &indices, const SideNames &names) {
-    if (type == SHEAF_PACKED && indices.values.width != 0)
-        fail(SHEAF_ERR_ARGUMENT, names.type, " is SHEAF_PACKED, which takes no index list");
-    return {buffer, count,   type == SHEAF_PACKED ? nullptr : &type_of(type, names.type),
-            offset, indices, &names};
-}
 
 Move move_of(const sheaf_move *given) {
     const sheaf_move &move = sized(given, "move");
@@ -99,22 +67,19 @@ sheaf_status sheaf_plan_create(int64_t count, const sheaf_move *moves, sheaf_que
                                sheaf_plan *out) {
     return guarded(__func__, [&] {
         sheaf_plan &result = required(out, "out");
-        array(moves, not_negative(count, "count"), "moves");
         std::vector<Move> all;
-        // The array's stride is the caller's sizeof, which may be another release's.
-        const auto *next = reinterpret_cast<const char *>(moves);
-        for (int64_t index = 0; index < count; ++index, next += moves->struct_size)
-            try {
-                all.push_back(move_of(reinterpret_cast<const sheaf_move *>(next)));
-            } catch (const Failure &failure) {
-                fail(failure.status(), "moves[", index, "]: ", failure.what());
-            }
+        for_each_sized(moves, not_negative(count, "count"), "moves",
+                       [&](const sheaf_move *move) { all.push_back(move_of(move)); });
         result = new sheaf_plan_s(std::move(all), queue);
     });
 }
 
 sheaf_status sheaf_plan_run(sheaf_plan plan, sheaf_queue queue) {
-    return guarded(__func__, [&] { required(plan, "plan").run(queue); });
+    return guarded(__func__, [&] {
+        Lane lane(queue);
+        required(plan, "plan").run(lane);
+        lane.finish();
+    });
 }
 
 sheaf_status sheaf_plan_rebind(sheaf_plan plan, int64_t count, const void *const *src,

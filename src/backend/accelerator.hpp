@@ -7,6 +7,7 @@
 #include <sheaf/info.h>
 #include <sheaf/memory.h>
 
+#include <array>
 #include <memory>
 #include <span>
 
@@ -29,7 +30,7 @@ struct Location {
     bool operator==(const Location &) const = default;
 };
 
-// Pinned memory on loan from a bounded pool.
+// Memory on loan from a pool.
 class Lease : public Interface {
 public:
     [[nodiscard]] virtual std::span<std::byte> bytes() const = 0;
@@ -44,6 +45,22 @@ public:
     virtual void release(void *pointer, const Location &location) const = 0;
     // Waits while the pool is all on loan.
     [[nodiscard]] virtual std::unique_ptr<Lease> lease_staging(int device) const = 0;
+};
+
+// What another process of this node needs to open a block of memory.
+using Ticket = std::array<std::byte, 64>;
+
+// Lends the blocks in which messages wait. No queued work may use a block when its lease ends.
+class Depot : public Interface {
+public:
+    enum class Use : uint8_t { pinned, device, shared };
+
+    [[nodiscard]] virtual std::unique_ptr<Lease> lease(Use use, size_t bytes, int device) const = 0;
+    // Of a lease for Use::shared.
+    [[nodiscard]] virtual Ticket ticket(const Lease &lease, int device) const = 0;
+    // Another process's block, of the size that its lease has, for `device` to write.
+    [[nodiscard]] virtual std::unique_ptr<Lease> open(const Ticket &ticket, size_t bytes,
+                                                      int device) const = 0;
 };
 
 class Event : public Interface {
@@ -63,13 +80,19 @@ public:
     virtual IndexReport drain() = 0;
     virtual std::unique_ptr<Event> record() = 0;
     virtual void follow(Event &event) = 0;
+    // By a copy engine, which works beside the kernels.
+    virtual void copy(void *dst, const void *src, size_t bytes) = 0;
 };
 
 class Devices : public Interface {
 public:
     virtual int count(const char *&why_none) const = 0;
     virtual void describe(int device, sheaf_device_info &info) const = 0;
+    // The one exception: makes it the calling thread's current device.
+    virtual void select(int device) const = 0;
     [[nodiscard]] virtual std::unique_ptr<Stream> create_stream(int device) const = 0;
+    // One that the default stream does not order.
+    [[nodiscard]] virtual std::unique_ptr<Stream> create_side_stream(int device) const = 0;
     [[nodiscard]] virtual std::unique_ptr<Stream> borrow_stream(void *native) const = 0;
     [[nodiscard]] virtual std::unique_ptr<Stream> default_stream(int device) const = 0;
 };
@@ -92,6 +115,7 @@ public:
 
 struct Accelerator {
     const Memory &memory;
+    const Depot &depot;
     const Devices &devices;
     const Mover &mover;
     // Named ranges for a profiler.

@@ -48,7 +48,8 @@ struct Plan::Binding {
     }
 };
 
-Plan::Plan(std::vector<Move> moves, Queue *queue) : moves_(std::move(moves)) {
+Plan::Plan(std::vector<Move> moves, Queue *queue, std::vector<Location> own)
+    : moves_(std::move(moves)), own_(std::move(own)) {
     settings();
     Lane(queue).refuse_capture("creating a plan");
     if (queue != nullptr)
@@ -70,6 +71,7 @@ std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
     auto binding = std::make_shared<Binding>();
     binding->memory = memory_to_ask(home_.get());
     Router router(home_.get(), false, &binding->answers);
+    router.assume(own_);
     std::vector<Piece> pieces;
     std::vector<Transfer> transfers;
     for (size_t index = 0; index < moves_.size(); ++index) {
@@ -121,7 +123,8 @@ void Plan::rebind(const void *const *src, const void *const *dst) {
         bindings_.erase(std::ranges::find_if(bindings_, droppable));
 }
 
-void Plan::run(Queue *queue) {
+void Plan::run(Lane &lane) {
+    const Queue *queue = lane.queue();
     const bool capturing =
         queue != nullptr && queue->stream() != nullptr && queue->stream()->capturing();
     std::shared_ptr<Binding> binding;
@@ -130,7 +133,6 @@ void Plan::run(Queue *queue) {
         binding = bindings_.back();
         binding->captured |= capturing;
     }
-    Lane lane(queue);
     for (const int device : binding->devices)
         if (queue != nullptr && queue->device() != device)
             fail(SHEAF_ERR_ARGUMENT, "queue belongs to device ", queue->device(),
@@ -149,7 +151,6 @@ void Plan::run(Queue *queue) {
             for (const int device : binding->devices)
                 lane.stream(device).wait();
     }
-    lane.finish();
 }
 
 } // namespace sheaf

@@ -10,7 +10,8 @@ namespace sheaf {
 
 class Plan {
 public:
-    Plan(std::vector<Move> moves, Queue *queue);
+    // `own` is memory of the library's that the moves touch, which CUDA is not asked about.
+    Plan(std::vector<Move> moves, Queue *queue, std::vector<Location> own = {});
     Plan(const Plan &) = delete;
     Plan &operator=(const Plan &) = delete;
     ~Plan();
@@ -19,7 +20,7 @@ public:
 
     // A null array keeps that side's buffers.
     void rebind(const void *const *src, const void *const *dst);
-    void run(Queue *queue);
+    void run(Lane &lane);
 
 private:
     struct Binding;
@@ -29,6 +30,7 @@ private:
 
     std::map<const Type *, Type> types_; // the plan's own copies
     std::vector<Move> moves_;
+    std::vector<Location> own_;
     std::unique_ptr<Queue> home_; // stands for the queue that the plan was made for, if any
 
     std::mutex mutex_;

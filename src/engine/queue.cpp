@@ -52,10 +52,14 @@ void Lane::report(const IndexReport &report) {
         report_ = report;
 }
 
-void Lane::finish() {
+IndexReport Lane::settle() {
     for (const auto &stream : default_streams_)
         report(stream->drain());
-    raise(report_);
+    return report_;
+}
+
+void Lane::finish() {
+    raise(settle());
 }
 
 const Accelerator &gpu() {

@@ -38,6 +38,8 @@ public:
 
     void refuse_capture(const char *what) const;
     void report(const IndexReport &report);
+    // Waits as finish() does, but returns the bad indices instead of refusing them.
+    IndexReport settle();
     void finish();
 
 private:

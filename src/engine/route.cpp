@@ -36,6 +36,12 @@ Router::Router(const Queue *queue, bool blocking, Surveyor::Answers *answers)
             *memory, queue != nullptr && answers == nullptr ? queue->stream() : nullptr, answers);
 }
 
+void Router::assume(std::span<const Location> allocations) {
+    if (surveyor_)
+        for (const Location &allocation : allocations)
+            surveyor_->assume(allocation);
+}
+
 Piece Router::decide(const Transfer &transfer, Residence src, Residence dst) const {
     if (src.kind == SHEAF_MEMORY_PAGEABLE && dst.kind == SHEAF_MEMORY_PAGEABLE)
         return {transfer};

@@ -31,6 +31,9 @@ public:
     // memory.
     Router(const Queue *queue, bool blocking, Surveyor::Answers *answers = nullptr);
 
+    // Takes these allocations as known.
+    void assume(std::span<const Location> allocations);
+
     // Nothing if the transfer needs pieces().
     std::optional<Piece> at_a_glance(const Transfer &transfer);
 

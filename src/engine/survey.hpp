@@ -34,6 +34,8 @@ public:
     Surveyor(const Memory &memory, Stream *stream, Answers *answers)
         : memory_(memory), stream_(stream), answers_(answers) {}
 
+    void assume(const Location &allocation) { allocations_.emplace(allocation.end, allocation); }
+
     // The usual case, in a question or two. Nothing if it takes regions() to tell.
     std::optional<Residence> at_a_glance(const Side &side);
 

@@ -64,8 +64,9 @@ struct Declaration {
     bool (*parse)(std::string_view, Settings &);
 };
 
-constexpr std::array<Declaration, 4> declarations{{
-    {"SHEAF_LOG", "off or info", "off", "info prints the kernel or path of each move on stderr",
+constexpr std::array<Declaration, 6> declarations{{
+    {"SHEAF_LOG", "off or info", "off",
+     "info prints the kernel of each move, and the transport to each peer, on stderr",
      [](std::string_view text, Settings &into) {
          return choose(text, into.log, {{"off", false}, {"0", false}, {"info", true}, {"1", true}});
      }},
@@ -85,6 +86,21 @@ constexpr std::array<Declaration, 4> declarations{{
      "the most pinned memory that carries pageable data to and from each GPU",
      [](std::string_view text, Settings &into) {
          return parse_size(text, 4096, into.staging_bytes);
+     }},
+    {"SHEAF_TRANSPORT", "auto, ipc, cuda-aware or staged", "auto",
+     "how data travels between ranks; a forced transport that cannot work is an error",
+     [](std::string_view text, Settings &into) {
+         return choose(text, into.transport,
+                       {{"auto", TransportChoice::automatic},
+                        {"ipc", TransportChoice::ipc},
+                        {"cuda-aware", TransportChoice::cuda_aware},
+                        {"cuda_aware", TransportChoice::cuda_aware},
+                        {"staged", TransportChoice::staged}});
+     }},
+    {"SHEAF_PIECE_BYTES", "a size from 4K to 1G", "512K",
+     "the size of the pieces in which a staged exchange sends",
+     [](std::string_view text, Settings &into) {
+         return parse_size(text, 4096, into.piece_bytes) && into.piece_bytes <= 1 << 30;
      }},
 }};
 

@@ -12,11 +12,15 @@ namespace sheaf {
 
 enum class HostPath : uint8_t { automatic, portable, avx2 };
 
+enum class TransportChoice : uint8_t { automatic, ipc, cuda_aware, staged };
+
 struct Settings {
     bool log = false;
     HostPath host_path = HostPath::automatic;
     bool general_kernel_only = false;
     int64_t staging_bytes = 0;
+    TransportChoice transport = TransportChoice::automatic;
+    int64_t piece_bytes = 0;
 };
 
 struct SettingReport {

@@ -56,13 +56,14 @@ WRAP(cudaMallocFromPoolAsync, 1,
 WRAP(cudaFreeAsync, -1, (void *memory, cudaStream_t stream), (memory, stream))
 WRAP(cudaEventCreateWithFlags, 1, (cudaEvent_t * out, unsigned flags), (out, flags))
 WRAP(cudaEventDestroy, -1, (cudaEvent_t event), (event))
-WRAP(cudaStreamCreate, 1, (cudaStream_t * out), (out))
 WRAP(cudaStreamDestroy, -1, (cudaStream_t stream), (stream))
 // What these make is kept for the life of the context.
 WRAP(cudaHostAlloc, 0, (void **out, size_t bytes, unsigned flags), (out, bytes, flags))
 WRAP(cudaMemPoolCreate, 0, (cudaMemPool_t * out, const cudaMemPoolProps *properties),
      (out, properties))
-WRAP(cudaStreamCreateWithFlags, 0, (cudaStream_t * out, unsigned flags), (out, flags))
+// So are the library's own streams, unlike a queue's.
+WRAP(cudaStreamCreateWithFlags, flags == cudaStreamDefault ? 1 : 0,
+     (cudaStream_t * out, unsigned flags), (out, flags))
 // NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses)
 #endif
 

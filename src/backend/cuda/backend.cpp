@@ -7,6 +7,7 @@ namespace sheaf::cuda {
 
 const Accelerator &backend() {
     static const Accelerator table{memory(),
+                                   depot(),
                                    devices(),
                                    mover(),
                                    [](const char *name) { nvtxRangePushA(name); },

@@ -8,6 +8,7 @@ namespace sheaf::cuda {
 const Accelerator &backend();
 
 const Memory &memory();
+const Depot &depot();
 const Devices &devices();
 const Mover &mover();
 

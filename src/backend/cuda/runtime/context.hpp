@@ -2,6 +2,7 @@
 // the old one's handles must never reach CUDA again.
 #pragma once
 
+#include "backend/cuda/runtime/depot.hpp"
 #include "backend/cuda/runtime/driver.hpp"
 #include "backend/cuda/runtime/pinned.hpp"
 
@@ -31,6 +32,7 @@ public:
 
     ReportPool reports;
     StagingPool staging;
+    BlockPool blocks;
 
 private:
     CUcontext handle_;

@@ -58,10 +58,20 @@ public:
         info.memory_bytes = static_cast<int64_t>(properties.totalGlobalMem);
         info.architecture = 10 * properties.major + properties.minor;
         info.has_code = holds_code_for(info.architecture) ? 1 : 0;
+        static_assert(sizeof info.uuid == sizeof properties.uuid);
+        std::memcpy(info.uuid, &properties.uuid, sizeof info.uuid);
+        check(cudaDeviceGetPCIBusId(info.pci_address, sizeof info.pci_address, device),
+              "cudaDeviceGetPCIBusId");
     }
 
+    void select(int device) const override { check(cudaSetDevice(device), "cudaSetDevice"); }
+
     [[nodiscard]] std::unique_ptr<Stream> create_stream(int device) const override {
-        return std::make_unique<CudaStream>(device);
+        return std::make_unique<CudaStream>(device, cudaStreamDefault);
+    }
+
+    [[nodiscard]] std::unique_ptr<Stream> create_side_stream(int device) const override {
+        return std::make_unique<CudaStream>(device, cudaStreamNonBlocking);
     }
 
     [[nodiscard]] std::unique_ptr<Stream> borrow_stream(void *native) const override {

@@ -47,10 +47,10 @@ void refuse_during_capture(Stream &stream) {
 
 } // namespace
 
-CudaStream::CudaStream(int device) : device_(device), owned_(true) {
+CudaStream::CudaStream(int device, unsigned flags) : device_(device), owned_(true) {
     const Scope scope(device);
     context_ = &current_context();
-    check(cudaStreamCreate(&handle_), "cudaStreamCreate");
+    check(cudaStreamCreateWithFlags(&handle_, flags), "cudaStreamCreateWithFlags");
 }
 
 CudaStream::~CudaStream() {
@@ -124,6 +124,11 @@ void CudaStream::follow(Event &event) {
     const Scope scope = enter();
     check(cudaStreamWaitEvent(handle_, static_cast<CudaEvent &>(event).handle(), 0),
           "cudaStreamWaitEvent");
+}
+
+void CudaStream::copy(void *dst, const void *src, size_t bytes) {
+    const Scope scope = enter();
+    check(cudaMemcpyAsync(dst, src, bytes, cudaMemcpyDefault, handle_), "cudaMemcpyAsync");
 }
 
 } // namespace sheaf::cuda

@@ -11,7 +11,7 @@ public:
     CudaStream(cudaStream_t handle, int device, const Context *context)
         : handle_(handle), device_(device), context_(context) {}
     // Creates a stream and owns it.
-    explicit CudaStream(int device);
+    CudaStream(int device, unsigned flags);
     ~CudaStream() override;
 
     [[nodiscard]] int device() const override { return device_; }
@@ -22,6 +22,7 @@ public:
     IndexReport drain() override;
     std::unique_ptr<Event> record() override;
     void follow(Event &event) override;
+    void copy(void *dst, const void *src, size_t bytes) override;
 
     [[nodiscard]] cudaStream_t handle() const { return handle_; }
     [[nodiscard]] Scope enter() const;

@@ -1,0 +1,10 @@
+libcore_la_LIBADD = $(HWLOC_LIBS)
+libcore_la_SOURCES += \
+	src/topology/assign.cpp \
+	src/topology/assign.hpp \
+	src/topology/machine.hpp
+if HAVE_HWLOC
+libcore_la_SOURCES += src/topology/hwloc.cpp
+else
+libcore_la_SOURCES += src/topology/flat.cpp
+endif
