@@ -97,6 +97,7 @@ include src/backend/host/Makefile.mk
 include src/backend/simt/Makefile.mk
 include src/backend/cuda/Makefile.mk
 include src/topology/Makefile.mk
+include src/mpi/Makefile.mk
 include src/tools/Makefile.mk
 include examples/Makefile.mk
 include test/Makefile.mk

@@ -4,17 +4,21 @@
 . "$(dirname "$0")/support/tap.sh"
 
 library=.libs/libsheaf.so
-headers=$(dirname "$0")/../include/sheaf
+include=$(dirname "$0")/../include
 
 exports_what_it_declares() {
     exported=$(nm -D --defined-only "$library" | awk '{ print $3 }' | sort)
-    declared=$(sed -n 's/^[a-z].*[ *]\(sheaf_[a-z_]*\)(.*/\1/p' "$headers"/*.h | sort)
+    set -- "$include"/sheaf/*.h
+    if grep -q '^#define SHEAF_HAVE_MPI' config.h; then
+        set -- "$@" "$include/sheaf_mpi.h"
+    fi
+    declared=$(sed -n '/^static/!s/^[a-z].*[ *]\(sheaf_[a-z_]*\)(.*/\1/p' "$@" | sort)
     printf '%s\n' "$exported" "$declared" | sort | uniq -u
     test -n "$declared" && test "$exported" = "$declared"
 }
 
 needs_no_cuda() {
-    needed=$(objdump -p "$library" | grep NEEDED) && ! printf '%s\n' "$needed" | grep -E 'libcu|libmpi'
+    needed=$(objdump -p "$library" | grep NEEDED) && ! printf '%s\n' "$needed" | grep libcu
 }
 
 passes_no_cuda_on() {
@@ -23,7 +27,7 @@ passes_no_cuda_on() {
 
 if test -f "$library"; then
     check "the library exports its headers' functions and nothing else" exports_what_it_declares
-    check "the library needs no CUDA or MPI library to load" needs_no_cuda
+    check "the library needs no CUDA library to load" needs_no_cuda
     check "libtool passes no CUDA library on to clients" passes_no_cuda_on
 else
     skip "the shared library" "it is not built"

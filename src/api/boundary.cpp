@@ -11,28 +11,12 @@ namespace {
 // Not a string, so that a failed allocation can be reported.
 thread_local std::array<char, 512> last_error;
 
-sheaf_status record(const char *function, sheaf_status status, const char *cause) {
-    (void)std::snprintf(last_error.data(), last_error.size(), "%s: %s", function, cause);
-    return status;
-}
-
 } // namespace
 
 sheaf_status report_failure(const char *function) noexcept {
-    try {
-        throw;
-    } catch (const Failure &failure) {
-        return record(function, failure.status(), failure.what());
-    } catch (const std::bad_alloc &) {
-        return record(function, SHEAF_ERR_NO_MEMORY, "out of host memory");
-    } catch (const std::length_error &) {
-        return record(function, SHEAF_ERR_NO_MEMORY,
-                      "out of host memory: a count is too large to store");
-    } catch (const std::exception &other) {
-        return record(function, SHEAF_ERR_INTERNAL, other.what());
-    } catch (...) {
-        return record(function, SHEAF_ERR_INTERNAL, "an unknown exception");
-    }
+    const auto [status, cause] = failure_in_flight();
+    (void)std::snprintf(last_error.data(), last_error.size(), "%s: %s", function, cause);
+    return status;
 }
 
 int existing_gpu(int device) {

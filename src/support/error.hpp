@@ -6,6 +6,7 @@
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 namespace sheaf {
 
@@ -31,6 +32,23 @@ std::string concat(const Pieces &...pieces) {
 template <class... Pieces>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(sheaf_status status, Pieces... pieces) {
     throw Failure(status, concat(pieces...));
+}
+
+// In a catch block: the status and the cause of what was thrown. The text lives as long as that.
+inline std::pair<sheaf_status, const char *> failure_in_flight() noexcept {
+    try {
+        throw;
+    } catch (const Failure &failure) {
+        return {failure.status(), failure.what()};
+    } catch (const std::bad_alloc &) {
+        return {SHEAF_ERR_NO_MEMORY, "out of host memory"};
+    } catch (const std::length_error &) {
+        return {SHEAF_ERR_NO_MEMORY, "out of host memory: a count is too large to store"};
+    } catch (const std::exception &other) {
+        return {SHEAF_ERR_INTERNAL, other.what()};
+    } catch (...) {
+        return {SHEAF_ERR_INTERNAL, "an unknown exception"};
+    }
 }
 
 } // namespace sheaf

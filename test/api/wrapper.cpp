@@ -63,7 +63,7 @@ TEST(Abi, KeepsItsStructs) {
     EXPECT_EQ(
         (std::vector{offsetof(sheaf_indices, count), offsetof(sheaf_indices, type),
                      sizeof(sheaf_indices), sizeof(sheaf_device_info), sizeof(sheaf_setting_info)}),
-        (std::vector<size_t>{16, 32, 48, 280, 56}));
+        (std::vector<size_t>{16, 32, 48, 312, 56}));
 }
 
 TEST(Abi, AcceptsALongerStructThatAsksForNothingNew) {

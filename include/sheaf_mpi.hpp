@@ -1,0 +1,79 @@
+// sheaf_mpi.h for C++20, in the manner of sheaf.hpp.
+#ifndef SHEAF_MPI_HPP
+#define SHEAF_MPI_HPP
+
+#include <sheaf.hpp>
+#include <sheaf_mpi.h>
+
+namespace sheaf {
+inline namespace v1 {
+
+inline Type type_from_mpi(MPI_Datatype datatype) {
+    return Type(detail::get<sheaf_type>(sheaf_type_from_mpi_abi, SHEAF_MPI_ABI, &datatype));
+}
+
+inline int bind_device(MPI_Comm comm) {
+    return detail::get<int>(sheaf_bind_device_abi, SHEAF_MPI_ABI, &comm);
+}
+
+inline sheaf_message make_message(int peer, int tag, const void *buffer, int64_t count,
+                                  sheaf_type type, sheaf_op op = SHEAF_REPLACE) {
+    return {sizeof(sheaf_message),
+            const_cast<void *>(buffer),
+            count,
+            type,
+            nullptr,
+            nullptr,
+            peer,
+            tag,
+            op,
+            0};
+}
+
+inline sheaf_field make_field(void *buffer, sheaf_type type, const int64_t *sizes,
+                              const int64_t *ghosts) {
+    return {sizeof(sheaf_field), buffer, type, sizes, ghosts, nullptr};
+}
+
+// Its destructor is collective.
+class Exchange : public detail::Owner<sheaf_exchange, sheaf_exchange_free> {
+public:
+    using Owner::Owner;
+    static Exchange create(MPI_Comm comm, List<sheaf_message> sends, List<sheaf_message> receives,
+                           sheaf_queue queue = nullptr) {
+        return Exchange(detail::get<sheaf_exchange>(
+            sheaf_exchange_create_abi, SHEAF_MPI_ABI, &comm, detail::common_size(sends),
+            sends.data(), detail::common_size(receives), receives.data(), queue));
+    }
+    static Exchange halo(MPI_Comm comm, List<sheaf_field> fields, sheaf_order order,
+                         int flags = SHEAF_HALO_FACES, sheaf_queue queue = nullptr) {
+        return Exchange(detail::get<sheaf_exchange>(sheaf_halo_create_abi, SHEAF_MPI_ABI, &comm,
+                                                    detail::common_size(fields), fields.data(),
+                                                    order, flags, queue));
+    }
+
+    void start(sheaf_queue queue = nullptr) const { check(sheaf_exchange_start(*this, queue)); }
+    void finish(sheaf_queue queue = nullptr) const { check(sheaf_exchange_finish(*this, queue)); }
+    [[nodiscard]] bool test(sheaf_queue queue = nullptr) const {
+        return detail::get<int>(sheaf_exchange_test, sheaf_exchange{*this}, queue) != 0;
+    }
+    void run(sheaf_queue queue = nullptr) const {
+        start(queue);
+        finish(queue);
+    }
+
+    // An empty list keeps that side's buffers.
+    void rebind(List<const void *> sends, List<void *> receives) const {
+        check(sheaf_exchange_rebind(
+            *this, detail::common_size(sends), sends.empty() ? nullptr : sends.data(),
+            detail::common_size(receives), receives.empty() ? nullptr : receives.data()));
+    }
+
+    [[nodiscard]] sheaf_transport transport(int peer) const {
+        return detail::get<sheaf_transport>(sheaf_exchange_transport, sheaf_exchange{*this}, peer);
+    }
+};
+
+} // namespace v1
+} // namespace sheaf
+#endif

@@ -1,0 +1,350 @@
+// The functions of sheaf_mpi.h.
+#include "api/operands.hpp"
+#include "mpi/bind.hpp"
+#include "mpi/exchange/halo.hpp"
+#include "mpi/request.hpp"
+#include "mpi/types/import.hpp"
+
+#include <utility>
+
+using namespace sheaf;
+using namespace sheaf::api;
+using namespace sheaf::mpi;
+
+struct sheaf_exchange_s : Exchange {
+    using Exchange::Exchange;
+};
+
+struct sheaf_request_s : Request {
+    using Request::Request;
+};
+
+namespace {
+
+// An MPI handle as either twin gives it. Nothing of it is read until MPI is known to be ours.
+class Handle {
+public:
+    Handle(int abi, const void *address) : abi_(abi), address_(address) {}
+    Handle(MPI_Fint number) : number_(number) {}
+
+    [[nodiscard]] MPI_Comm comm() const {
+        admit("comm");
+        MPI_Comm comm =
+            number_ ? PMPI_Comm_f2c(*number_) : *static_cast<const MPI_Comm *>(address_);
+        if (comm == MPI_COMM_NULL || comm == MPI_Comm{})
+            fail(SHEAF_ERR_ARGUMENT, "comm is MPI_COMM_NULL, or no communicator");
+        return comm;
+    }
+
+    [[nodiscard]] MPI_Datatype datatype() const {
+        admit("datatype");
+        return number_ ? PMPI_Type_f2c(*number_) : *static_cast<const MPI_Datatype *>(address_);
+    }
+
+private:
+    void admit(const char *name) const {
+        require_abi(abi_);
+        require_running();
+        if (!number_ && address_ == nullptr)
+            fail(SHEAF_ERR_ARGUMENT, name, " is null");
+    }
+
+    int abi_ = SHEAF_MPI_ABI;
+    const void *address_ = nullptr;
+    std::optional<MPI_Fint> number_;
+};
+
+Message message_of(const void *buffer, int64_t count, sheaf_type type, int peer, int tag) {
+    Message message;
+    message.buffer = buffer;
+    message.count = not_negative(count, "count");
+    if (type != SHEAF_PACKED)
+        message.type = type_of(type, "type");
+    message.peer = peer;
+    message.tag = tag;
+    return message;
+}
+
+Message message_of(const sheaf_message &given, bool sending, int ranks) {
+    Message message = message_of(given.buffer, given.count, given.type, given.peer, given.tag);
+    message.indices = indices_of(given.indices, given.count, "indices");
+    message.received = given.received;
+    message.op = op_of(given.op);
+    message.check_peer(ranks);
+    not_negative(given.tag, "tag");
+    if (given.reserved != 0)
+        fail(SHEAF_ERR_ARGUMENT, "reserved is ", given.reserved, ", and must be 0");
+    if (given.indices != nullptr && !message.type)
+        fail(SHEAF_ERR_ARGUMENT, "type is SHEAF_PACKED, which takes no index list");
+    if (sending && (message.op != SHEAF_REPLACE || message.received != nullptr))
+        fail(SHEAF_ERR_ARGUMENT, message.received != nullptr ? "received" : "op",
+             " is set, which only a receive takes");
+    if (!sending && message.indices.count != nullptr)
+        fail(SHEAF_ERR_ARGUMENT,
+             "indices->count is set, but a receive takes its count from the send");
+    if (message.peer != MPI_PROC_NULL)
+        message.validate();
+    return message;
+}
+
+MessageList list_of(const sheaf_message *given, int64_t count, bool sending, int ranks) {
+    MessageList list{{}, not_negative(count, sending ? "send_count" : "receive_count")};
+    for_each_sized(given, count, sending ? "sends" : "receives", [&](const sheaf_message *entry) {
+        const sheaf_message &message = sized(entry, "message");
+        try {
+            list.messages.push_back(message_of(message, sending, ranks));
+        } catch (const Failure &failure) {
+            fail(failure.status(), failure.what(), " (peer ", message.peer, ", tag ", message.tag,
+                 ')');
+        }
+        list.messages.back().slot = list.messages.size() - 1;
+    });
+    return list;
+}
+
+sheaf_status type_from_mpi(Handle datatype, sheaf_type *out) {
+    return guarded("sheaf_type_from_mpi", [&] {
+        sheaf_type &result = required(out, "out");
+        result = import(datatype.datatype());
+    });
+}
+
+template <class Describe>
+sheaf_status create(const char *function, Handle comm, sheaf_queue queue, sheaf_exchange *out,
+                    const Describe &describe) {
+    return guarded(function, [&] {
+        auto *const made = new sheaf_exchange_s(comm.comm(), queue, [&](const Group &group) {
+            required(out, "out");
+            return describe(group);
+        });
+        *out = made;
+    });
+}
+
+sheaf_status exchange_create(Handle comm, int64_t send_count, const sheaf_message *sends,
+                             int64_t receive_count, const sheaf_message *receives,
+                             sheaf_queue queue, sheaf_exchange *out) {
+    return create("sheaf_exchange_create", comm, queue, out, [&](const Group &group) {
+        return Description{list_of(sends, send_count, true, group.size()),
+                           list_of(receives, receive_count, false, group.size())};
+    });
+}
+
+sheaf_status halo_create(Handle comm, int64_t count, const sheaf_field *fields,
+                         const sheaf_order &order, int flags, sheaf_queue queue,
+                         sheaf_exchange *out) {
+    return create("sheaf_halo_create", comm, queue, out, [&](const Group &group) {
+        Halo halo(group.comm(), enumerator(order, SHEAF_ORDER_FORTRAN, "order"), flags);
+        for_each_sized(fields, not_negative(count, "count"), "fields",
+                       [&](const sheaf_field *entry) {
+                           const sheaf_field &field = sized(entry, "field");
+                           halo.add(field, type_of(field.type, "type"));
+                       });
+        return std::move(halo).description();
+    });
+}
+
+// The arguments that the one-off calls share.
+struct OneOff {
+    Request::Way way;
+    const void *buffer;
+    int64_t count;
+    sheaf_type type;
+    int peer, tag;
+    Handle comm;
+    sheaf_queue queue;
+
+    [[nodiscard]] sheaf_request begin() const {
+        MPI_Comm handle = comm.comm();
+        return new sheaf_request_s(way, message_of(buffer, count, type, peer, tag), handle, queue);
+    }
+};
+
+// Whether it has ended. Then, or when it fails, it is freed.
+bool end_if_done(sheaf_request &request, sheaf_envelope *envelope) {
+    std::unique_ptr<sheaf_request_s> owner(std::exchange(request, nullptr));
+    const std::optional<sheaf_envelope> result = owner->test();
+    if (!result)
+        request = owner.release();
+    else if (envelope != nullptr)
+        *envelope = *result;
+    return result.has_value();
+}
+
+// Whether there is a request to end.
+bool admit(sheaf_request *request, sheaf_envelope *envelope) {
+    if (required(request, "request") == nullptr) {
+        if (envelope != nullptr)
+            *envelope = {MPI_PROC_NULL, MPI_ANY_TAG, 0};
+        return false;
+    }
+    require_running();
+    (*request)->admit();
+    return true;
+}
+
+sheaf_status begin(const OneOff &call, sheaf_request *out) {
+    return guarded(call.way == Request::Way::send ? "sheaf_isend" : "sheaf_irecv", [&] {
+        sheaf_request &result = required(out, "out");
+        result = call.begin();
+    });
+}
+
+sheaf_status block_on(const OneOff &call, sheaf_envelope *envelope) {
+    return guarded(call.way == Request::Way::send ? "sheaf_send" : "sheaf_recv", [&] {
+        sheaf_request request = call.begin();
+        wait_until([&] { return end_if_done(request, envelope); });
+    });
+}
+
+sheaf_status bind_to_gpu(Handle comm, int *device) {
+    return guarded("sheaf_bind_device", [&] {
+        const Group group(comm.comm());
+        group.together([&] { required(device, "device"); });
+        *device = bind_device(group);
+    });
+}
+
+Exchange &running(sheaf_exchange exchange) {
+    Exchange &given = required(exchange, "exchange");
+    require_running();
+    return given;
+}
+
+} // namespace
+
+sheaf_status sheaf_type_from_mpi_abi(int abi, const void *datatype, sheaf_type *out) {
+    return type_from_mpi({abi, datatype}, out);
+}
+
+sheaf_status sheaf_type_from_mpi_f(MPI_Fint datatype, sheaf_type *out) {
+    return type_from_mpi(datatype, out);
+}
+
+sheaf_status sheaf_exchange_create_abi(int abi, const void *comm, int64_t send_count,
+                                       const sheaf_message *sends, int64_t receive_count,
+                                       const sheaf_message *receives, sheaf_queue queue,
+                                       sheaf_exchange *out) {
+    return exchange_create({abi, comm}, send_count, sends, receive_count, receives, queue, out);
+}
+
+sheaf_status sheaf_exchange_create_f(MPI_Fint comm, int64_t send_count, const sheaf_message *sends,
+                                     int64_t receive_count, const sheaf_message *receives,
+                                     sheaf_queue queue, sheaf_exchange *out) {
+    return exchange_create(comm, send_count, sends, receive_count, receives, queue, out);
+}
+
+sheaf_status sheaf_halo_create_abi(int abi, const void *comm, int64_t count,
+                                   const sheaf_field *fields, sheaf_order order, int flags,
+                                   sheaf_queue queue, sheaf_exchange *out) {
+    return halo_create({abi, comm}, count, fields, order, flags, queue, out);
+}
+
+sheaf_status sheaf_halo_create_f(MPI_Fint comm, int64_t count, const sheaf_field *fields,
+                                 sheaf_order order, int flags, sheaf_queue queue,
+                                 sheaf_exchange *out) {
+    return halo_create(comm, count, fields, order, flags, queue, out);
+}
+
+sheaf_status sheaf_exchange_start(sheaf_exchange exchange, sheaf_queue queue) {
+    return guarded(__func__, [&] { running(exchange).start(queue); });
+}
+
+sheaf_status sheaf_exchange_finish(sheaf_exchange exchange, sheaf_queue queue) {
+    return guarded(__func__, [&] { running(exchange).finish(queue); });
+}
+
+sheaf_status sheaf_exchange_test(sheaf_exchange exchange, sheaf_queue queue, int *done) {
+    return guarded(__func__, [&] {
+        int &result = required(done, "done");
+        result = running(exchange).test(queue) ? 1 : 0;
+    });
+}
+
+sheaf_status sheaf_exchange_rebind(sheaf_exchange exchange, int64_t send_count,
+                                   const void *const *sends, int64_t receive_count,
+                                   void *const *receives) {
+    return guarded(__func__, [&] {
+        required(exchange, "exchange").rebind(send_count, sends, receive_count, receives);
+    });
+}
+
+sheaf_status sheaf_exchange_transport(sheaf_exchange exchange, int peer, sheaf_transport *out) {
+    return guarded(__func__, [&] {
+        sheaf_transport &result = required(out, "out");
+        result = required(exchange, "exchange").transport(peer);
+    });
+}
+
+sheaf_status sheaf_exchange_free(sheaf_exchange *exchange) {
+    return guarded(__func__, [&] {
+        if (required(exchange, "exchange") != nullptr)
+            (*exchange)->close();
+        destroy(exchange, "exchange");
+    });
+}
+
+sheaf_status sheaf_isend_abi(int abi, const void *buffer, int64_t count, sheaf_type type, int peer,
+                             int tag, const void *comm, sheaf_queue queue, sheaf_request *out) {
+    return begin({Request::Way::send, buffer, count, type, peer, tag, {abi, comm}, queue}, out);
+}
+
+sheaf_status sheaf_isend_f(const void *buffer, int64_t count, sheaf_type type, int peer, int tag,
+                           MPI_Fint comm, sheaf_queue queue, sheaf_request *out) {
+    return begin({Request::Way::send, buffer, count, type, peer, tag, comm, queue}, out);
+}
+
+sheaf_status sheaf_irecv_abi(int abi, void *buffer, int64_t count, sheaf_type type, int peer,
+                             int tag, const void *comm, sheaf_queue queue, sheaf_request *out) {
+    return begin({Request::Way::receive, buffer, count, type, peer, tag, {abi, comm}, queue}, out);
+}
+
+sheaf_status sheaf_irecv_f(void *buffer, int64_t count, sheaf_type type, int peer, int tag,
+                           MPI_Fint comm, sheaf_queue queue, sheaf_request *out) {
+    return begin({Request::Way::receive, buffer, count, type, peer, tag, comm, queue}, out);
+}
+
+sheaf_status sheaf_request_finish(sheaf_request *request, sheaf_envelope *envelope) {
+    return guarded(__func__, [&] {
+        if (admit(request, envelope))
+            wait_until([&] { return end_if_done(*request, envelope); });
+    });
+}
+
+sheaf_status sheaf_request_test(sheaf_request *request, int *done, sheaf_envelope *envelope) {
+    return guarded(__func__, [&] {
+        int &result = required(done, "done");
+        result = !admit(request, envelope) || end_if_done(*request, envelope) ? 1 : 0;
+    });
+}
+
+sheaf_status sheaf_send_abi(int abi, const void *buffer, int64_t count, sheaf_type type, int peer,
+                            int tag, const void *comm, sheaf_queue queue) {
+    return block_on({Request::Way::send, buffer, count, type, peer, tag, {abi, comm}, queue},
+                    nullptr);
+}
+
+sheaf_status sheaf_send_f(const void *buffer, int64_t count, sheaf_type type, int peer, int tag,
+                          MPI_Fint comm, sheaf_queue queue) {
+    return block_on({Request::Way::send, buffer, count, type, peer, tag, comm, queue}, nullptr);
+}
+
+sheaf_status sheaf_recv_abi(int abi, void *buffer, int64_t count, sheaf_type type, int peer,
+                            int tag, const void *comm, sheaf_queue queue,
+                            sheaf_envelope *envelope) {
+    return block_on({Request::Way::receive, buffer, count, type, peer, tag, {abi, comm}, queue},
+                    envelope);
+}
+
+sheaf_status sheaf_recv_f(void *buffer, int64_t count, sheaf_type type, int peer, int tag,
+                          MPI_Fint comm, sheaf_queue queue, sheaf_envelope *envelope) {
+    return block_on({Request::Way::receive, buffer, count, type, peer, tag, comm, queue}, envelope);
+}
+
+sheaf_status sheaf_bind_device_abi(int abi, const void *comm, int *device) {
+    return bind_to_gpu({abi, comm}, device);
+}
+
+sheaf_status sheaf_bind_device_f(MPI_Fint comm, int *device) {
+    return bind_to_gpu(comm, device);
+}

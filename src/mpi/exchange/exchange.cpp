@@ -1,0 +1,252 @@
+#include "mpi/exchange/exchange.hpp"
+
+#include <utility>
+
+namespace sheaf::mpi {
+namespace {
+
+// Sets a flag if its scope ends by an exception.
+class Tripwire {
+public:
+    explicit Tripwire(bool &tripped) : tripped_(tripped) { tripped_ = true; }
+    void disarm() const { tripped_ = false; }
+
+private:
+    bool &tripped_;
+};
+
+std::vector<const void *> buffers_of(const MessageList &list) {
+    std::vector<const void *> buffers(static_cast<size_t>(list.slots));
+    for (const Message &message : list.messages)
+        buffers[message.slot] = message.buffer;
+    return buffers;
+}
+
+void check_buffers(const MessageList &list, int64_t count, const void *const *buffers,
+                   const char *name) {
+    if (buffers == nullptr)
+        return;
+    if (count != list.slots)
+        fail(SHEAF_ERR_ARGUMENT, name, " holds ", count, " buffers, and must hold ", list.slots);
+    for (Message message : list.messages)
+        try {
+            message.buffer = buffers[message.slot];
+            if (message.peer != MPI_PROC_NULL)
+                message.validate();
+        } catch (const Failure &failure) {
+            fail(failure.status(), name, '[', message.slot, "]: ", failure.what());
+        }
+}
+
+} // namespace
+
+Exchange::Exchange(MPI_Comm comm, Queue *queue,
+                   const std::function<Description(const Group &)> &describe)
+    : group_(comm) {
+    Terms terms;
+    group_.together([&] {
+        Lane(queue).refuse_capture("creating an exchange");
+        Description description = describe(group_);
+        sends_.given = std::move(description.sends);
+        receives_.given = std::move(description.receives);
+        if (queue != nullptr)
+            queue_ = std::make_unique<Queue>(queue->stream() != nullptr
+                                                 ? gpu().devices.default_stream(queue->device())
+                                                 : nullptr);
+        HomeFinder finder(queue);
+        for (const Direction *direction : {&sends_, &receives_})
+            for (const Message &message : direction->given.messages)
+                if (message.peer != MPI_PROC_NULL)
+                    finder.add(message);
+        home_ = finder.home();
+        terms = Terms::of_this_rank(home_);
+    });
+    Matching matching = match(group_, terms, sends_.given.messages, receives_.given.messages);
+    sends_.places = std::move(matching.sends);
+    receives_.places = std::move(matching.receives);
+    try {
+        links_->connect(group_, terms, matching.peers);
+        group_.together([&] {
+            constants_ = Constants(receives_.given.messages, receives_.places, home_);
+            prepare(sends_);
+            prepare(receives_);
+        });
+    } catch (const Failure &) {
+        links_->disconnect(group_);
+        throw;
+    }
+}
+
+Exchange::~Exchange() {
+    if (!withdraw() || broken_)
+        abandon(std::move(links_));
+}
+
+std::vector<Leg> Exchange::legs(const Direction &direction, size_t phase) const {
+    return &direction == &sends_
+               ? sending_legs(direction.given.messages, direction.places, *links_, phase)
+               : receiving_legs(direction.given.messages, direction.places, *links_, constants_,
+                                phase);
+}
+
+void Exchange::prepare(Direction &direction) {
+    std::vector<Location> boxes{constants_.location()};
+    bool alternates = false;
+    for (const auto &[peer, link] : links_->by_peer()) {
+        std::ranges::copy(link->locations(), std::back_inserter(boxes));
+        alternates |= link->transport() == SHEAF_TRANSPORT_IPC;
+    }
+    for (size_t phase = 0; phase < (alternates ? phases : 1); ++phase)
+        if (const std::vector<Leg> all = legs(direction, phase); !all.empty())
+            direction.schedules.push_back(home_ != SHEAF_DEVICE_HOST
+                                              ? gpu_schedule(all, home_, boxes)
+                                              : host_schedule(all, queue_.get()));
+}
+
+void Exchange::assign(Direction &direction, std::span<const void *const> buffers) {
+    for (Message &message : direction.given.messages)
+        message.buffer = buffers[message.slot];
+    for (size_t phase = 0; phase < direction.schedules.size(); ++phase)
+        direction.schedules[phase]->rebind(legs(direction, phase));
+}
+
+void Exchange::rebind(int64_t send_count, const void *const *sends, int64_t receive_count,
+                      const void *const *receives) {
+    admit(Lane(nullptr), "a rebind");
+    if (started_)
+        fail(SHEAF_ERR_ARGUMENT, "exchange is started, and must be finished first");
+    check_buffers(sends_.given, send_count, sends, "sends");
+    check_buffers(receives_.given, receive_count, receives, "receives");
+    const auto old_sends = buffers_of(sends_.given), old_receives = buffers_of(receives_.given);
+    try {
+        if (sends != nullptr)
+            assign(sends_, {sends, old_sends.size()});
+        if (receives != nullptr)
+            assign(receives_, {receives, old_receives.size()});
+    } catch (...) {
+        const Tripwire half_bound(broken_);
+        assign(sends_, old_sends);
+        assign(receives_, old_receives);
+        half_bound.disarm();
+        throw;
+    }
+}
+
+void Exchange::admit(const Lane &lane, const char *what) const {
+    if (broken_)
+        fail(SHEAF_ERR_ARGUMENT, "exchange failed earlier, and can only be freed");
+    if (const Queue *queue = lane.queue();
+        queue != nullptr && home_ != SHEAF_DEVICE_HOST && queue->device() != home_)
+        fail(SHEAF_ERR_ARGUMENT, "queue belongs to device ", queue->device(),
+             ", but the exchange runs on GPU ", home_);
+    lane.refuse_capture(what);
+}
+
+// Without a queue, or on the host, the work is over when the lane has settled.
+std::unique_ptr<Event> Exchange::mark(Lane &lane) const {
+    return home_ != SHEAF_DEVICE_HOST && lane.queue() != nullptr ? lane.stream(home_).record()
+                                                                 : nullptr;
+}
+
+void Exchange::start(Queue *queue) {
+    Lane lane(queue);
+    admit(lane, "an exchange");
+    if (started_)
+        fail(SHEAF_ERR_ARGUMENT, "exchange is already started");
+    const Tripwire half_started(broken_);
+    for (const auto &[peer, link] : links_->by_peer())
+        link->begin_step();
+    if (Schedule *schedule = sends_.at(step_)) {
+        if (unpacking_ && links_->by_peer().contains(group_.rank())) // it reads this rank's own box
+            lane.stream(home_).follow(*unpacking_);
+        schedule->pack(lane);
+        packing_ = mark(lane);
+        report_ = lane.settle();
+    }
+    launch();
+    started_ = true;
+    half_started.disarm();
+}
+
+bool Exchange::advance() {
+    for (std::unique_ptr<Event> *event : {&packing_, &unpacking_})
+        if (*event && (*event)->done())
+            event->reset();
+    bool complete = true;
+    for (const auto &[peer, link] : links_->by_peer())
+        complete &= link->advance(packing_ ? 0 : INT64_MAX, !unpacking_);
+    return complete;
+}
+
+bool Exchange::try_to_finish(Lane &lane) {
+    if (!started_) {
+        advance_all();
+        return true;
+    }
+    const Tripwire half_finished(broken_);
+    const bool arrived = poll();
+    if (Schedule *schedule = receives_.at(step_)) {
+        if (arrived && packing_) // only this rank's own box is still being written
+            lane.stream(home_).follow(*packing_);
+        if (schedule->unpack(lane, arrived))
+            unpacking_ = mark(lane);
+    }
+    if (arrived) {
+        started_ = false;
+        ++step_;
+    }
+    // Bad indices are told at the end, when they can no longer keep a peer waiting.
+    lane.report(std::exchange(report_, {}));
+    report_ = lane.settle();
+    half_finished.disarm();
+    if (arrived) {
+        report_ = {};
+        lane.finish();
+    }
+    return arrived;
+}
+
+bool Exchange::test(Queue *queue) {
+    Lane lane(queue);
+    admit(lane, "an exchange");
+    return try_to_finish(lane);
+}
+
+void Exchange::finish(Queue *queue) {
+    Lane lane(queue);
+    admit(lane, "an exchange");
+    wait_until([&] { return try_to_finish(lane); });
+}
+
+sheaf_transport Exchange::transport(int peer) const {
+    const auto found = links_->by_peer().find(peer);
+    if (found == links_->by_peer().end())
+        fail(SHEAF_ERR_ARGUMENT, "peer is ", peer, ", with whom the exchange has no message");
+    return found->second->transport();
+}
+
+void Exchange::close() {
+    const auto drain = [&] {
+        for (const std::unique_ptr<Event> *event : {&packing_, &unpacking_})
+            try {
+                if (*event)
+                    (*event)->wait();
+            } catch (const Failure &) { // the device was reset, or has failed
+                broken_ = true;
+            }
+    };
+    if (finalized()) {
+        broken_ |= started_;
+        return drain();
+    }
+    require_running();
+    group_.together([&] {
+        if (started_ && !broken_)
+            fail(SHEAF_ERR_ARGUMENT, "exchange is started, and must be finished first");
+        withdraw();
+        drain();
+    });
+    links_->disconnect(group_);
+}
+
+} // namespace sheaf::mpi

@@ -1,0 +1,72 @@
+// A rank's sends and receives, prepared once and run at every step.
+#pragma once
+
+#include "mpi/exchange/legs.hpp"
+#include "mpi/progress.hpp"
+
+namespace sheaf::mpi {
+
+// One direction's messages, as the caller gave them.
+struct MessageList {
+    std::vector<Message> messages;
+    int64_t slots = 0; // buffers that a rebind takes
+};
+
+struct Description {
+    MessageList sends, receives;
+};
+
+class Exchange : public Operation {
+public:
+    // Collective. If `describe` throws on one rank, all fail.
+    Exchange(MPI_Comm comm, Queue *queue,
+             const std::function<Description(const Group &)> &describe);
+    ~Exchange() override;
+
+    void start(Queue *queue);
+    bool test(Queue *queue);
+    void finish(Queue *queue);
+
+    // A null array keeps that side's buffers.
+    void rebind(int64_t send_count, const void *const *sends, int64_t receive_count,
+                const void *const *receives);
+
+    [[nodiscard]] sheaf_transport transport(int peer) const;
+
+    // Collective, and the last call.
+    void close();
+
+private:
+    struct Direction {
+        MessageList given;
+        std::vector<Place> places;
+        std::vector<std::unique_ptr<Schedule>> schedules; // by phase; none if nothing moves
+
+        [[nodiscard]] Schedule *at(size_t step) const {
+            return schedules.empty() ? nullptr : schedules[step % schedules.size()].get();
+        }
+    };
+
+    [[nodiscard]] std::vector<Leg> legs(const Direction &direction, size_t phase) const;
+    void prepare(Direction &direction);
+    void assign(Direction &direction, std::span<const void *const> buffers);
+    void admit(const Lane &lane, const char *what) const;
+    bool try_to_finish(Lane &lane);
+    [[nodiscard]] std::unique_ptr<Event> mark(Lane &lane) const;
+    bool advance() override;
+
+    Group group_;
+    int home_ = SHEAF_DEVICE_HOST;
+    std::unique_ptr<Queue> queue_; // stands for the one that it was made for, if any
+    std::unique_ptr<Links> links_ = std::make_unique<Links>();
+    Constants constants_;
+    Direction sends_, receives_;
+
+    size_t step_ = 0;
+    bool started_ = false;
+    bool broken_ = false; // a step failed halfway, and MPI or a peer may still use the boxes
+    IndexReport report_{};
+    std::unique_ptr<Event> packing_, unpacking_; // null once known to be over
+};
+
+} // namespace sheaf::mpi

@@ -1,0 +1,154 @@
+#include "mpi/exchange/match.hpp"
+
+#include "support/checked.hpp"
+
+#include <cstring>
+
+namespace sheaf::mpi {
+namespace {
+
+// A send, as its receiver hears of it. A letter is the sender's terms, and then these.
+struct Offer {
+    int64_t bytes, count, item_bytes;
+    KindSet kinds; // none for packed bytes
+    int64_t tag;
+    int64_t count_width;
+};
+
+// The messages of each peer, by tag and then as listed.
+std::map<int, std::vector<size_t>> by_peer(std::span<const Message> messages) {
+    std::map<int, std::vector<size_t>> lists;
+    for (size_t index = 0; index < messages.size(); ++index)
+        if (messages[index].peer != MPI_PROC_NULL)
+            lists[messages[index].peer].push_back(index);
+    for (auto &[peer, list] : lists)
+        std::ranges::stable_sort(list, {}, [&](size_t index) { return messages[index].tag; });
+    return lists;
+}
+
+Offer offer_of(const Message &send) {
+    return {send.bytes(),      send.count,
+            send.item_bytes(), send.type ? send.type->signature.kinds : 0,
+            send.tag,          send.indices.count != nullptr ? send.indices.values.width : 0};
+}
+
+// Offer i goes to places[list[i]].
+StreamLayout lay_out(std::span<const Offer> offers, std::span<const size_t> list,
+                     std::span<Place> places) {
+    constexpr int64_t count_bytes = sizeof(int64_t);
+    StreamLayout stream;
+    stream.bytes = count_bytes * std::ranges::count_if(offers, [](const Offer &offer) {
+                       return offer.count_width != 0;
+                   });
+    const auto append = [&](int64_t bytes) {
+        // Kernels are fastest on whole lines, but small messages should not be mostly padding.
+        const int64_t alignment = bytes >= 4096 ? 256 : bytes > 0 ? 16 : 1;
+        const int64_t begin =
+            checked_mul(divide_up(stream.bytes, alignment), alignment, "a peer's data");
+        stream.bytes = checked_add(begin, bytes, "a peer's data");
+        checked_mul(stream.bytes, 2 * phases, "the room for a peer's data");
+        return begin;
+    };
+    for (size_t index = 0; index < offers.size(); ++index)
+        if (offers[index].count_width == 0)
+            places[list[index]] = {append(offers[index].bytes)};
+    stream.fixed_bytes = stream.bytes;
+    for (size_t index = 0; index < offers.size(); ++index)
+        if (const Offer &offer = offers[index]; offer.count_width != 0) {
+            const int64_t begin = append(offer.bytes);
+            places[list[index]] = {begin, count_bytes * std::ssize(stream.varying),
+                                   offer.count_width};
+            stream.varying.push_back({begin, offer.count, offer.item_bytes});
+        }
+    return stream;
+}
+
+void compare(const Offer &offer, const Message &receive) {
+    const auto refuse = [&](auto... why) {
+        fail(SHEAF_ERR_ARGUMENT, "the receive from peer ", receive.peer, " with tag ", receive.tag,
+             ' ', why...);
+    };
+    if (offer.bytes != receive.bytes())
+        refuse("takes ", receive.bytes(), " bytes, but the send has ", offer.bytes);
+    if (offer.count_width == 0 && receive.received != nullptr)
+        refuse("asks for a count, but the send's does not vary");
+    if (offer.count_width != 0 && offer.count != receive.count)
+        refuse("has a capacity of ", receive.count, ", but the varying send has ", offer.count);
+    if (const int64_t width = receive.indices.values.width;
+        offer.count_width != 0 && width != 0 && width != offer.count_width)
+        refuse("has another index type than its varying send");
+    if (receive.op != SHEAF_REPLACE && offer.bytes > 0 && offer.kinds != 0 &&
+        offer.kinds != receive.type->signature.kinds)
+        refuse("applies ", name_of(receive.op), ", but the send has other kinds of element");
+}
+
+void compare(int peer, std::span<const Offer> offers, std::span<const size_t> list,
+             std::span<const Message> receives) {
+    for (size_t index = 0; index < std::max(offers.size(), list.size()); ++index) {
+        const Message *receive = index < list.size() ? &receives[list[index]] : nullptr;
+        if (index < offers.size() && (receive == nullptr || offers[index].tag < receive->tag))
+            fail(SHEAF_ERR_ARGUMENT, "no receive matches a send from peer ", peer, " with tag ",
+                 offers[index].tag);
+        if (index >= offers.size() || offers[index].tag > receive->tag)
+            fail(SHEAF_ERR_ARGUMENT, "no send matches a receive from peer ", peer, " with tag ",
+                 receive->tag);
+        compare(offers[index], *receive);
+    }
+}
+
+std::vector<std::byte> write_letter(const Terms &terms, std::span<const Offer> offers) {
+    if (offers.size_bytes() > INT32_MAX - sizeof terms)
+        fail(SHEAF_ERR_LIMIT, offers.size(), " sends to one peer are too many");
+    std::vector<std::byte> letter(sizeof terms + offers.size_bytes());
+    std::memcpy(letter.data(), &terms, sizeof terms);
+    std::ranges::copy(std::as_bytes(offers), letter.begin() + sizeof terms);
+    return letter;
+}
+
+std::vector<Offer> read_letter(std::span<const std::byte> letter, Terms &terms) {
+    if (letter.empty())
+        return {};
+    std::memcpy(&terms, letter.data(), sizeof terms);
+    std::vector<Offer> offers((letter.size() - sizeof terms) / sizeof(Offer));
+    std::ranges::copy(letter.subspan(sizeof terms),
+                      std::as_writable_bytes(std::span(offers)).begin());
+    return offers;
+}
+
+} // namespace
+
+Matching match(const Group &group, const Terms &terms, std::span<const Message> sends,
+               std::span<const Message> receives) {
+    Matching matching;
+    std::map<int, std::vector<size_t>> from;
+    Group::Letters outgoing;
+    group.together([&] {
+        matching.sends.resize(sends.size());
+        matching.receives.resize(receives.size());
+        from = by_peer(receives);
+        auto to = by_peer(sends);
+        for (const auto &[peer, list] : from)
+            to.try_emplace(peer); // it needs the terms
+        for (const auto &[peer, list] : to) {
+            std::vector<Offer> offers;
+            for (const size_t index : list)
+                offers.push_back(offer_of(sends[index]));
+            matching.peers[peer].out = lay_out(offers, list, matching.sends);
+            outgoing[peer] = write_letter(terms, offers);
+        }
+    });
+    Group::Letters incoming = group.post(outgoing);
+    group.together([&] {
+        for (const auto &[peer, list] : from)
+            incoming.try_emplace(peer);
+        for (const auto &[rank, letter] : incoming) {
+            Peer &peer = matching.peers[rank];
+            const std::vector<Offer> offers = read_letter(letter, peer.terms);
+            compare(rank, offers, from[rank], receives);
+            peer.in = lay_out(offers, from[rank], matching.receives);
+        }
+    });
+    return matching;
+}
+
+} // namespace sheaf::mpi

@@ -1,0 +1,122 @@
+#include "mpi/exchange/schedule.hpp"
+
+#include "engine/execute.hpp"
+#include "engine/plan.hpp"
+
+namespace sheaf::mpi {
+namespace {
+
+class GpuSchedule final : public Schedule {
+public:
+    GpuSchedule(std::vector<Move> moves, Queue &&home, std::vector<Location> boxes)
+        : plan_(std::move(moves), &home, std::move(boxes)) {}
+
+    void rebind(std::span<const Leg> legs) override {
+        std::vector<const void *> src, dst;
+        for (const Leg &leg : legs) {
+            src.push_back(leg.move.src.buffer);
+            dst.push_back(leg.move.dst.buffer);
+        }
+        plan_.rebind(src.data(), dst.data());
+    }
+
+    void pack(Lane &lane) override { plan_.run(lane); }
+
+    bool unpack(Lane &lane, bool all_arrived) override {
+        if (all_arrived)
+            plan_.run(lane);
+        return all_arrived;
+    }
+
+private:
+    Plan plan_;
+};
+
+class HostSchedule final : public Schedule {
+public:
+    HostSchedule(std::span<const Leg> legs, const Queue *queue)
+        : queue_(queue), chunks_(cut(legs)) {}
+
+    void rebind(std::span<const Leg> legs) override { chunks_ = cut(legs); }
+
+    void pack(Lane &lane) override {
+        for (const Chunk &chunk : chunks_) {
+            run_piece(chunk.piece, lane);
+            if (chunk.announced)
+                chunk.link->advance(chunk.end, true);
+        }
+    }
+
+    bool unpack(Lane &lane, bool all_arrived) override {
+        for (; next_ < chunks_.size(); ++next_) {
+            const Chunk &chunk = chunks_[next_];
+            if (!all_arrived && chunk.link != nullptr && chunk.link->arrived() < chunk.end)
+                return false;
+            run_piece(chunk.piece, lane);
+        }
+        if (all_arrived)
+            next_ = 0;
+        return all_arrived;
+    }
+
+private:
+    struct Chunk {
+        Piece piece;
+        Link *link;
+        int64_t end;    // in the link's stream
+        bool announced; // enough has gathered to tell the link
+    };
+
+    // The receiver idles during the first chunk and the sender during the last, but each costs a
+    // trip between their caches.
+    static constexpr int64_t least_chunk = 8 << 10, largest_chunk = 128 << 10, chunks_wanted = 16;
+
+    [[nodiscard]] std::vector<Chunk> cut(std::span<const Leg> legs) const {
+        std::vector<Chunk> chunks;
+        Router router(queue_, true);
+        int64_t gathered = 0;
+        for (const Leg &leg : legs) {
+            int64_t end = leg.begin;
+            for (const Piece &whole : router.pieces(sheaf::check(leg.move))) {
+                const int64_t bytes = whole.transfer.bytes;
+                const int64_t most =
+                    whole.route != Route::host
+                        ? bytes
+                        : std::clamp(bytes / chunks_wanted / 256 * 256, least_chunk, largest_chunk);
+                for (int64_t done = 0; done < bytes;) {
+                    Piece piece = whole;
+                    piece.transfer = whole.transfer.chunk(done, most);
+                    done += piece.transfer.bytes;
+                    gathered = gathered % least_chunk + piece.transfer.bytes;
+                    if (!chunks.empty() && chunks.back().link != leg.link)
+                        chunks.back().announced = true;
+                    chunks.push_back({piece, leg.link, end + done, gathered >= least_chunk});
+                }
+                end += bytes;
+            }
+        }
+        return chunks;
+    }
+
+    const Queue *queue_;
+    std::vector<Chunk> chunks_;
+    size_t next_ = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Schedule> gpu_schedule(std::span<const Leg> legs, int device,
+                                       std::vector<Location> boxes) {
+    std::vector<Move> moves;
+    for (const Leg &leg : legs)
+        moves.push_back(leg.move);
+    std::erase_if(boxes, [](const Location &box) { return box.begin == box.end; });
+    return std::make_unique<GpuSchedule>(
+        std::move(moves), Queue(gpu().devices.default_stream(device)), std::move(boxes));
+}
+
+std::unique_ptr<Schedule> host_schedule(std::span<const Leg> legs, const Queue *queue) {
+    return std::make_unique<HostSchedule>(legs, queue);
+}
+
+} // namespace sheaf::mpi

@@ -1,0 +1,117 @@
+#include "mpi/group.hpp"
+
+#include "mpi/progress.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace sheaf::mpi {
+namespace {
+
+void wait_for(MPI_Request &request) {
+    wait_until([&] {
+        Operation::advance_all();
+        return completed(request);
+    });
+}
+
+} // namespace
+
+Group::Group(MPI_Comm parent) {
+    const ErrorsReturn errors(parent); // the duplicate inherits the handler
+    int inter = 0;
+    check(PMPI_Comm_test_inter(parent, &inter), "MPI_Comm_test_inter");
+    if (inter != 0)
+        fail(SHEAF_ERR_ARGUMENT, "comm is an intercommunicator");
+    check(PMPI_Comm_rank(parent, &rank_), "MPI_Comm_rank");
+    check(PMPI_Comm_size(parent, &size_), "MPI_Comm_size");
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(PMPI_Comm_idup(parent, &comm_, &request), "MPI_Comm_idup");
+    wait_for(request);
+    check(PMPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+}
+
+Group::~Group() {
+    if (!finalized())
+        (void)PMPI_Comm_free(&comm_); // a failure only leaks it
+}
+
+void Group::barrier() const {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(PMPI_Ibarrier(comm_, &request), "MPI_Ibarrier");
+    wait_for(request);
+}
+
+void Group::together(const std::function<void()> &work) const {
+    struct {
+        sheaf_status status = SHEAF_SUCCESS;
+        std::array<char, 448> cause{};
+    } outcome;
+    try {
+        work();
+    } catch (...) {
+        const auto [status, cause] = failure_in_flight();
+        outcome.status = status;
+        (void)std::snprintf(outcome.cause.data(), outcome.cause.size(), "%s", cause);
+    }
+    const int mine = outcome.status != SHEAF_SUCCESS ? rank_ : size_;
+    int culprit = 0;
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(PMPI_Iallreduce(&mine, &culprit, 1, MPI_INT, MPI_MIN, comm_, &request), "MPI_Iallreduce");
+    wait_for(request);
+    if (culprit == size_)
+        return;
+    check(PMPI_Ibcast(&outcome, sizeof outcome, MPI_BYTE, culprit, comm_, &request), "MPI_Ibcast");
+    wait_for(request);
+    fail(outcome.status, "on rank ", culprit, ", ", outcome.cause.data());
+}
+
+// A rank enters the barrier once its letters were taken, so when that ends none is on its way.
+Group::Letters Group::post(const Letters &outgoing) const {
+    std::vector<MPI_Request> sends;
+    sends.reserve(outgoing.size());
+    for (const auto &[peer, letter] : outgoing)
+        check(PMPI_Issend(letter.data(), static_cast<int>(letter.size()), MPI_BYTE, peer, offer_tag,
+                          comm_, &sends.emplace_back()),
+              "MPI_Issend");
+    Letters incoming;
+    MPI_Request barrier = MPI_REQUEST_NULL;
+    bool entered = false;
+    wait_until([&] {
+        Operation::advance_all();
+        int found = 0, bytes = 0;
+        MPI_Status status;
+        check(PMPI_Iprobe(MPI_ANY_SOURCE, offer_tag, comm_, &found, &status), "MPI_Iprobe");
+        if (found != 0) {
+            check(PMPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
+            std::vector<std::byte> &letter = incoming[status.MPI_SOURCE];
+            letter.resize(static_cast<size_t>(bytes));
+            check(PMPI_Recv(letter.data(), bytes, MPI_BYTE, status.MPI_SOURCE, offer_tag, comm_,
+                            MPI_STATUS_IGNORE),
+                  "MPI_Recv");
+        }
+        if (!entered && std::ranges::all_of(sends, completed)) {
+            check(PMPI_Ibarrier(comm_, &barrier), "MPI_Ibarrier");
+            entered = true;
+        }
+        return entered && completed(barrier);
+    });
+    return incoming;
+}
+
+void Group::swap_bytes(std::span<const int> peers, const std::byte *mine, std::byte *theirs,
+                       int bytes) const {
+    std::vector<MPI_Request> requests;
+    requests.reserve(2 * peers.size());
+    for (const int peer : peers) {
+        check(PMPI_Irecv(theirs, bytes, MPI_BYTE, peer, swap_tag, comm_, &requests.emplace_back()),
+              "MPI_Irecv");
+        check(PMPI_Isend(mine, bytes, MPI_BYTE, peer, swap_tag, comm_, &requests.emplace_back()),
+              "MPI_Isend");
+        mine += bytes;
+        theirs += bytes;
+    }
+    std::ranges::for_each(requests, wait_for);
+}
+
+} // namespace sheaf::mpi

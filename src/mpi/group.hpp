@@ -1,0 +1,52 @@
+// The ranks of a collective call, on a communicator that no message of the caller's can match.
+// All its waits advance the live operations, which another rank may need before it can join.
+#pragma once
+
+#include "mpi/runtime.hpp"
+
+#include <functional>
+#include <map>
+#include <span>
+#include <vector>
+
+namespace sheaf::mpi {
+
+class Group {
+public:
+    explicit Group(MPI_Comm parent);
+    Group(const Group &) = delete;
+    Group &operator=(const Group &) = delete;
+    ~Group();
+
+    [[nodiscard]] MPI_Comm comm() const { return comm_; }
+    [[nodiscard]] int rank() const { return rank_; }
+    [[nodiscard]] int size() const { return size_; }
+
+    void barrier() const;
+
+    // Runs local work. If it throws on any rank, all throw what the lowest such rank did.
+    void together(const std::function<void()> &work) const;
+
+    // Delivers letters to ranks that do not know who writes to them. Once for a group.
+    using Letters = std::map<int, std::vector<std::byte>>;
+    [[nodiscard]] Letters post(const Letters &outgoing) const;
+
+    // Trades one value with each of `peers`, who list this rank in turn.
+    template <class T>
+    [[nodiscard]] std::vector<T> swap(std::span<const int> peers,
+                                      const std::vector<T> &mine) const {
+        std::vector<T> theirs(mine.size());
+        swap_bytes(peers, std::as_bytes(std::span(mine)).data(),
+                   std::as_writable_bytes(std::span(theirs)).data(), sizeof(T));
+        return theirs;
+    }
+
+private:
+    void swap_bytes(std::span<const int> peers, const std::byte *mine, std::byte *theirs,
+                    int bytes) const;
+
+    MPI_Comm comm_ = MPI_COMM_NULL;
+    int rank_ = 0, size_ = 0;
+};
+
+} // namespace sheaf::mpi

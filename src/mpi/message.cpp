@@ -1,0 +1,54 @@
+#include "mpi/message.hpp"
+
+#include "engine/route.hpp"
+#include "mpi/runtime.hpp"
+
+namespace sheaf::mpi {
+namespace {
+
+constexpr SideNames names{"buffer", "count", "type", "offset"};
+
+} // namespace
+
+Operand plain(const void *buffer, int64_t bytes) {
+    return {buffer, bytes, nullptr, 0, {}, &names};
+}
+
+Operand Message::operand() const {
+    return {buffer, count, type ? &*type : nullptr, 0, indices, &names};
+}
+
+Move Message::packing_into(const void *box) const {
+    return {operand(), plain(box, bytes()), 0, true, SHEAF_REPLACE};
+}
+
+Move Message::unpacking_from(const void *box) const {
+    return {plain(box, bytes()), operand(), 0, true, op};
+}
+
+void Message::validate() const {
+    sheaf::check(unpacking_from(this)); // any address stands in for the box
+}
+
+void Message::check_peer(int ranks) const {
+    if (peer != MPI_PROC_NULL && (peer < 0 || peer >= ranks))
+        fail(SHEAF_ERR_ARGUMENT, "peer is ", peer, ", and the ranks are 0 to ", ranks - 1);
+}
+
+void HomeFinder::add(const Message &message) {
+    const Transfer packing = sheaf::check(message.packing_into(&message));
+    if (packing.bytes == 0)
+        return;
+    for (const Piece &piece :
+         Router(queue_, false).pieces({packing.src, packing.src, packing.bytes})) {
+        // With a queue, pinned memory is a kernel's work too, so that a start need not wait.
+        if (!piece.src.on_gpu() && (queue_ == nullptr || piece.src.kind != SHEAF_MEMORY_PINNED))
+            continue;
+        if (home_ != SHEAF_DEVICE_HOST && home_ != piece.device)
+            fail(SHEAF_ERR_ARGUMENT, "the buffers are on GPUs ", home_, " and ", piece.device,
+                 ", and must be on one");
+        home_ = piece.device;
+    }
+}
+
+} // namespace sheaf::mpi

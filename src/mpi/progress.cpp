@@ -1,0 +1,78 @@
+#include "mpi/progress.hpp"
+
+#include "mpi/runtime.hpp"
+
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace sheaf::mpi {
+namespace {
+
+struct Live {
+    std::mutex mutex;
+    std::vector<Operation *> operations;
+};
+
+Live &live() {
+    static auto *const once = new Live;
+    return *once;
+}
+
+} // namespace
+
+void Operation::advance_or_record() noexcept {
+    try {
+        complete_ = advance();
+    } catch (...) {
+        failure_ = std::current_exception();
+    }
+}
+
+void Operation::advance_all_locked() {
+    for (Operation *operation : live().operations)
+        operation->advance_or_record();
+    std::erase_if(live().operations, [](const Operation *operation) {
+        return operation->complete_ || operation->failure_;
+    });
+}
+
+void Operation::advance_all() {
+    const std::scoped_lock lock(live().mutex);
+    advance_all_locked();
+}
+
+void Operation::launch() {
+    const std::scoped_lock lock(live().mutex);
+    live().operations.push_back(this);
+    advance_or_record();
+    if (complete_ || failure_)
+        live().operations.pop_back();
+}
+
+bool Operation::poll() {
+    const std::scoped_lock lock(live().mutex);
+    advance_all_locked();
+    if (failure_)
+        std::rethrow_exception(failure_);
+    return complete_;
+}
+
+bool Operation::withdraw() noexcept {
+    const std::scoped_lock lock(live().mutex);
+    std::erase(live().operations, this);
+    return complete_ && !failure_;
+}
+
+void relax(int64_t tries) {
+    constexpr int64_t eager_tries = 256;
+    if (tries < eager_tries)
+        return;
+    // The peer may be blocked on one of the caller's own messages, or waiting for this core.
+    int found = 0;
+    check(PMPI_Iprobe(MPI_ANY_SOURCE, INT16_MAX, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE),
+          "MPI_Iprobe");
+    std::this_thread::yield();
+}
+
+} // namespace sheaf::mpi

@@ -1,0 +1,51 @@
+// Whoever waits for one operation advances all, so that ranks may finish them in any order.
+#pragma once
+
+#include "backend/accelerator.hpp"
+
+#include <exception>
+
+namespace sheaf::mpi {
+
+class Operation : public Interface {
+public:
+    // Advances every operation of the process.
+    static void advance_all();
+
+protected:
+    // From now on any thread may advance it.
+    void launch();
+
+    // Advances all. True once this one is complete; what it threw meanwhile is thrown here.
+    bool poll();
+
+    // A derived destructor calls it first. False if the operation was neither complete nor idle.
+    bool withdraw() noexcept;
+
+private:
+    // Never waits for another rank. One operation advances at a time, the oldest first.
+    virtual bool advance() = 0;
+
+    void advance_or_record() noexcept;
+    static void advance_all_locked();
+
+    bool complete_ = true;
+    std::exception_ptr failure_;
+};
+
+// Leaks memory that MPI or a peer may still use.
+template <class T>
+void abandon(std::unique_ptr<T> memory) noexcept {
+    [[maybe_unused]] const T *leaked = memory.release();
+}
+
+// Between two tries of a wait.
+void relax(int64_t tries);
+
+template <class Done>
+void wait_until(const Done &done) {
+    for (int64_t tries = 1; !done(); ++tries)
+        relax(tries);
+}
+
+} // namespace sheaf::mpi

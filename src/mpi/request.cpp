@@ -1,0 +1,218 @@
+#include "mpi/request.hpp"
+
+#include "engine/execute.hpp"
+#include "support/settings.hpp"
+
+#include <list>
+
+namespace sheaf::mpi {
+namespace {
+
+// A count and a datatype for any number of packed bytes.
+class Packed {
+public:
+    explicit Packed(int64_t bytes) : Packed() {
+        constexpr int block = 1 << 30;
+        if (bytes <= INT32_MAX) {
+            count = static_cast<int>(bytes);
+            return;
+        }
+        check(PMPI_Type_contiguous(block, MPI_PACKED, &block_), "MPI_Type_contiguous");
+        const std::array lengths{static_cast<int>(bytes / block), static_cast<int>(bytes % block)};
+        const std::array<MPI_Aint, 2> offsets{0, bytes / block * block};
+        const std::array<MPI_Datatype, 2> types{block_, MPI_PACKED};
+        check(PMPI_Type_create_struct(2, lengths.data(), offsets.data(), types.data(), &type),
+              "MPI_Type_create_struct");
+        check(PMPI_Type_commit(&type), "MPI_Type_commit");
+    }
+    Packed(const Packed &) = delete;
+    Packed &operator=(const Packed &) = delete;
+    ~Packed() {
+        for (MPI_Datatype *made : {&type, &block_})
+            if (*made != MPI_PACKED)
+                (void)PMPI_Type_free(made); // a failure only leaks it
+    }
+
+    int count = 1;
+    MPI_Datatype type = MPI_PACKED;
+
+private:
+    Packed() = default;
+
+    MPI_Datatype block_ = MPI_PACKED;
+};
+
+// The boxes of ended receives, until their unpack is over.
+class Retired {
+public:
+    static Retired &all() {
+        static auto *const once = new Retired;
+        return *once;
+    }
+
+    void add(std::unique_ptr<Box> &box, Stream &stream) {
+        const std::scoped_lock lock(mutex_);
+        auto unpacking = stream.record();
+        boxes_.emplace_back(std::move(box), std::move(unpacking));
+    }
+
+    void sweep() {
+        const std::scoped_lock lock(mutex_);
+        boxes_.remove_if([](const auto &retired) {
+            try {
+                return retired.second->done();
+            } catch (const Failure &) { // the device was reset, or has failed
+                return true;
+            }
+        });
+    }
+
+private:
+    std::mutex mutex_;
+    std::list<std::pair<std::unique_ptr<Box>, std::unique_ptr<Event>>> boxes_;
+};
+
+// Sends that wait for their pack, or for an earlier one to the same rank. Touched only in
+// advance().
+std::list<const Request *> &line() {
+    static auto *const once = new std::list<const Request *>;
+    return *once;
+}
+
+void check_address(Request::Way way, const Message &message, MPI_Comm comm) {
+    const ErrorsReturn errors(comm);
+    const bool any = way == Request::Way::receive;
+    int inter = 0, size = 0, found = 0;
+    const int *largest_tag = nullptr;
+    check(PMPI_Comm_test_inter(comm, &inter), "MPI_Comm_test_inter");
+    check(inter != 0 ? PMPI_Comm_remote_size(comm, &size) : PMPI_Comm_size(comm, &size),
+          "MPI_Comm_size");
+    check(PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void *>(&largest_tag), &found),
+          "MPI_Comm_get_attr");
+    if (!any || message.peer != MPI_ANY_SOURCE)
+        message.check_peer(size);
+    if ((message.tag < 0 || message.tag > *largest_tag) && !(any && message.tag == MPI_ANY_TAG))
+        fail(SHEAF_ERR_ARGUMENT, "tag is ", message.tag, ", and must be from 0 to ", *largest_tag);
+}
+
+bool stays_on_device(int home) {
+    const TransportChoice choice = settings().transport;
+    const bool aware =
+        home != SHEAF_DEVICE_HOST && choice != TransportChoice::staged && cuda_aware();
+    if (home != SHEAF_DEVICE_HOST && choice == TransportChoice::cuda_aware && !aware)
+        fail(SHEAF_ERR_UNSUPPORTED,
+             "SHEAF_TRANSPORT is cuda-aware, but the MPI is not CUDA-aware in this run");
+    return aware;
+}
+
+} // namespace
+
+Request::Request(Way way, Message message, MPI_Comm comm, Queue *queue)
+    : way_(way), message_(std::move(message)), comm_(comm), queue_(queue) {
+    admit();
+    check_address(way, message_, comm);
+    envelope_ = {message_.peer, message_.tag, message_.bytes()};
+    if (message_.peer == MPI_PROC_NULL) {
+        envelope_ = {MPI_PROC_NULL, MPI_ANY_TAG, 0};
+        return;
+    }
+    HomeFinder finder(queue);
+    finder.add(message_);
+    home_ = finder.home();
+    const bool aware = stays_on_device(home_);
+    if (settings().log)
+        log_line(way == Way::send ? "send of " : "receive of ", envelope_.bytes, " bytes, peer ",
+                 message_.peer, ": transport ", aware ? "cuda-aware" : "staged");
+    Retired::all().sweep();
+    box_ = std::make_unique<Box>(aware ? Depot::Use::device : Depot::Use::pinned, envelope_.bytes,
+                                 home_);
+    if (way == Way::send)
+        pack();
+    launch();
+}
+
+Request::~Request() {
+    if (!withdraw())
+        abandon(std::move(box_));
+}
+
+void Request::admit() const {
+    Lane(queue_).refuse_capture("a message");
+}
+
+void Request::pack() {
+    run(sheaf::check(message_.packing_into(box_->data())), queue_);
+    if (home_ != SHEAF_DEVICE_HOST && queue_ != nullptr)
+        packing_ = queue_->stream()->record();
+}
+
+void Request::unpack() {
+    run(sheaf::check(message_.unpacking_from(box_->data())).slice(0, envelope_.bytes), queue_);
+    if (home_ != SHEAF_DEVICE_HOST && queue_ != nullptr)
+        Retired::all().add(box_, *queue_->stream());
+}
+
+void Request::post() {
+    if (way_ == Way::send) {
+        const auto place = stage_ == Stage::fresh ? line().insert(line().end(), this)
+                                                  : std::ranges::find(line(), this);
+        stage_ = Stage::in_line;
+        try {
+            if ((packing_ && !packing_->done()) ||
+                std::any_of(line().begin(), place, [&](const Request *earlier) {
+                    return earlier->comm_ == comm_ && earlier->message_.peer == message_.peer;
+                }))
+                return;
+        } catch (...) {
+            line().erase(place);
+            throw;
+        }
+        line().erase(place);
+    }
+    const Packed packed(envelope_.bytes);
+    if (way_ == Way::send)
+        check(PMPI_Isend(box_->data(), packed.count, packed.type, message_.peer, message_.tag,
+                         comm_, &request_),
+              "MPI_Isend");
+    else
+        check(PMPI_Irecv(box_->data(), packed.count, packed.type, message_.peer, message_.tag,
+                         comm_, &request_),
+              "MPI_Irecv");
+    stage_ = Stage::posted;
+}
+
+bool Request::advance() {
+    const ErrorsReturn errors(comm_);
+    if (stage_ != Stage::posted)
+        post();
+    if (stage_ != Stage::posted)
+        return false;
+    int done = 0, error_class = MPI_SUCCESS;
+    MPI_Status status{};
+    const int code = PMPI_Test(&request_, &done, &status);
+    check(PMPI_Error_class(code, &error_class), "MPI_Error_class");
+    truncated_ = error_class == MPI_ERR_TRUNCATE;
+    if (truncated_)
+        return true;
+    check(code, "MPI_Test");
+    if (done != 0 && way_ == Way::receive) {
+        MPI_Count bytes = 0;
+        check(PMPI_Get_elements_x(&status, MPI_PACKED, &bytes), "MPI_Get_elements_x");
+        truncated_ = bytes > envelope_.bytes;
+        envelope_ = {status.MPI_SOURCE, status.MPI_TAG, bytes};
+    }
+    return done != 0;
+}
+
+std::optional<sheaf_envelope> Request::test() {
+    if (!poll())
+        return std::nullopt;
+    if (truncated_)
+        fail(SHEAF_ERR_TRUNCATED, "the message is longer than the ", message_.bytes(),
+             " bytes that the receive takes");
+    if (way_ == Way::receive && envelope_.bytes > 0)
+        unpack();
+    return envelope_;
+}
+
+} // namespace sheaf::mpi

@@ -1,0 +1,43 @@
+// One message of MPI_PACKED on the caller's own communicator.
+#pragma once
+
+#include "mpi/message.hpp"
+#include "mpi/progress.hpp"
+#include "mpi/runtime.hpp"
+#include "mpi/transport/box.hpp"
+
+namespace sheaf::mpi {
+
+class Request : public Operation {
+public:
+    enum class Way : uint8_t { send, receive };
+
+    Request(Way way, Message message, MPI_Comm comm, Queue *queue);
+    ~Request() override;
+
+    // Refuses what would keep the request from ending, and leaves it alive.
+    void admit() const;
+
+    // Gives an envelope once, at the end.
+    std::optional<sheaf_envelope> test();
+
+private:
+    void pack();
+    void post();
+    void unpack();
+    bool advance() override;
+
+    Way way_;
+    Message message_;
+    MPI_Comm comm_;
+    Queue *queue_;
+    int home_ = SHEAF_DEVICE_HOST;
+    sheaf_envelope envelope_{};
+    std::unique_ptr<Box> box_;
+    std::unique_ptr<Event> packing_;
+    MPI_Request request_ = MPI_REQUEST_NULL;
+    enum class Stage : uint8_t { fresh, in_line, posted } stage_ = Stage::fresh;
+    bool truncated_ = false;
+};
+
+} // namespace sheaf::mpi

@@ -1,0 +1,63 @@
+// Calling MPI: whether that is safe, and what it answers.
+#pragma once
+
+#include "support/error.hpp"
+
+#include <sheaf_mpi.h>
+
+#include <array>
+
+namespace sheaf::mpi {
+
+[[noreturn]] void fail_with(int code, const char *call);
+
+inline void check(int code, const char *call) {
+    if (code != MPI_SUCCESS)
+        fail_with(code, call);
+}
+
+// Refuses a caller that was compiled for another MPI, before its handles are read.
+void require_abi(int abi);
+
+// Refuses a call unless this thread may call MPI now.
+void require_running();
+
+bool finalized() noexcept;
+
+// Whether MPI takes device pointers in this run, which its build alone does not say.
+bool cuda_aware();
+
+// While it lives, MPI returns the errors on a caller's communicator, and those on none, in place of
+// ending the program.
+class ErrorsReturn {
+public:
+    explicit ErrorsReturn(MPI_Comm comm = MPI_COMM_WORLD)
+        : world_(MPI_COMM_WORLD), self_(MPI_COMM_SELF), given_(comm) {}
+
+private:
+    class One {
+    public:
+        explicit One(MPI_Comm comm);
+        One(const One &) = delete;
+        One &operator=(const One &) = delete;
+        ~One();
+
+    private:
+        MPI_Comm comm_;
+    };
+
+    One world_, self_, given_;
+};
+
+// Tests a request, which may be null.
+inline bool completed(MPI_Request &request) {
+    int done = 1;
+    if (request != MPI_REQUEST_NULL)
+        check(PMPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+    return done != 0;
+}
+
+// On a private communicator.
+enum Tag : uint8_t { offer_tag, swap_tag, token_tag, counts_tag, piece_tag };
+
+} // namespace sheaf::mpi

@@ -1,0 +1,77 @@
+#include "mpi/transport/box.hpp"
+
+#include "engine/queue.hpp"
+
+#include <cstring>
+
+namespace sheaf::mpi {
+namespace {
+
+class HostBlock final : public Lease {
+public:
+    explicit HostBlock(size_t bytes)
+        : bytes_(static_cast<std::byte *>(operator new(bytes, line)), bytes) {}
+    ~HostBlock() override { operator delete(bytes_.data(), line); }
+
+    [[nodiscard]] std::span<std::byte> bytes() const override { return bytes_; }
+
+private:
+    static constexpr std::align_val_t line{64};
+    std::span<std::byte> bytes_;
+};
+
+} // namespace
+
+Box::Box(Depot::Use use, int64_t bytes, int device) {
+    const auto size = static_cast<size_t>(bytes);
+    if (size == 0)
+        return;
+    if (device == SHEAF_DEVICE_HOST)
+        adopt(std::make_unique<HostBlock>(size), SHEAF_MEMORY_PAGEABLE, device);
+    else
+        adopt(gpu().depot.lease(use, size, device),
+              use == Depot::Use::pinned ? SHEAF_MEMORY_PINNED : SHEAF_MEMORY_DEVICE, device);
+}
+
+// It may lie on another GPU, but kernels on this one reach it.
+Box::Box(const Ticket &ticket, int64_t bytes, int device) {
+    adopt(gpu().depot.open(ticket, static_cast<size_t>(bytes), device), SHEAF_MEMORY_DEVICE,
+          device);
+}
+
+void Box::adopt(std::unique_ptr<Lease> lease, sheaf_memory kind, int device) {
+    lease_ = std::move(lease);
+    const auto begin = reinterpret_cast<uintptr_t>(lease_->bytes().data());
+    where_ = {kind, device, begin, begin + lease_->bytes().size()};
+}
+
+Ticket Box::ticket() const {
+    return gpu().depot.ticket(*lease_, where_.device);
+}
+
+Stream &Box::stream() {
+    if (!stream_)
+        stream_ = gpu().devices.create_side_stream(where_.device);
+    return *stream_;
+}
+
+void Box::read(int64_t offset, std::span<std::byte> into) {
+    copy(into.data(), data() + offset, into.size());
+}
+
+void Box::write(int64_t offset, std::span<const std::byte> from) {
+    copy(data() + offset, from.data(), from.size());
+}
+
+void Box::copy(void *dst, const void *src, size_t bytes) {
+    if (bytes == 0)
+        return;
+    if (where_.kind != SHEAF_MEMORY_DEVICE) {
+        std::memcpy(dst, src, bytes);
+        return;
+    }
+    stream().copy(dst, src, bytes);
+    stream().wait();
+}
+
+} // namespace sheaf::mpi

@@ -1,0 +1,39 @@
+// Memory of the library's own, in which packed bytes wait.
+#pragma once
+
+#include "backend/accelerator.hpp"
+
+namespace sheaf::mpi {
+
+class Box {
+public:
+    Box() = default;
+    // Pageable if `device` is the host, whatever the use.
+    Box(Depot::Use use, int64_t bytes, int device);
+    // Another process's.
+    Box(const Ticket &ticket, int64_t bytes, int device);
+
+    [[nodiscard]] std::byte *data() const { return reinterpret_cast<std::byte *>(where_.begin); }
+    [[nodiscard]] int64_t capacity() const {
+        return static_cast<int64_t>(where_.end - where_.begin);
+    }
+    [[nodiscard]] const Location &location() const { return where_; }
+    [[nodiscard]] Ticket ticket() const;
+
+    // One that no other work delays.
+    Stream &stream();
+
+    // These block.
+    void read(int64_t offset, std::span<std::byte> into);
+    void write(int64_t offset, std::span<const std::byte> from);
+
+private:
+    void adopt(std::unique_ptr<Lease> lease, sheaf_memory kind, int device);
+    void copy(void *dst, const void *src, size_t bytes);
+
+    std::unique_ptr<Lease> lease_;
+    std::unique_ptr<Stream> stream_;
+    Location where_;
+};
+
+} // namespace sheaf::mpi

@@ -1,0 +1,208 @@
+// Streams that MPI carries, in pieces. MPI is handed the box itself, unless that is on a GPU which
+// it cannot reach: then the pieces pass through a ring of pinned memory, while others travel.
+#include "mpi/transport/link.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+namespace sheaf::mpi {
+namespace {
+
+constexpr int64_t ring_slots = 8, slots_without_ring = 64;
+constexpr int64_t largest_piece = int64_t{1} << 30; // MPI counts in int
+
+// One direction.
+class Flow {
+public:
+    [[nodiscard]] const Box &box() const { return box_; }
+
+    void begin_step() {
+        first_ = second_ = over_ = 0;
+        cut_ = layout_.varying.empty();
+    }
+
+protected:
+    struct Piece {
+        int64_t begin, bytes;
+    };
+    struct Slot {
+        MPI_Request request = MPI_REQUEST_NULL;
+        std::unique_ptr<Event> copied;
+
+        [[nodiscard]] bool in_place() const { return !copied || copied->done(); }
+    };
+
+    Flow(const Ends &ends, const StreamLayout &layout, bool aware)
+        : comm_(ends.comm), peer_(ends.peer), layout_(layout),
+          piece_bytes_(aware ? largest_piece : ends.piece_bytes), counts_(layout.varying.size()) {
+        // Kernels reach one piece in pinned memory sooner than a copy would start.
+        const bool on_device = aware || layout.bytes > piece_bytes_;
+        box_ = Box(on_device ? Depot::Use::device : Depot::Use::pinned, layout.bytes, ends.home);
+        const bool ringed = on_device && !aware && ends.home != SHEAF_DEVICE_HOST;
+        slots_.resize(static_cast<size_t>(
+            std::min(ringed ? ring_slots : slots_without_ring,
+                     layout.bytes / piece_bytes_ + 1 + std::ssize(layout.varying))));
+        if (ringed) {
+            ring_ = Box(Depot::Use::pinned, std::ssize(slots_) * piece_bytes_, ends.home);
+            box_.stream();
+        }
+        cut();
+    }
+
+    // Of a varying message only the copies in use travel, and none if its count is bad.
+    void cut() {
+        pieces_.clear();
+        const auto add = [&](int64_t begin, int64_t bytes) {
+            for (int64_t done = 0; done < bytes; done += piece_bytes_)
+                pieces_.push_back({begin + done, std::min(piece_bytes_, bytes - done)});
+        };
+        add(0, layout_.fixed_bytes);
+        for (size_t index = 0; const StreamLayout::Varying &message : layout_.varying)
+            if (const int64_t count = counts_[index++]; count > 0 && count <= message.capacity)
+                add(message.begin, count * message.item_bytes);
+        cut_ = true;
+    }
+
+    [[nodiscard]] bool ringed() const { return ring_.data() != nullptr; }
+    [[nodiscard]] bool slot_free() const {
+        return first_ < pieces_.size() && first_ - over_ < slots_.size();
+    }
+    Slot &slot(size_t piece) { return slots_[piece % slots_.size()]; }
+    [[nodiscard]] std::byte *in_box(size_t piece) const {
+        return box_.data() + pieces_[piece].begin;
+    }
+    [[nodiscard]] std::byte *for_mpi(size_t piece) const {
+        return ringed() ? ring_.data() + static_cast<int64_t>(piece % slots_.size()) * piece_bytes_
+                        : in_box(piece);
+    }
+    [[nodiscard]] int bytes_of(size_t piece) const {
+        return static_cast<int>(pieces_[piece].bytes);
+    }
+
+    void copy(size_t piece, std::byte *dst, const std::byte *src) {
+        if (!ringed())
+            return;
+        box_.stream().copy(dst, src, static_cast<size_t>(pieces_[piece].bytes));
+        slot(piece).copied = box_.stream().record();
+    }
+
+    MPI_Comm comm_;
+    int peer_;
+    StreamLayout layout_;
+    int64_t piece_bytes_;
+    Box box_, ring_;
+    std::vector<int64_t> counts_;
+    MPI_Request counts_request_ = MPI_REQUEST_NULL;
+    bool cut_ = false; // this step's pieces are known
+    std::vector<Piece> pieces_;
+    std::vector<Slot> slots_;
+    // Pieces that have begun their first stage, begun their second, and ended both.
+    size_t first_ = 0, second_ = 0, over_ = 0;
+};
+
+// Copies, then sends.
+class Outflow : public Flow {
+public:
+    Outflow(const Ends &ends, bool aware) : Flow(ends, ends.out, aware) {
+        clear_counts(box_, 0, layout_);
+    }
+
+    bool advance(int64_t packed) {
+        if (!cut_) {
+            if (packed < std::ssize(counts_) * int64_t{sizeof(int64_t)})
+                return false;
+            box_.read(0, std::as_writable_bytes(std::span(counts_)));
+            check(PMPI_Isend(counts_.data(), static_cast<int>(counts_.size()), MPI_INT64_T, peer_,
+                             counts_tag, comm_, &counts_request_),
+                  "MPI_Isend");
+            cut();
+        }
+        while (over_ < second_ && completed(slot(over_).request))
+            ++over_;
+        for (; slot_free() && pieces_[first_].begin + pieces_[first_].bytes <= packed; ++first_)
+            copy(first_, for_mpi(first_), in_box(first_));
+        for (; second_ < first_ && slot(second_).in_place(); ++second_)
+            check(PMPI_Isend(for_mpi(second_), bytes_of(second_), MPI_BYTE, peer_, piece_tag, comm_,
+                             &slot(second_).request),
+                  "MPI_Isend");
+        return over_ == pieces_.size() && completed(counts_request_);
+    }
+};
+
+// Receives, then copies.
+class Inflow : public Flow {
+public:
+    Inflow(const Ends &ends, bool aware) : Flow(ends, ends.in, aware) {}
+
+    void begin_step() {
+        Flow::begin_step();
+        arrived_ = 0;
+        if (!cut_)
+            check(PMPI_Irecv(counts_.data(), static_cast<int>(counts_.size()), MPI_INT64_T, peer_,
+                             counts_tag, comm_, &counts_request_),
+                  "MPI_Irecv");
+    }
+
+    bool advance(bool box_free) {
+        if (!cut_) {
+            if (!completed(counts_request_))
+                return false;
+            cut();
+        }
+        for (; box_free && slot_free(); ++first_)
+            check(PMPI_Irecv(for_mpi(first_), bytes_of(first_), MPI_BYTE, peer_, piece_tag, comm_,
+                             &slot(first_).request),
+                  "MPI_Irecv");
+        for (; second_ < first_ && completed(slot(second_).request); ++second_)
+            copy(second_, in_box(second_), for_mpi(second_));
+        while (over_ < second_ && slot(over_).in_place())
+            ++over_;
+        const bool full = over_ == pieces_.size();
+        arrived_.store(full ? layout_.bytes : pieces_[over_].begin, std::memory_order_release);
+        return full;
+    }
+
+    [[nodiscard]] int64_t arrived() const { return arrived_.load(std::memory_order_acquire); }
+
+private:
+    std::atomic<int64_t> arrived_ = 0;
+};
+
+class CarriedLink final : public Link {
+public:
+    CarriedLink(const Ends &ends, sheaf_transport transport)
+        : transport_(transport), out_(ends, transport == SHEAF_TRANSPORT_CUDA_AWARE),
+          in_(ends, transport == SHEAF_TRANSPORT_CUDA_AWARE) {}
+
+    [[nodiscard]] sheaf_transport transport() const override { return transport_; }
+    [[nodiscard]] std::byte *outbox(size_t /*phase*/) const override { return out_.box().data(); }
+    [[nodiscard]] std::byte *inbox(size_t /*phase*/) const override { return in_.box().data(); }
+    [[nodiscard]] std::vector<Location> locations() const override {
+        return {out_.box().location(), in_.box().location()};
+    }
+
+    void begin_step() override {
+        out_.begin_step();
+        in_.begin_step();
+    }
+
+    bool advance(int64_t packed, bool unpacked) override {
+        const bool sent = out_.advance(packed);
+        return in_.advance(unpacked) && sent;
+    }
+
+    [[nodiscard]] int64_t arrived() const override { return in_.arrived(); }
+
+private:
+    sheaf_transport transport_;
+    Outflow out_;
+    Inflow in_;
+};
+
+} // namespace
+
+std::unique_ptr<Link> carried_link(const Ends &ends, sheaf_transport transport) {
+    return std::make_unique<CarriedLink>(ends, transport);
+}
+
+} // namespace sheaf::mpi

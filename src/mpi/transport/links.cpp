@@ -1,0 +1,153 @@
+#include "mpi/transport/links.hpp"
+
+#include <random>
+
+namespace sheaf::mpi {
+namespace {
+
+struct Pair {
+    Ends ends;
+    TransportChoice choice;
+    bool conflict;   // the two ranks force different transports
+    bool on_gpu;     // either rank is
+    bool aware;      // both are
+    std::string why; // there is no direct link, if this rank knows
+
+    [[nodiscard]] bool silent() const { return ends.out.bytes == 0 && ends.in.bytes == 0; }
+};
+
+Pair pair_with(const Group &group, const Terms &mine, int rank, const Peer &peer) {
+    const Terms &theirs = peer.terms;
+    const bool here = mine.home != SHEAF_DEVICE_HOST, there = theirs.home != SHEAF_DEVICE_HOST;
+    const TransportChoice choice = std::max(mine.choice, theirs.choice);
+    const TransportChoice other = std::min(mine.choice, theirs.choice);
+    return {{group.comm(), rank, mine.home, std::min(mine.piece_bytes, theirs.piece_bytes),
+             peer.out, peer.in},
+            choice,
+            other != choice && other != TransportChoice::automatic,
+            here || there,
+            mine.aware && theirs.aware,
+            mine.node != theirs.node ? "it is on another node"
+            : here != there          ? "one rank has host memory and the other a GPU's"
+                                     : ""};
+}
+
+// Whatever goes wrong with a direct link only rules it out.
+template <class Work>
+bool attempt(Pair &pair, const Work &work) {
+    try {
+        work();
+        return true;
+    } catch (...) {
+        pair.why = failure_in_flight().second;
+        return false;
+    }
+}
+
+// A direct link for each pair, if both ends opened the other's inbox.
+std::vector<std::unique_ptr<DirectLink>> try_direct(const Group &group,
+                                                    std::span<Pair *const> pairs,
+                                                    std::vector<std::unique_ptr<Link>> &refused) {
+    std::vector<int> ranks;
+    std::vector<std::unique_ptr<DirectLink>> links(pairs.size());
+    std::vector<Invitation> mine(pairs.size());
+    for (size_t index = 0; Pair *pair : pairs) {
+        ranks.push_back(pair->ends.peer);
+        attempt(*pair, [&] {
+            std::random_device entropy;
+            links[index] = pair->ends.home != SHEAF_DEVICE_HOST ? device_link(pair->ends)
+                                                                : host_link(pair->ends);
+            mine[index] = links[index]->invite(std::uniform_int_distribution<uint64_t>()(entropy));
+        });
+        ++index;
+    }
+    const std::vector<Invitation> theirs = group.swap(ranks, mine);
+    std::vector<int> opened(pairs.size());
+    for (size_t index = 0; index < pairs.size(); ++index)
+        if (mine[index].bytes >= 0 && theirs[index].bytes >= 0 &&
+            attempt(*pairs[index], [&] { links[index]->accept(theirs[index]); }))
+            opened[index] = 1;
+    const std::vector<int> opened_there = group.swap(ranks, opened);
+    for (size_t index = 0; index < pairs.size(); ++index)
+        if (opened[index] != 0 && opened_there[index] != 0) {
+            links[index]->seal();
+        } else if (links[index]) {
+            links[index]->detach();
+            refused.push_back(std::move(links[index]));
+        }
+    return links;
+}
+
+std::unique_ptr<Link> through_mpi(const Pair &pair) {
+    const int peer = pair.ends.peer;
+    if (pair.silent())
+        return carried_link(pair.ends, SHEAF_TRANSPORT_STAGED);
+    if (pair.conflict)
+        fail(SHEAF_ERR_ARGUMENT, "SHEAF_TRANSPORT differs from that of peer ", peer);
+    if (pair.choice == TransportChoice::ipc && !pair.why.empty())
+        fail(SHEAF_ERR_UNSUPPORTED, "SHEAF_TRANSPORT is ipc, which cannot reach peer ", peer, ": ",
+             pair.why);
+    if (pair.choice == TransportChoice::cuda_aware && !pair.aware)
+        fail(SHEAF_ERR_UNSUPPORTED,
+             "SHEAF_TRANSPORT is cuda-aware, but the MPI between this rank and peer ", peer,
+             " is not CUDA-aware in this run");
+    return carried_link(pair.ends,
+                        pair.on_gpu && pair.aware && pair.choice != TransportChoice::staged
+                            ? SHEAF_TRANSPORT_CUDA_AWARE
+                            : SHEAF_TRANSPORT_STAGED);
+}
+
+void log_choice(int rank, const Pair &pair, const Link &link) {
+    constexpr std::array names{"ipc", "cuda-aware", "staged", "self"};
+    log_line(
+        "rank ", rank, " and peer ", pair.ends.peer, ": transport ", names.at(link.transport()),
+        ", ", pair.ends.out.bytes, " bytes out and ", pair.ends.in.bytes, " in, ",
+        pair.ends.home == SHEAF_DEVICE_HOST ? "on the host" : concat("on GPU ", pair.ends.home),
+        pair.why.empty() ? "" : "; no ipc: ", pair.why);
+}
+
+} // namespace
+
+Terms Terms::of_this_rank(int home) {
+    std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
+    int length = 0;
+    check(PMPI_Get_processor_name(name.data(), &length), "MPI_Get_processor_name");
+    const Settings &chosen = settings();
+    return {std::hash<std::string_view>()(name.data()), chosen.piece_bytes, home, chosen.transport,
+            home == SHEAF_DEVICE_HOST ||
+                (chosen.transport != TransportChoice::staged && cuda_aware())};
+}
+
+void Links::connect(const Group &group, const Terms &mine, const std::map<int, Peer> &peers) {
+    std::vector<Pair> pairs;
+    for (const auto &[rank, peer] : peers)
+        pairs.push_back(pair_with(group, mine, rank, peer));
+    std::vector<Pair *> near;
+    for (Pair &pair : pairs)
+        if (pair.ends.peer != group.rank() && !pair.silent() && !pair.conflict &&
+            pair.why.empty() && pair.choice <= TransportChoice::ipc)
+            near.push_back(&pair);
+    auto direct = try_direct(group, near, refused_);
+
+    group.together([&] {
+        for (size_t index = 0; index < near.size(); ++index)
+            if (direct[index])
+                links_[near[index]->ends.peer] = std::move(direct[index]);
+        for (const Pair &pair : pairs)
+            if (const int peer = pair.ends.peer; !links_.contains(peer))
+                links_.emplace(peer,
+                               peer == group.rank() ? self_link(pair.ends) : through_mpi(pair));
+    });
+    refused_.clear();
+    if (settings().log)
+        for (const Pair &pair : pairs)
+            log_choice(group.rank(), pair, *links_.at(pair.ends.peer));
+}
+
+void Links::disconnect(const Group &group) {
+    for (const auto &[peer, link] : links_)
+        link->detach();
+    group.barrier();
+}
+
+} // namespace sheaf::mpi

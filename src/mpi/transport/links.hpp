@@ -1,0 +1,41 @@
+// Chooses the transport to each peer, with that peer, and holds the links.
+#pragma once
+
+#include "mpi/group.hpp"
+#include "mpi/transport/link.hpp"
+#include "support/settings.hpp"
+
+namespace sheaf::mpi {
+
+// What a rank can and will do. Two ranks that know each other's come to the same choice.
+struct Terms {
+    uint64_t node = 0;
+    int64_t piece_bytes = 0;
+    int home = SHEAF_DEVICE_HOST;
+    TransportChoice choice = TransportChoice::automatic;
+    bool aware = false; // or on the host
+
+    static Terms of_this_rank(int home);
+};
+
+struct Peer {
+    Terms terms;
+    StreamLayout out, in;
+};
+
+class Links {
+public:
+    // Collective. After a failure, too, it must be disconnected.
+    void connect(const Group &group, const Terms &mine, const std::map<int, Peer> &peers);
+
+    // Collective, when no rank's queued work uses a box.
+    void disconnect(const Group &group);
+
+    [[nodiscard]] const std::map<int, std::unique_ptr<Link>> &by_peer() const { return links_; }
+
+private:
+    std::map<int, std::unique_ptr<Link>> links_;
+    std::vector<std::unique_ptr<Link>> refused_; // a peer may not have let go of them yet
+};
+
+} // namespace sheaf::mpi
