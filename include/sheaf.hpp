@@ -140,6 +140,8 @@ struct List : std::span<const T> {
 struct Bounds {
     int64_t lb;
     int64_t extent;
+
+    bool operator==(const Bounds &) const = default;
 };
 
 class Type : public detail::Owner<sheaf_type, sheaf_type_free> {

@@ -35,6 +35,9 @@ extern "C" {
 #define SHEAF_MPI_ABI 0
 #endif
 
+/* *aware says whether the MPI takes device pointers in this run. sheaf works either way. */
+sheaf_status sheaf_mpi_is_cuda_aware(int *aware);
+
 /* ---- Types ------------------------------------------------------------------------------------
  *
  * Any datatype, committed or not, with the bounds that this MPI reports at each level. The import

@@ -4,11 +4,14 @@ LOG_DRIVER = $(tap_driver)
 LOG_COMPILER = $(TEST_LAUNCHER)
 TEST_EXTENSIONS = .sh
 SH_LOG_DRIVER = $(tap_driver)
-SH_LOG_COMPILER = $(TEST_LAUNCHER) $(SHELL)
-AM_TESTS_ENVIRONMENT = export SHEAF_TEST_DATA='$(abs_top_srcdir)/test/data';
+## The MPI tests have their own launcher.
+SH_LOG_COMPILER = $(if $(filter test/mpi.log,$@),,$(TEST_LAUNCHER)) $(SHELL)
+AM_TESTS_ENVIRONMENT = export SHEAF_TEST_DATA='$(abs_top_srcdir)/test/data' \
+	MPIEXEC='$(MPIEXEC)' MPIEXEC_FLAGS='$(MPIEXEC_FLAGS)';
 
-EXTRA_DIST += test/data test/tools.sh test/library.sh test/missing.sh test/support/tap.sh
-TESTS = $(check_PROGRAMS) test/tools.sh test/library.sh
+EXTRA_DIST += test/data test/tools.sh test/library.sh test/missing.sh test/support/tap.sh \
+	test/mpi.sh test/support/mpi.sh
+TESTS = test/tools.sh test/library.sh
 
 if HAVE_GTEST
 test_flags = $(AM_CPPFLAGS) -I$(top_srcdir)/test $(GTEST_CFLAGS)
@@ -27,9 +30,11 @@ test_libsupport_a_SOURCES = \
 	test/support/reference.cpp \
 	test/support/reference.hpp \
 	test/support/scenario.cpp \
-	test/support/scenario.hpp
+	test/support/scenario.hpp \
+	test/support/tap.hpp
 
 check_PROGRAMS = test/api-test test/tiles-test test/faults-test
+TESTS += test/api-test test/tiles-test test/faults-test
 
 test_api_test_CPPFLAGS = $(test_flags)
 test_api_test_LDADD = test/libsupport.a libsheaf.la $(GTEST_LIBS) $(CUDA_LIBS)
@@ -67,6 +72,33 @@ test_faults_test_LDFLAGS = \
 	-Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamDestroy
 else
 test_tiles_test_SOURCES += $(simt_sources)
+endif
+
+if HAVE_MPI
+check_PROGRAMS += test/mpi-test
+TESTS += test/mpi.sh
+test_mpi_test_CPPFLAGS = $(test_flags) $(MPI_CPPFLAGS)
+test_mpi_test_LDADD = test/libsupport.a libranks.la libcore.la $(GTEST_LIBS) $(CUDA_LIBS)
+test_mpi_test_LDFLAGS = -Wl,--export-dynamic-symbol=MPIX_Query_cuda_support,--wrap=PMPI_T_cvar_read
+test_mpi_test_SOURCES = \
+	test/mpi/binding.cpp \
+	test/mpi/exchanges.cpp \
+	test/mpi/graphs.cpp \
+	test/mpi/halos.cpp \
+	test/mpi/import.cpp \
+	test/mpi/main.cpp \
+	test/mpi/messages.cpp \
+	test/mpi/mock.hpp \
+	test/mpi/mock_memory.cpp \
+	test/mpi/mock_streams.cpp \
+	test/mpi/refusals.cpp \
+	test/mpi/rig.cpp \
+	test/mpi/rig.hpp \
+	test/mpi/streams.cpp \
+	test/mpi/world.hpp
+if HAVE_CUDA
+test_mpi_test_SOURCES += test/gpu/kernels.cu test/mpi/cuda.cpp
+endif
 endif
 
 else

@@ -213,6 +213,14 @@ Exchange &running(sheaf_exchange exchange) {
 
 } // namespace
 
+sheaf_status sheaf_mpi_is_cuda_aware(int *aware) {
+    return guarded(__func__, [&] {
+        int &result = required(aware, "aware");
+        require_running();
+        result = cuda_aware() ? 1 : 0;
+    });
+}
+
 sheaf_status sheaf_type_from_mpi_abi(int abi, const void *datatype, sheaf_type *out) {
     return type_from_mpi({abi, datatype}, out);
 }

@@ -43,6 +43,6 @@ SUFFIXES = .cu
 .cu.o:
 	$(sheaf_v_CUDA)$(CUDA_COMPILE) -fPIC -c -o $@ $<
 
-cuda_dependencies = $(wildcard src/backend/cuda/*/*o.d src/tools/*/*o.d test/*/*o.d)
+cuda_dependencies = $(wildcard src/backend/cuda/*/*o.d src/tools/*/*o.d test/*/*o.d examples/*/*o.d)
 CLEANFILES += $(cuda_dependencies)
 -include $(cuda_dependencies)

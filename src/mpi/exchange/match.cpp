@@ -22,7 +22,8 @@ std::map<int, std::vector<size_t>> by_peer(std::span<const Message> messages) {
         if (messages[index].peer != MPI_PROC_NULL)
             lists[messages[index].peer].push_back(index);
     for (auto &[peer, list] : lists)
-        std::ranges::stable_sort(list, {}, [&](size_t index) { return messages[index].tag; });
+        std::ranges::sort(list, {},
+                          [&](size_t index) { return std::pair(messages[index].tag, index); });
     return lists;
 }
 

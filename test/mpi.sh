@@ -1,0 +1,133 @@
+#!/bin/sh
+# The MPI tests, on 1 to 8 ranks and with each transport, from the build directory. An argument
+# limits them to the runs whose label matches it.
+# shellcheck source=test/support/tap.sh
+. "$(dirname "$0")/support/tap.sh"
+# shellcheck source=test/support/mpi.sh
+. "$(dirname "$0")/support/mpi.sh"
+
+only=${1-}
+anywhere='Exchange.*:Halo.*:Message.*:Refusal.*'
+on_gpu="$anywhere:Gpu.*"
+no_gpu=
+./sheaf-info | grep -q "holds code" || no_gpu="no usable GPU"
+
+wanted() {
+    printf '%s\n' "$1" | grep -q -E -e "$only"
+}
+
+# run PLACE TRANSPORT RANKS FILTER [PIECE-BYTES]: passes on each test's line, or skips if $why is set.
+run() {
+    label="$1, $2, $3 ranks${5:+, pieces of $5}"
+    wanted "$label: $4" || return 0
+    if test -n "$why"; then
+        skip "$label: $4" "$why"
+        return
+    fi
+    output=$(
+        unset SHEAF_TRANSPORT SHEAF_PIECE_BYTES
+        test "$2" = auto || export SHEAF_TRANSPORT="$2"
+        test -z "${5-}" || export SHEAF_PIECE_BYTES="$5"
+        export SHEAF_TEST_PLACE="$1"
+        launch "$3" test/mpi-test --gtest_filter="$4" 2>&1
+    )
+    status=$?
+    while IFS= read -r line; do
+        case $line in
+        "ok "* | "not ok "*)
+            tap_count=$((tap_count + 1))
+            echo "${line%%ok *}ok $tap_count $label: ${line#*ok * }"
+            ;;
+        1..[1-9]*) ;;
+        *) echo "# $line" ;;
+        esac
+    done <<END
+$output
+END
+    if test $status != 0 || ! printf '%s\n' "$output" | grep -q '^1\.\.[1-9]'; then
+        check "$label: $4 ends well" false
+    fi
+}
+
+# heat RANKS OPTION...: gives the checksum of the first run, and a picture.
+heat() {
+    picture=$(mktemp) || return
+    said=$(launch "$@" --size 30 --steps 20 --picture "$picture") && printf '%s\n' "$said" &&
+        test "$(head -c 2 "$picture")" = BM && printf '%s\n' "$said" | grep -q -x "$checksum"
+    status=$?
+    rm -f "$picture"
+    return $status
+}
+
+heat_everywhere() {
+    for ranks in 1 2 4 8; do
+        label="$1, $ranks ranks: the heat example gives the same bits"
+        if ! wanted "$label"; then
+            continue
+        elif test -n "$why"; then
+            skip "$label" "$why"
+        else
+            check "$label" heat $ranks examples/heat/heat --on "$1"
+        fi
+    done
+}
+
+why=
+checksum=$(launch 1 examples/heat/heat --on host --size 30 --steps 20 --picture /dev/null | grep '^Checksum')
+run host auto 1 "Import.*:Binding.*:$anywhere"
+run host auto 2 "$anywhere:Long.AHundred*:Teardown.*"
+run host ipc 5 "$anywhere"
+run host auto 8 "$anywhere"
+run host staged 2 "$anywhere"
+run host staged 3 "$anywhere" 4K
+run host auto 2 'Threads.*'
+run host staged 2 'Threads.*'
+run mock auto 1 "$on_gpu"
+run mock auto 2 "$on_gpu:Hidden.*:Teardown.*"
+run mock ipc 4 "$on_gpu"
+run mock staged 3 "$on_gpu" 4K
+run mock cuda-aware 2 "$on_gpu"
+run mock auto 7 'Bind.*:Halo.*'
+run mock auto 2 'Threads.*'
+heat_everywhere host
+if wanted tools; then
+    check "sheaf-info shows the binding" says 0 "^rank 1 on .*: (GPU|no GPU)" launch 2 ./sheaf-info --bind
+    check "sheaf-bench times an exchange" says 0 "^host-exchange-1K " \
+        launch 2 ./sheaf-bench --suite exchange --filter 'host-exchange-1K' --repeats 1
+    check "SHEAF_LOG names the transport" says 0 "rank 0 and peer 1: transport staged" \
+        launch 2 env SHEAF_LOG=info SHEAF_TRANSPORT=staged examples/heat/heat --on host --size 8 --steps 1 --picture /dev/null
+fi
+
+why=$no_gpu
+run gpu auto 1 "$on_gpu:Cuda.*"
+run gpu ipc 2 "$on_gpu:Cuda.*:Teardown.*"
+run gpu staged 2 "$on_gpu:Cuda.*"
+run gpu staged 3 "$on_gpu" 4K
+run gpu auto 8 "$on_gpu"
+run gpu auto 2 'Threads.*'
+heat_everywhere gpu
+if test -n "$why" || wanted "host, auto, 2 ranks: Stray"; then
+    run host auto 2 'Stray.*'
+fi
+
+# Which of these can run depends on the MPI, and on MPIEXEC_FLAGS.
+if test -z "$why" && launch 1 ./sheaf-info --bind | grep -q "is CUDA-aware"; then
+    run gpu cuda-aware 2 "$on_gpu:Cuda.*"
+    run gpu cuda-aware 4 "$on_gpu"
+    why="this MPI is CUDA-aware"
+    run gpu auto 2 'Hidden.*:Reset.*'
+else
+    run gpu auto 2 'Hidden.*:Reset.*'
+    run gpu cuda-aware 2 'Unaware.*'
+    why=${why:-this MPI is not CUDA-aware}
+    run gpu cuda-aware 2 "$on_gpu:Cuda.*"
+fi
+
+why=
+test -n "${SHEAF_TEST_LONG-}" || why="it needs 12 GiB; set SHEAF_TEST_LONG=1"
+run host ipc 2 'Long.AMessage*'
+run host staged 2 'Long.AMessage*'
+why=${no_gpu:-$why}
+run gpu ipc 2 'Long.*'
+run gpu staged 2 'Long.AMessage*'
+finish

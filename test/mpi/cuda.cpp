@@ -1,0 +1,84 @@
+// Exchanges and what only a real GPU has.
+#include "gpu/fixture.hpp"
+#include "mpi/world.hpp"
+
+#include <cuda.h>
+#include <dlfcn.h>
+
+namespace sheaf::test {
+namespace {
+
+bool has_context() {
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    if (driver == nullptr)
+        return false;
+    unsigned flags = 0;
+    int active = 0;
+    const auto state = reinterpret_cast<decltype(&cuDevicePrimaryCtxGetState)>(
+        dlsym(driver, "cuDevicePrimaryCtxGetState"));
+    return state(0, &flags, &active) == CUDA_SUCCESS && active != 0;
+}
+
+TEST(Stray, HostRanksMakeNoContextUntilTheyBind) {
+    const Array<int64_t> in(iota(3));
+    Ring(1000).exchange.run();
+    check(sheaf_send(in.data(), 3, SHEAF_INT64, MPI_PROC_NULL, 0, MPI_COMM_WORLD, nullptr));
+    EXPECT_FALSE(has_context());
+    EXPECT_GE(bind_device(MPI_COMM_WORLD), 0);
+}
+
+using Cuda = OnGpu;
+
+TEST_F(Cuda, PoolMemoryIsDeliveredOnAStreamOfTheCallers) {
+    constexpr int64_t count = 1000;
+    void *memory = nullptr;
+    check_cuda(cudaMallocAsync(&memory, 2 * count * sizeof(int64_t), stream_));
+    auto *const out = static_cast<int64_t *>(memory), *const in = out + count;
+    const Exchange exchange = Ring::between(out, in, count, queue_);
+    Numbers got(count);
+    for (int step = 0; step < 3; ++step) {
+        fill_slowly(out, count, stamped(1, world().rank, step)[0], 5, stream_);
+        exchange.run(queue_);
+        check_cuda(cudaMemcpyAsync(got.data(), in, count * sizeof(int64_t), cudaMemcpyDeviceToHost,
+                                   stream_));
+        queue_.wait();
+        EXPECT_TRUE(got == stamped(count, world().ahead(-1), step));
+    }
+    check_cuda(cudaFreeAsync(memory, stream_));
+}
+
+TEST_F(Cuda, CaptureIsRefusedAndHarmsNothing) {
+    const Ring ring(100, queue_);
+    const Graph graph(stream_, [&] {
+        EXPECT_TRUE(
+            refused(sheaf_exchange_start(ring.exchange, queue_), SHEAF_ERR_UNSUPPORTED, "capture"));
+        EXPECT_TRUE(
+            refused(sheaf_send(ring.out.data(), 1, SHEAF_INT64, 0, 0, MPI_COMM_WORLD, queue_),
+                    SHEAF_ERR_UNSUPPORTED, "capture"));
+    });
+    EXPECT_EQ(graph.launches(), 0U);
+    ring.exchange.run();
+    EXPECT_TRUE(ring.delivered());
+}
+
+TEST(Reset, AnExchangeIsFreedAfterItAndANewOneWorks) {
+    void *memory = nullptr;
+    check_cuda(cudaMalloc(&memory, 1600));
+    auto *const cells = static_cast<int64_t *>(memory);
+    {
+        const Queue queue = world().queue();
+        const Exchange stale = Ring::between(cells, cells + 100, 100, queue);
+        stale.run(queue);
+        queue.wait();
+        barrier();
+        check_cuda(cudaDeviceReset());
+        barrier();
+        EXPECT_EQ(sheaf_exchange_start(stale, nullptr), SHEAF_ERR_DEVICE);
+    }
+    const Ring ring(100);
+    ring.exchange.run();
+    EXPECT_TRUE(ring.delivered());
+}
+
+} // namespace
+} // namespace sheaf::test

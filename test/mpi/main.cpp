@@ -1,0 +1,78 @@
+// The MPI tests. SHEAF_TEST_PLACE is host, gpu or mock.
+#include "mpi/world.hpp"
+#include "support/tap.hpp"
+
+#include <thread>
+
+namespace sheaf::test {
+namespace {
+
+bool finalized() {
+    int over = 0;
+    MPI_Finalized(&over);
+    return over != 0;
+}
+
+class SharedTap : public Tap {
+public:
+    SharedTap() : Tap(world().rank == 0) {}
+
+private:
+    bool failed(const testing::TestResult &result) override {
+        return finalized() ? result.Failed() : largest_of_all(result.Failed() ? 1 : 0) != 0;
+    }
+};
+
+std::string variable(const char *name) {
+    const char *value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+} // namespace
+
+World &world() {
+    static World once;
+    return once;
+}
+
+void wait_for(MPI_Request request, MPI_Status *status) {
+    for (int done = 0; MPI_Test(&request, &done, status) == MPI_SUCCESS && done == 0;)
+        std::this_thread::yield();
+}
+
+int largest_of_all(int value) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &request);
+    wait_for(request);
+    return value;
+}
+
+} // namespace sheaf::test
+
+// MPI's default handler ends the program on any error in the tests' own calls.
+int main(int argc, char **argv) {
+    using namespace sheaf::test;
+    const std::string place = variable("SHEAF_TEST_PLACE");
+    world().on_gpu = place == "gpu" || place == "mock";
+    world().transport = variable("SHEAF_TRANSPORT");
+    if (place == "mock")
+        rig().backend = world().transport == "cuda-aware" ? Rig::Backend::mock_that_mpi_reaches
+                                                          : Rig::Backend::mock;
+
+    sheaf_type type = nullptr;
+    if (!refused(sheaf_type_from_mpi(MPI_INT, &type), SHEAF_ERR_MPI,
+                 "MPI_Init has not been called")) {
+        std::puts("Bail out! A call before MPI_Init was not refused.");
+        return 1;
+    }
+    testing::InitGoogleTest(&argc, argv);
+    int provided = 0;
+    const bool threads = testing::GTEST_FLAG(filter).starts_with("Threads");
+    MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &world().rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &world().size);
+    const int status = Tap::run_all(new SharedTap);
+    if (!finalized())
+        MPI_Finalize();
+    return status;
+}

@@ -1,0 +1,171 @@
+#include "mpi/mock.hpp"
+#include "mpi/rig.hpp"
+#include "support/error.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <map>
+#include <mutex>
+
+namespace sheaf::test {
+namespace {
+
+// Addresses are given out in the first half of a reserve. The second half shows their bytes.
+constexpr uintptr_t half = uintptr_t{1} << 36, page = 4096;
+
+uintptr_t reserve() {
+    static const auto base = reinterpret_cast<uintptr_t>(
+        mmap(nullptr, 2 * half, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    return base;
+}
+
+void map_at(uintptr_t address, size_t bytes, int file) {
+    if (mmap(reinterpret_cast<void *>(address), bytes,
+             file >= 0 ? PROT_READ | PROT_WRITE : PROT_NONE,
+             MAP_FIXED | (file >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE),
+             file, 0) == MAP_FAILED)
+        fail(SHEAF_ERR_NO_MEMORY, "the mock cannot map memory");
+}
+
+class MockMemory final : public Memory {
+public:
+    [[nodiscard]] bool possible() const override { return true; }
+
+    [[nodiscard]] Location locate(uintptr_t address) const override {
+        const std::scoped_lock lock(mutex_);
+        const auto found = blocks_.upper_bound(address);
+        return found != blocks_.end() && found->second.where.begin <= address ? found->second.where
+                                                                              : Location{};
+    }
+
+    [[nodiscard]] void *allocate(size_t bytes, sheaf_memory kind, int /*device*/) const override {
+        const int file = memfd_create("mock", 0);
+        if (file < 0 || ftruncate(file, static_cast<off_t>(bytes)) != 0)
+            fail(SHEAF_ERR_NO_MEMORY, "the mock is out of memory");
+        void *memory = adopt(file, bytes, kind);
+        std::memset(behind(memory), 0xA5, std::min<size_t>(bytes, 1 << 16));
+        return memory;
+    }
+
+    void release(void * /*pointer*/, const Location &location) const override {
+        mock_backend().devices.default_stream(0)->wait(); // as cudaFree does
+        drop(location);
+    }
+
+    [[nodiscard]] std::unique_ptr<Lease> lease_staging(int /*device*/) const override {
+        return mock_depot().lease(Depot::Use::pinned, 1 << 16, 0);
+    }
+
+    // The lowest address that fits, so that addresses are reused.
+    void *adopt(int file, size_t bytes, sheaf_memory kind) const {
+        const std::scoped_lock lock(mutex_);
+        uintptr_t begin = reserve() + page;
+        for (const auto &[end, block] : blocks_)
+            if (begin + bytes + page > block.where.begin)
+                begin = (end / page + 2) * page;
+        map_at(begin + half, bytes, file);
+        if (kind != SHEAF_MEMORY_DEVICE || rig().backend == Rig::Backend::mock_that_mpi_reaches)
+            map_at(begin, bytes, file);
+        blocks_[begin + bytes] = {{kind, 0, begin, begin + bytes}, file};
+        return reinterpret_cast<void *>(begin);
+    }
+
+    void drop(const Location &where) const {
+        const std::scoped_lock lock(mutex_);
+        for (const uintptr_t view : {where.begin, where.begin + half})
+            map_at(view, where.end - where.begin, -1);
+        close(blocks_.extract(where.end).mapped().file);
+    }
+
+    [[nodiscard]] int file_of(uintptr_t address) const {
+        const std::scoped_lock lock(mutex_);
+        return blocks_.upper_bound(address)->second.file;
+    }
+
+    [[nodiscard]] int64_t bytes() const {
+        const std::scoped_lock lock(mutex_);
+        uintptr_t total = 0;
+        for (const auto &[end, block] : blocks_)
+            total += end - block.where.begin;
+        return static_cast<int64_t>(total);
+    }
+
+private:
+    struct Block {
+        Location where;
+        int file;
+    };
+
+    mutable std::mutex mutex_;
+    mutable std::map<uintptr_t, Block> blocks_; // by their end
+};
+
+const MockMemory &memory() {
+    static const auto *const once = new MockMemory;
+    return *once;
+}
+
+// It ends without waiting, so work that still uses it faults.
+class MockLease final : public Lease {
+public:
+    explicit MockLease(void *block) : where_(memory().locate(reinterpret_cast<uintptr_t>(block))) {}
+    ~MockLease() override {
+        memory().drop(where_);
+    } // NOLINT(bugprone-exception-escape): ends the test
+
+    [[nodiscard]] std::span<std::byte> bytes() const override {
+        return {reinterpret_cast<std::byte *>(where_.begin), where_.end - where_.begin};
+    }
+
+private:
+    Location where_;
+};
+
+class MockDepot final : public Depot {
+public:
+    [[nodiscard]] std::unique_ptr<Lease> lease(Use use, size_t bytes, int device) const override {
+        return std::make_unique<MockLease>(memory().allocate(
+            bytes, use == Use::pinned ? SHEAF_MEMORY_PINNED : SHEAF_MEMORY_DEVICE, device));
+    }
+
+    [[nodiscard]] Ticket ticket(const Lease &lease, int /*device*/) const override {
+        const std::string path =
+            concat("/proc/", getpid(), "/fd/",
+                   memory().file_of(reinterpret_cast<uintptr_t>(lease.bytes().data())));
+        Ticket ticket{};
+        std::memcpy(ticket.data(), path.c_str(), path.size() + 1);
+        return ticket;
+    }
+
+    [[nodiscard]] std::unique_ptr<Lease> open(const Ticket &ticket, size_t bytes,
+                                              int /*device*/) const override {
+        const int file = ::open(reinterpret_cast<const char *>(ticket.data()), O_RDWR);
+        if (file < 0)
+            fail(SHEAF_ERR_DEVICE, "the mock cannot open that handle");
+        return std::make_unique<MockLease>(memory().adopt(file, bytes, SHEAF_MEMORY_DEVICE));
+    }
+};
+
+} // namespace
+
+uintptr_t behind(uintptr_t address) {
+    return address - reserve() < half ? address + half : address;
+}
+
+const Memory &mock_memory() {
+    return memory();
+}
+
+const Depot &mock_depot() {
+    static const auto *const once = new MockDepot;
+    return *once;
+}
+
+int64_t mock_device_bytes() {
+    return memory().bytes();
+}
+
+} // namespace sheaf::test

@@ -1,0 +1,185 @@
+// Takes the place of the library's registry.
+#include "mpi/rig.hpp"
+
+#include "api/handles.hpp"
+#include "mpi/mock.hpp"
+
+#include <config.h>
+
+#ifdef SHEAF_HAVE_CUDA
+#include "backend/cuda/backend.hpp"
+
+#include <cuda_runtime_api.h>
+#endif
+
+#include <dlfcn.h>
+#include <mpi.h>
+
+struct CUstream_st;
+
+namespace sheaf::test {
+
+void fill_slowly(int64_t *values, int64_t count, int64_t first, int milliseconds,
+                 CUstream_st *stream);
+
+namespace {
+
+bool mocked() {
+    return rig().backend != Rig::Backend::built;
+}
+
+// A build without CUDA has the mock here too, for its lists of devices, but hides it.
+const Accelerator &inner() {
+#ifdef SHEAF_HAVE_CUDA
+    if (!mocked())
+        return cuda::backend();
+#endif
+    return mock_backend();
+}
+
+class WatchedDepot final : public Depot {
+    [[nodiscard]] std::unique_ptr<Lease> lease(Use use, size_t bytes, int device) const override {
+        if (rig().out_of_memory)
+            throw std::bad_alloc();
+        return inner().depot.lease(use, bytes, device);
+    }
+    [[nodiscard]] Ticket ticket(const Lease &lease, int device) const override {
+        return inner().depot.ticket(lease, device);
+    }
+    [[nodiscard]] std::unique_ptr<Lease> open(const Ticket &ticket, size_t bytes,
+                                              int device) const override {
+        return inner().depot.open(rig().peers_hidden ? Ticket{} : ticket, bytes, device);
+    }
+};
+
+class ListedDevices final : public Devices {
+    int count(const char *&why_none) const override {
+        return listed() ? static_cast<int>(rig().pci_addresses.size())
+                        : inner().devices.count(why_none);
+    }
+    void describe(int device, sheaf_device_info &info) const override {
+        if (listed())
+            rig()
+                .pci_addresses.at(static_cast<size_t>(device))
+                .copy(info.pci_address, sizeof info.pci_address - 1);
+        else
+            inner().devices.describe(device, info);
+    }
+    void select(int device) const override {
+        if (listed())
+            rig().selected = device;
+        else
+            inner().devices.select(device);
+    }
+    [[nodiscard]] std::unique_ptr<Stream> create_stream(int device) const override {
+        return inner().devices.create_stream(device);
+    }
+    [[nodiscard]] std::unique_ptr<Stream> create_side_stream(int device) const override {
+        return inner().devices.create_side_stream(device);
+    }
+    [[nodiscard]] std::unique_ptr<Stream> borrow_stream(void *native) const override {
+        return inner().devices.borrow_stream(native);
+    }
+    [[nodiscard]] std::unique_ptr<Stream> default_stream(int device) const override {
+        return inner().devices.default_stream(device);
+    }
+
+    static bool listed() { return !rig().pci_addresses.empty(); }
+};
+
+class CountedBatch final : public Batch {
+public:
+    explicit CountedBatch(std::unique_ptr<Batch> batch) : batch_(std::move(batch)) {}
+
+    void run(Stream &stream) override {
+        ++rig().launches;
+        batch_->run(stream);
+    }
+    [[nodiscard]] bool usable() const override { return batch_->usable(); }
+
+private:
+    std::unique_ptr<Batch> batch_;
+};
+
+class CountedMover final : public Mover {
+    void run(const Transfer &transfer, Stream &stream) const override {
+        ++rig().launches;
+        inner().mover.run(transfer, stream);
+    }
+    [[nodiscard]] std::unique_ptr<Batch> prepare(std::span<const Transfer> transfers,
+                                                 int device) const override {
+        return std::make_unique<CountedBatch>(inner().mover.prepare(transfers, device));
+    }
+};
+
+} // namespace
+
+Rig &rig() {
+    static auto *const once = new Rig;
+    return *once;
+}
+
+void raw_copy(void *dst, const void *src, size_t bytes) {
+    const auto stream = inner().devices.default_stream(0);
+    stream->copy(dst, src, bytes);
+    stream->wait();
+}
+
+void stall(sheaf_queue queue, int milliseconds) {
+    if (mocked())
+        return mock_stall(*queue->stream(), milliseconds);
+#ifdef SHEAF_HAVE_CUDA
+    fill_slowly(nullptr, 0, 0, milliseconds, static_cast<cudaStream_t>(queue->stream()->native()));
+#endif
+}
+
+int64_t device_bytes() {
+#ifdef SHEAF_HAVE_CUDA
+    if (size_t free = 0, total = 0; !mocked()) {
+        if (cudaMemGetInfo(&free, &total) != cudaSuccess)
+            throw std::runtime_error("cudaMemGetInfo failed");
+        return static_cast<int64_t>(total - free);
+    }
+#endif
+    return mock_device_bytes();
+}
+
+} // namespace sheaf::test
+
+const sheaf::Accelerator *sheaf::accelerator() {
+    using namespace test;
+#ifndef SHEAF_HAVE_CUDA
+    if (!mocked())
+        return nullptr;
+#endif
+    static const auto *const once =
+        new Accelerator{inner().memory,    *new WatchedDepot,   *new ListedDevices,
+                        *new CountedMover, inner().enter_range, inner().leave_range,
+                        inner().compiler,  inner().version,     inner().architectures};
+    return once;
+}
+
+// Over the mock, MPI says that it was built with CUDA. Whether that is on depends on the rig.
+extern "C" int MPIX_Query_cuda_support() {
+    using namespace sheaf::test;
+#ifdef OPEN_MPI
+    if (mocked())
+        return 1;
+#else
+    if (mocked())
+        return rig().backend == Rig::Backend::mock_that_mpi_reaches ? 1 : 0;
+#endif
+    const auto real = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, "MPIX_Query_cuda_support"));
+    return real != nullptr ? real() : 0;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
+extern "C" int __real_PMPI_T_cvar_read(MPI_T_cvar_handle handle, void *value);
+extern "C" int __wrap_PMPI_T_cvar_read(MPI_T_cvar_handle handle, void *value) {
+    using namespace sheaf::test;
+    const int code = __real_PMPI_T_cvar_read(handle, value);
+    if (mocked())
+        *static_cast<bool *>(value) = rig().backend == Rig::Backend::mock_that_mpi_reaches;
+    return code;
+}
+// NOLINTEND(bugprone-reserved-identifier)
