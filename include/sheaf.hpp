@@ -52,6 +52,9 @@ public:
 
     operator Handle() const noexcept { return handle_; }
 
+protected:
+    void abandon() noexcept { handle_ = nullptr; }
+
 private:
     Handle handle_ = nullptr;
 };

@@ -5,6 +5,8 @@
 #include <sheaf.hpp>
 #include <sheaf_mpi.h>
 
+#include <exception>
+
 namespace sheaf {
 inline namespace v1 {
 
@@ -35,10 +37,18 @@ inline sheaf_field make_field(void *buffer, sheaf_type type, const int64_t *size
     return {sizeof(sheaf_field), buffer, type, sizes, ghosts, nullptr};
 }
 
-// Its destructor is collective.
+// Its destructor is collective. An exception leaks it instead: the other ranks may never come, and
+// the handler must be reached to call MPI_Abort.
 class Exchange : public detail::Owner<sheaf_exchange, sheaf_exchange_free> {
 public:
     using Owner::Owner;
+    Exchange(Exchange &&) noexcept = default;
+    Exchange &operator=(Exchange &&) noexcept = default;
+    ~Exchange() {
+        if (std::uncaught_exceptions() > 0)
+            abandon();
+    }
+
     static Exchange create(MPI_Comm comm, List<sheaf_message> sends, List<sheaf_message> receives,
                            sheaf_queue queue = nullptr) {
         return Exchange(detail::get<sheaf_exchange>(

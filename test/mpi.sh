@@ -75,7 +75,8 @@ heat_everywhere() {
 why=
 checksum=$(launch 1 examples/heat/heat --on host --size 30 --steps 20 --picture /dev/null | grep '^Checksum')
 run host auto 1 "Import.*:Binding.*:$anywhere"
-run host auto 2 "$anywhere:Long.AHundred*:Teardown.*"
+run host auto 2 "$anywhere:Long.AHundred*"
+run host auto 2 'Teardown.*'
 run host ipc 5 "$anywhere"
 run host auto 8 "$anywhere"
 run host staged 2 "$anywhere"
@@ -83,7 +84,8 @@ run host staged 3 "$anywhere" 4K
 run host auto 2 'Threads.*'
 run host staged 2 'Threads.*'
 run mock auto 1 "$on_gpu"
-run mock auto 2 "$on_gpu:Hidden.*:Teardown.*"
+run mock auto 2 "$on_gpu:Hidden.*"
+run mock auto 2 'Teardown.*'
 run mock ipc 4 "$on_gpu"
 run mock staged 3 "$on_gpu" 4K
 run mock cuda-aware 2 "$on_gpu"
@@ -100,7 +102,8 @@ fi
 
 why=$no_gpu
 run gpu auto 1 "$on_gpu:Cuda.*"
-run gpu ipc 2 "$on_gpu:Cuda.*:Teardown.*"
+run gpu ipc 2 "$on_gpu:Cuda.*"
+run gpu ipc 2 'Teardown.*'
 run gpu staged 2 "$on_gpu:Cuda.*"
 run gpu staged 3 "$on_gpu" 4K
 run gpu auto 8 "$on_gpu"

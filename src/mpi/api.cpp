@@ -154,9 +154,10 @@ struct OneOff {
     Handle comm;
     sheaf_queue queue;
 
-    [[nodiscard]] sheaf_request begin() const {
+    [[nodiscard]] sheaf_request begin(bool blocking) const {
         MPI_Comm handle = comm.comm();
-        return new sheaf_request_s(way, message_of(buffer, count, type, peer, tag), handle, queue);
+        return new sheaf_request_s(way, message_of(buffer, count, type, peer, tag), handle, queue,
+                                   blocking);
     }
 };
 
@@ -186,13 +187,13 @@ bool admit(sheaf_request *request, sheaf_envelope *envelope) {
 sheaf_status begin(const OneOff &call, sheaf_request *out) {
     return guarded(call.way == Request::Way::send ? "sheaf_isend" : "sheaf_irecv", [&] {
         sheaf_request &result = required(out, "out");
-        result = call.begin();
+        result = call.begin(false);
     });
 }
 
 sheaf_status block_on(const OneOff &call, sheaf_envelope *envelope) {
     return guarded(call.way == Request::Way::send ? "sheaf_send" : "sheaf_recv", [&] {
-        sheaf_request request = call.begin();
+        sheaf_request request = call.begin(true);
         wait_until([&] { return end_if_done(request, envelope); });
     });
 }

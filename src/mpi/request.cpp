@@ -8,20 +8,31 @@
 namespace sheaf::mpi {
 namespace {
 
-// A count and a datatype for any number of packed bytes.
+// Open MPI writes all of a message that is too long past the end of a contiguous buffer. So a
+// receive either learns the length first, or has a datatype with a gap, which is slower.
+#ifdef OPEN_MPI
+constexpr bool overruns = true;
+#else
+constexpr bool overruns = false;
+#endif
+constexpr int64_t fence_bytes = overruns ? 3 : 0;
+
+// A count and a datatype for any number of packed bytes. A fence is a byte, a gap and a byte.
 class Packed {
 public:
-    explicit Packed(int64_t bytes) : Packed() {
+    Packed(int64_t bytes, bool fenced) : Packed() {
         constexpr int block = 1 << 30;
-        if (bytes <= INT32_MAX) {
+        if (bytes <= INT32_MAX && !fenced) {
             count = static_cast<int>(bytes);
             return;
         }
         check(PMPI_Type_contiguous(block, MPI_PACKED, &block_), "MPI_Type_contiguous");
-        const std::array lengths{static_cast<int>(bytes / block), static_cast<int>(bytes % block)};
-        const std::array<MPI_Aint, 2> offsets{0, bytes / block * block};
-        const std::array<MPI_Datatype, 2> types{block_, MPI_PACKED};
-        check(PMPI_Type_create_struct(2, lengths.data(), offsets.data(), types.data(), &type),
+        const std::array lengths{static_cast<int>(bytes / block),
+                                 static_cast<int>(bytes % block) + (fenced ? 1 : 0), 1};
+        const std::array<MPI_Aint, 3> offsets{0, bytes / block * block, bytes + 2};
+        const std::array<MPI_Datatype, 3> types{block_, MPI_PACKED, MPI_PACKED};
+        check(PMPI_Type_create_struct(fenced ? 3 : 2, lengths.data(), offsets.data(), types.data(),
+                                      &type),
               "MPI_Type_create_struct");
         check(PMPI_Type_commit(&type), "MPI_Type_commit");
     }
@@ -95,6 +106,12 @@ void check_address(Request::Way way, const Message &message, MPI_Comm comm) {
         fail(SHEAF_ERR_ARGUMENT, "tag is ", message.tag, ", and must be from 0 to ", *largest_tag);
 }
 
+int64_t length_of(const MPI_Status &status) {
+    MPI_Count bytes = 0;
+    check(PMPI_Get_elements_x(&status, MPI_PACKED, &bytes), "MPI_Get_elements_x");
+    return bytes;
+}
+
 bool stays_on_device(int home) {
     const TransportChoice choice = settings().transport;
     const bool aware =
@@ -107,8 +124,8 @@ bool stays_on_device(int home) {
 
 } // namespace
 
-Request::Request(Way way, Message message, MPI_Comm comm, Queue *queue)
-    : way_(way), message_(std::move(message)), comm_(comm), queue_(queue) {
+Request::Request(Way way, Message message, MPI_Comm comm, Queue *queue, bool blocking)
+    : way_(way), message_(std::move(message)), comm_(comm), queue_(queue), blocking_(blocking) {
     admit();
     check_address(way, message_, comm);
     envelope_ = {message_.peer, message_.tag, message_.bytes()};
@@ -124,8 +141,8 @@ Request::Request(Way way, Message message, MPI_Comm comm, Queue *queue)
         log_line(way == Way::send ? "send of " : "receive of ", envelope_.bytes, " bytes, peer ",
                  message_.peer, ": transport ", aware ? "cuda-aware" : "staged");
     Retired::all().sweep();
-    box_ = std::make_unique<Box>(aware ? Depot::Use::device : Depot::Use::pinned, envelope_.bytes,
-                                 home_);
+    box_ = std::make_unique<Box>(aware ? Depot::Use::device : Depot::Use::pinned,
+                                 envelope_.bytes + fence_bytes, home_);
     if (way == Way::send)
         pack();
     launch();
@@ -152,28 +169,44 @@ void Request::unpack() {
         Retired::all().add(box_, *queue_->stream());
 }
 
-void Request::post() {
-    if (way_ == Way::send) {
-        const auto place = stage_ == Stage::fresh ? line().insert(line().end(), this)
-                                                  : std::ranges::find(line(), this);
-        stage_ = Stage::in_line;
-        try {
-            if ((packing_ && !packing_->done()) ||
-                std::any_of(line().begin(), place, [&](const Request *earlier) {
-                    return earlier->comm_ == comm_ && earlier->message_.peer == message_.peer;
-                }))
-                return;
-        } catch (...) {
-            line().erase(place);
-            throw;
-        }
+void Request::post_send() {
+    const auto place = stage_ == Stage::fresh ? line().insert(line().end(), this)
+                                              : std::ranges::find(line(), this);
+    stage_ = Stage::in_line;
+    try {
+        if ((packing_ && !packing_->done()) ||
+            std::any_of(line().begin(), place, [&](const Request *earlier) {
+                return earlier->comm_ == comm_ && earlier->message_.peer == message_.peer;
+            }))
+            return;
+    } catch (...) {
         line().erase(place);
+        throw;
     }
-    const Packed packed(envelope_.bytes);
-    if (way_ == Way::send)
-        check(PMPI_Isend(box_->data(), packed.count, packed.type, message_.peer, message_.tag,
-                         comm_, &request_),
-              "MPI_Isend");
+    line().erase(place);
+    const Packed packed(envelope_.bytes, false);
+    check(PMPI_Isend(box_->data(), packed.count, packed.type, message_.peer, message_.tag, comm_,
+                     &request_),
+          "MPI_Isend");
+    stage_ = Stage::posted;
+}
+
+void Request::post_receive() {
+    int found = 0;
+    MPI_Message matched = MPI_MESSAGE_NULL;
+    MPI_Status status{};
+    if (overruns) {
+        check(PMPI_Improbe(message_.peer, message_.tag, comm_, &found, &matched, &status),
+              "MPI_Improbe");
+        // A caller that goes on may block elsewhere, so its receive must be posted now.
+        if (found == 0 && blocking_)
+            return;
+    }
+    const Packed packed(envelope_.bytes,
+                        overruns && (found == 0 || length_of(status) > envelope_.bytes));
+    if (found != 0)
+        check(PMPI_Imrecv(box_->data(), packed.count, packed.type, &matched, &request_),
+              "MPI_Imrecv");
     else
         check(PMPI_Irecv(box_->data(), packed.count, packed.type, message_.peer, message_.tag,
                          comm_, &request_),
@@ -184,7 +217,7 @@ void Request::post() {
 bool Request::advance() {
     const ErrorsReturn errors(comm_);
     if (stage_ != Stage::posted)
-        post();
+        way_ == Way::send ? post_send() : post_receive();
     if (stage_ != Stage::posted)
         return false;
     int done = 0, error_class = MPI_SUCCESS;
@@ -196,8 +229,7 @@ bool Request::advance() {
         return true;
     check(code, "MPI_Test");
     if (done != 0 && way_ == Way::receive) {
-        MPI_Count bytes = 0;
-        check(PMPI_Get_elements_x(&status, MPI_PACKED, &bytes), "MPI_Get_elements_x");
+        const int64_t bytes = length_of(status);
         truncated_ = bytes > envelope_.bytes;
         envelope_ = {status.MPI_SOURCE, status.MPI_TAG, bytes};
     }

@@ -12,7 +12,8 @@ class Request : public Operation {
 public:
     enum class Way : uint8_t { send, receive };
 
-    Request(Way way, Message message, MPI_Comm comm, Queue *queue);
+    // `blocking`: the caller does nothing but test it until it ends.
+    Request(Way way, Message message, MPI_Comm comm, Queue *queue, bool blocking);
     ~Request() override;
 
     // Refuses what would keep the request from ending, and leaves it alive.
@@ -23,7 +24,8 @@ public:
 
 private:
     void pack();
-    void post();
+    void post_send();
+    void post_receive();
     void unpack();
     bool advance() override;
 
@@ -31,6 +33,7 @@ private:
     Message message_;
     MPI_Comm comm_;
     Queue *queue_;
+    bool blocking_;
     int home_ = SHEAF_DEVICE_HOST;
     sheaf_envelope envelope_{};
     std::unique_ptr<Box> box_;

@@ -1,7 +1,8 @@
 bin_PROGRAMS = sheaf-info sheaf-bench
 
 sheaf_info_SOURCES = src/tools/command_line.hpp src/tools/info.cpp
-sheaf_info_LDADD = libsheaf.la $(CUDA_LIBS)
+sheaf_info_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+sheaf_info_LDADD = libsheaf.la $(CUDA_LIBS) $(MPI_LIBS)
 
 sheaf_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 sheaf_bench_LDADD = libsheaf.la $(CUDA_LIBS) $(MPI_LIBS)
@@ -23,5 +24,13 @@ sheaf_bench_SOURCES += \
 	src/tools/bench/hand_kernels.hpp
 endif
 if HAVE_MPI
-sheaf_bench_SOURCES += src/tools/bench/mpi_peer.cpp
+sheaf_bench_SOURCES += \
+	src/tools/bench/exchange_suite.cpp \
+	src/tools/bench/hand_exchange.hpp \
+	src/tools/bench/mpi_peer.cpp \
+	src/tools/bench/mpi_types.cpp \
+	src/tools/bench/mpi_types.hpp
+if HAVE_CUDA
+sheaf_bench_SOURCES += src/tools/bench/hand_exchange.cpp
+endif
 endif

@@ -1,6 +1,12 @@
 // sheaf-info: the build, the GPUs and the settings.
 #include "tools/command_line.hpp"
 
+#include <config.h>
+
+#ifdef SHEAF_HAVE_MPI
+#include <sheaf_mpi.hpp>
+#endif
+
 using namespace sheaf;
 using namespace sheaf::tools;
 
@@ -9,6 +15,7 @@ namespace {
 constexpr const char *help = R"(Usage: sheaf-info [OPTION]
 Shows how this sheaf was built, the GPUs that it sees, and its settings.
 
+      --bind     under mpiexec: show instead the GPU that each rank would take
   -h, --help     show this text
   -V, --version  show the version
 )";
@@ -23,11 +30,28 @@ void show_build() {
     std::printf("sheaf %s\n\nBuild\n", version().c_str());
     std::printf("  host compiler   %s\n", build_fact(SHEAF_BUILD_HOST_COMPILER));
     std::printf("  host paths      portable%s\n", has(SHEAF_FEATURE_AVX2) ? ", avx2" : "");
+    std::printf("  MPI             %s\n",
+                has(SHEAF_FEATURE_MPI) ? build_fact(SHEAF_BUILD_MPI) : "none");
+    std::printf("  hwloc           %s\n", has(SHEAF_FEATURE_HWLOC) ? "yes" : "no");
     if (!has(SHEAF_FEATURE_CUDA))
         return;
     std::printf("  CUDA            %s\n", build_fact(SHEAF_BUILD_CUDA_VERSION));
     std::printf("  CUDA compiler   %s\n", build_fact(SHEAF_BUILD_CUDA_COMPILER));
     std::printf("  architectures   %s\n", build_fact(SHEAF_BUILD_CUDA_ARCHITECTURES));
+}
+
+sheaf_device_info query(int device) {
+    sheaf_device_info gpu{};
+    gpu.struct_size = sizeof gpu;
+    check(sheaf_device_query(device, &gpu));
+    return gpu;
+}
+
+std::string position_of(int device) {
+    int distance = 0;
+    check(sheaf_device_distance(device, &distance));
+    return std::string("at ") + query(device).pci_address + ", distance " +
+           std::to_string(distance);
 }
 
 void show_gpus() {
@@ -38,11 +62,9 @@ void show_gpus() {
     if (count == 0)
         std::printf("  none: %s\n", why_none);
     for (int device = 0; device < count; ++device) {
-        sheaf_device_info gpu{};
-        gpu.struct_size = sizeof gpu;
-        check(sheaf_device_query(device, &gpu));
-        std::printf("  %d: %s, sm_%d, %.1f GiB: ", device, gpu.name, gpu.architecture,
-                    static_cast<double>(gpu.memory_bytes) / (1 << 30));
+        const sheaf_device_info gpu = query(device);
+        std::printf("  %d: %s, sm_%d, %.1f GiB, %s: ", device, gpu.name, gpu.architecture,
+                    static_cast<double>(gpu.memory_bytes) / (1 << 30), position_of(device).c_str());
         if (gpu.has_code != 0)
             std::printf("the library holds code for it\n");
         else
@@ -65,12 +87,46 @@ void show_settings() {
     }
 }
 
+// MPI's default handler ends the program on an error.
+void show_binding() {
+#ifdef SHEAF_HAVE_MPI
+    int rank = 0, ranks = 0, length = 0, aware = 0;
+    std::array<char, MPI_MAX_PROCESSOR_NAME> node{};
+    MPI_Init(nullptr, nullptr);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    MPI_Get_processor_name(node.data(), &length);
+    const int device = bind_device(MPI_COMM_WORLD);
+    check(sheaf_mpi_is_cuda_aware(&aware));
+
+    std::string line =
+        "rank " + std::to_string(rank) + " on " + node.data() + ": " +
+        (device == SHEAF_DEVICE_HOST ? "no GPU"
+                                     : "GPU " + std::to_string(device) + ' ' + position_of(device));
+    constexpr int width = MPI_MAX_PROCESSOR_NAME + 128;
+    line.resize(width);
+    std::vector<std::array<char, width>> lines(rank == 0 ? static_cast<size_t>(ranks) : 0);
+    MPI_Gather(line.data(), width, MPI_CHAR, lines.data(), width, MPI_CHAR, 0, MPI_COMM_WORLD);
+    for (const auto &each : lines)
+        std::printf("%s\n", each.data());
+    if (rank == 0)
+        std::printf("The MPI is %sCUDA-aware in this run.\n", aware != 0 ? "" : "not ");
+    MPI_Finalize();
+#else
+    throw std::runtime_error("--bind cannot run: sheaf was built without MPI");
+#endif
+}
+
 } // namespace
 
 int main(int argc, char **argv) {
+    bool binding = false;
     return run_tool(
-        "sheaf-info", help, argc, argv, {}, [](int, const char *) {},
-        [] {
+        "sheaf-info", help, argc, argv, {{"bind", no_argument, nullptr, 'b'}},
+        [&](int, const char *) { binding = true; },
+        [&] {
+            if (binding)
+                return show_binding();
             show_build();
             show_gpus();
             show_settings();

@@ -50,7 +50,9 @@ std::vector<int> ints(const Numbers &numbers) {
 Datatype random_array(Random &random, const Datatype &old) {
     const Numbers sizes = random.numbers(random.between(1, 3), 1, 5);
     const auto ndims = static_cast<int>(sizes.size());
-    const bool c_order = random.one_in(2), window = random.one_in(2);
+    const bool c_order = random.one_in(2),
+               window = random.one_in(2) || old.addresses.empty() ||
+                        old.bounds().extent <= 0; // or Open MPI refuses a darray
     Numbers subsizes, starts, blocks;
     std::vector<int> ours, theirs, their_blocks, grid;
     int processes = 1;

@@ -64,22 +64,32 @@ TEST(Message, SendsKeepTheirOrderThoughTheFirstIsPackedLast) {
 
 TEST(Message, AShortOneLeavesTheRestAndALongOneWritesNothing) {
     const Array<int64_t> out(stamped(50000, 1)), in(Numbers(20000, -1));
-    const auto pass = [&](int64_t sent, int64_t posted) {
-        sheaf_request request = nullptr;
+    const auto pass = [&](int64_t sent, int64_t posted, bool early) {
+        sheaf_request send = nullptr, receive = nullptr;
+        if (early)
+            check(sheaf_irecv(in.data(), posted, SHEAF_INT64, world().ahead(-1), 0, MPI_COMM_WORLD,
+                              nullptr, &receive));
+        barrier();
         check(sheaf_isend(out.data(), sent, SHEAF_INT64, world().ahead(), 0, MPI_COMM_WORLD,
-                          nullptr, &request));
-        const sheaf_status status = sheaf_recv_f(in.data(), posted, SHEAF_INT64, world().ahead(-1),
-                                                 0, MPI_Comm_c2f(MPI_COMM_WORLD), nullptr, nullptr);
-        check(sheaf_request_finish(&request, nullptr));
+                          nullptr, &send));
+        const sheaf_status status =
+            early ? sheaf_request_finish(&receive, nullptr)
+                  : sheaf_recv_f(in.data(), posted, SHEAF_INT64, world().ahead(-1), 0,
+                                 MPI_Comm_c2f(MPI_COMM_WORLD), nullptr, nullptr);
+        check(sheaf_request_finish(&send, nullptr));
         return status;
     };
-    Numbers wanted(20000, -1);
-    EXPECT_TRUE(refused(pass(3, 2), SHEAF_ERR_TRUNCATED, "16 bytes"));
-    EXPECT_TRUE(refused(pass(50000, 20000), SHEAF_ERR_TRUNCATED, "160000 bytes"));
-    EXPECT_TRUE(in.read() == wanted);
-    EXPECT_EQ(pass(1, 2), SHEAF_SUCCESS);
-    wanted[0] = stamped(1, 1)[0];
-    EXPECT_TRUE(in.read() == wanted);
+    for (const bool early : {false, true}) {
+        Numbers wanted(20000, -1);
+        in.write(wanted);
+        EXPECT_TRUE(refused(pass(3, 2, early), SHEAF_ERR_TRUNCATED, "16 bytes"));
+        EXPECT_TRUE(refused(pass(50000, 0, early), SHEAF_ERR_TRUNCATED, " 0 bytes"));
+        EXPECT_TRUE(refused(pass(50000, 20000, early), SHEAF_ERR_TRUNCATED, "160000 bytes"));
+        EXPECT_TRUE(in.read() == wanted);
+        EXPECT_EQ(pass(1, 2, early), SHEAF_SUCCESS);
+        wanted[0] = stamped(1, 1)[0];
+        EXPECT_TRUE(in.read() == wanted);
+    }
 
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
     MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler);

@@ -15,7 +15,8 @@ constexpr const char *help = R"(Usage: sheaf-bench [OPTION]...
 Checks each workload's result, then times it beside its peers. Progress goes to stderr.
 A wrong result gives exit status 1; a missed target does not.
 
-      --suite=NAME    gpu, host or all (default: gpu if there is one, else host)
+      --suite=NAME    gpu, host or all, which is both (default: gpu if there is one, else host);
+                      or exchange, under mpiexec with at least 2 ranks
       --filter=REGEX  only the workloads whose name matches
       --list          name the workloads, and run none
       --repeats=N     take the median of N times (default: 31)
@@ -32,8 +33,9 @@ struct Options {
     void take(int letter, const std::string &value) {
         switch (letter) {
         case 's':
-            if (value != "gpu" && value != "host" && value != "all")
-                throw UsageError("--suite is \"" + value + "\", and must be gpu, host or all");
+            if (value != "gpu" && value != "host" && value != "all" && value != "exchange")
+                throw UsageError("--suite is \"" + value +
+                                 "\", and must be gpu, host, all or exchange");
             suite = value;
             break;
         case 'f':
@@ -59,12 +61,12 @@ struct Options {
     }
 };
 
-void run(Options &options) {
+void run_in_one_process(Options &options) {
     Report &report = options.report;
     int gpus = 0;
     const char *why_none = "";
-    if (options.suite !=
-        "host") // asking starts the driver, whose pointer queries the host suite would then time
+    // Asking starts the driver, whose pointer queries the host suite would then time.
+    if (options.suite != "host")
         sheaf::check(sheaf_device_count(&gpus, &why_none));
     if (options.suite.empty()) {
         options.suite = gpus > 0 ? "gpu" : "host";
@@ -74,17 +76,29 @@ void run(Options &options) {
     if (options.suite != "host" && gpus == 0 && !report.list_only)
         throw std::runtime_error(std::string("the gpu suite cannot run: ") + why_none);
 
-    report.note("sheaf", version());
-    report.note("host compiler", build_fact(SHEAF_BUILD_HOST_COMPILER));
 #ifdef SHEAF_HAVE_CUDA
     if (options.suite != "host")
         run_gpu_suite(report);
 #endif
     if (options.suite != "gpu")
         run_host_suite(report);
+}
+
+void run(Options &options) {
+    Report &report = options.report;
+    report.note("sheaf", version());
+    report.note("host compiler", build_fact(SHEAF_BUILD_HOST_COMPILER));
+    if (options.suite != "exchange")
+        run_in_one_process(options);
+    else
+#ifdef SHEAF_HAVE_MPI
+        run_exchange_suite(report);
+#else
+        throw std::runtime_error("the exchange suite cannot run: sheaf was built without MPI");
+#endif
     if (!report.matched_any())
         throw UsageError("--filter matches no workload of this suite and build; see --list");
-    if (!report.list_only)
+    if (!report.list_only && !report.silent)
         options.json ? report.print_json() : report.print_table();
 }
 

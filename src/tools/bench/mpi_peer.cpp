@@ -1,82 +1,17 @@
 #include "tools/bench/mpi_peer.hpp"
 
-#include <mpi.h>
-
-#include <memory>
+#include "tools/bench/mpi_types.hpp"
 
 namespace sheaf::bench {
-namespace {
-
-using Datatype = std::shared_ptr<MPI_Datatype>;
-
-void check_mpi(int code) {
-    if (code != MPI_SUCCESS)
-        throw std::runtime_error("MPI failed with code " + std::to_string(code));
-}
-
-MPI_Datatype named(sheaf_type element) {
-    return element == SHEAF_DOUBLE  ? MPI_DOUBLE
-           : element == SHEAF_FLOAT ? MPI_FLOAT
-           : element == SHEAF_INT32 ? MPI_INT
-           : element == SHEAF_INT8  ? MPI_CHAR
-                                    : MPI_BYTE;
-}
-
-Datatype build(const Recipe &recipe) {
-    using Step = Recipe::Step;
-    if (recipe.step == Step::builtin)
-        return std::make_shared<MPI_Datatype>(named(recipe.element));
-    std::vector<Datatype> owned;
-    std::vector<MPI_Datatype> inner;
-    inner.reserve(recipe.inner.size());
-    for (const Recipe &member : recipe.inner)
-        inner.push_back(*owned.emplace_back(build(member)));
-    std::vector<std::vector<int>> n;
-    n.reserve(recipe.numbers.size());
-    for (const auto &numbers : recipe.numbers)
-        n.emplace_back(numbers.begin(), numbers.end());
-    const auto length = static_cast<int>(n.back().size());
-
-    MPI_Datatype made = MPI_DATATYPE_NULL;
-    switch (recipe.step) {
-    case Step::vector:
-        check_mpi(MPI_Type_vector(n[0][0], n[0][1], n[0][2], inner[0], &made));
-        break;
-    case Step::hvector:
-        check_mpi(MPI_Type_create_hvector(n[0][0], n[0][1], n[0][2], inner[0], &made));
-        break;
-    case Step::indexed:
-        check_mpi(MPI_Type_indexed(length, n[0].data(), n[1].data(), inner[0], &made));
-        break;
-    case Step::indexed_block:
-        check_mpi(MPI_Type_create_indexed_block(length, n[0][0], n[1].data(), inner[0], &made));
-        break;
-    case Step::structure:
-        check_mpi(MPI_Type_create_struct(length, n[0].data(), recipe.numbers[1].data(),
-                                         inner.data(), &made));
-        break;
-    case Step::subarray:
-        check_mpi(MPI_Type_create_subarray(length, n[0].data(), n[1].data(), n[2].data(),
-                                           MPI_ORDER_C, inner[0], &made));
-        break;
-    default:
-        check_mpi(MPI_Type_create_resized(inner[0], n[0][0], n[0][1], &made));
-    }
-    check_mpi(MPI_Type_commit(&made));
-    return {new MPI_Datatype(made), [](MPI_Datatype *type) {
-                MPI_Type_free(type); // MPI's default handler ends the program on an error
-                delete type;
-            }};
-}
-
-} // namespace
 
 MpiPeer::MpiPeer() {
     check_mpi(MPI_Init(nullptr, nullptr));
 }
 
+// After a failure the other ranks may never come: the launcher ends them once this one exits.
 MpiPeer::~MpiPeer() {
-    MPI_Finalize();
+    if (std::uncaught_exceptions() == 0)
+        MPI_Finalize();
 }
 
 std::string MpiPeer::version() {
@@ -89,7 +24,7 @@ std::string MpiPeer::version() {
 
 std::function<void()> MpiPeer::mover(const Layout &layout, bool packing, std::byte *array,
                                      std::byte *packed, int64_t bytes) {
-    return [=, type = build(layout.recipe), count = static_cast<int>(layout.count),
+    return [=, type = datatype_of(layout.recipe), count = static_cast<int>(layout.count),
             size = static_cast<int>(bytes)] {
         int position = 0;
         check_mpi(packing

@@ -7,7 +7,7 @@ namespace sheaf::bench {
 
 class MpiPeer {
 public:
-    // Starts MPI as a single process.
+    // Starts MPI.
     MpiPeer();
     MpiPeer(const MpiPeer &) = delete;
     MpiPeer &operator=(const MpiPeer &) = delete;

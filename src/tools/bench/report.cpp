@@ -38,7 +38,7 @@ bool Report::begin(const std::string &workload) {
     ++matched_;
     if (list_only)
         std::printf("%s\n", workload.c_str());
-    else
+    else if (!silent)
         std::fprintf(stderr, "[%d] %s\n", matched_, workload.c_str());
     return !list_only;
 }

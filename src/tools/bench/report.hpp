@@ -32,6 +32,7 @@ class Report {
 public:
     std::optional<std::regex> filter;
     bool list_only = false;
+    bool silent = false; // another rank reports
     int repeats = 31;
 
     // Whether to run a workload. It also shows the progress.
@@ -61,5 +62,6 @@ private:
 
 void run_gpu_suite(Report &report);
 void run_host_suite(Report &report);
+void run_exchange_suite(Report &report);
 
 } // namespace sheaf::bench
