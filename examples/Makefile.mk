@@ -17,4 +17,17 @@ if HAVE_CUDA
 examples_heat_heat_SOURCES += examples/heat/stencil.cu
 examples_heat_heat_CPPFLAGS += -DHEAT_WITH_CUDA
 endif
+
+demo-program: examples/heat/heat$(EXEEXT)
+demo: demo-program
+	@MPIEXEC='$(MPIEXEC)' MPIEXEC_FLAGS='$(MPIEXEC_FLAGS)'; . '$(top_srcdir)/test/support/mpi.sh'; \
+	launch 2 examples/heat/heat --picture "$$PWD/heat.bmp"
+else
+demo-program: examples/faces$(EXEEXT)
+demo: demo-program
+	@examples/faces
 endif
+
+.PHONY: demo demo-program
+mostlyclean-local:
+	rm -f heat.bmp
