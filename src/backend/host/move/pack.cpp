@@ -34,6 +34,7 @@ struct ListedRuns {
     const Offset *offsets;
     int64_t count;
     int64_t bytes;
+    bool far;
 
     template <int vector>
     SHEAF_HOT void run() const {
@@ -44,7 +45,7 @@ struct ListedRuns {
     SHEAF_HOT void operator()(Copier copy) const {
         const ListedRuns own = *this; // a store of bytes could alias the members
         int64_t index = 0;
-        if (own.count * own.bytes >= far_bytes)
+        if (own.far)
             for (; index < own.count - 2 * prefetch_rows; ++index) {
                 prefetch(own.ends.layout, own.offsets[index + 2 * prefetch_rows]);
                 own.ends.at(own.offsets[index], index * own.bytes)(copy);
@@ -75,14 +76,15 @@ struct RaggedRuns {
 template <bool packing>
 class Packer {
 public:
-    Packer(Isa isa, int64_t bytes) : isa_(isa), bytes_(bytes) {}
+    // A range of a large layout is likely one step of a pass over all of it, and as cold.
+    Packer(Isa isa, const Side &side) : isa_(isa), side_(side), whole_bytes_(side.strip.size()) {}
 
-    void range(const Side &side, std::byte *packed) const {
-        if (bytes_ == side.strip.size())
-            return whole(side.strip, {side.pointer(), packed});
-        for_each_strip(side.strip, 0, side.offset, side.offset + bytes_,
+    void range(int64_t bytes, std::byte *packed) const {
+        if (bytes == whole_bytes_)
+            return whole(side_.strip, {side_.pointer(), packed});
+        for_each_strip(side_.strip, 0, side_.offset, side_.offset + bytes,
                        [&](const Strip &strip, int64_t offset) {
-                           whole(strip, {side.pointer() + offset, packed});
+                           whole(strip, {side_.pointer() + offset, packed});
                            packed += strip.size();
                        });
     }
@@ -97,7 +99,7 @@ private:
         if (nest.rank == 1)
             return copy_rows(isa_, at.dst(), at.src(), nest.core_size,
                              At::axis(nest.axes[0].count, nest.axes[0].stride, nest.core_size),
-                             bytes_);
+                             whole_bytes_);
         Box box;
         box.run = nest.core_size;
         int64_t size = box.run;
@@ -106,7 +108,7 @@ private:
             box.axes[static_cast<size_t>(box.rank++)] = At::axis(axis.count, axis.stride, size);
             size *= axis.count;
         }
-        copy_box(isa_, at.dst(), at.src(), box, bytes_);
+        copy_box(isa_, at.dst(), at.src(), box, whole_bytes_);
     }
 
     void irregular(const Strip &strip, At at) const {
@@ -134,7 +136,8 @@ private:
 
     template <class Offset>
     void listed(const Node &node, At at, const Offset *offsets) const {
-        run_on(isa_, ListedRuns<packing, Offset>{at, offsets, node.count, node.child->size});
+        run_on(isa_, ListedRuns<packing, Offset>{at, offsets, node.count, node.child->size,
+                                                 whole_bytes_ >= far_bytes});
     }
 
     static constexpr int64_t records_worth_columns = 4;
@@ -162,17 +165,18 @@ private:
     }
 
     Isa isa_;
-    int64_t bytes_;
+    const Side &side_;
+    int64_t whole_bytes_;
 };
 
 } // namespace
 
 void pack(Isa isa, const Side &src, int64_t bytes, std::byte *packed) {
-    Packer<true>(isa, bytes).range(src, packed);
+    Packer<true>(isa, src).range(bytes, packed);
 }
 
 void unpack(Isa isa, const std::byte *packed, const Side &dst, int64_t bytes) {
-    Packer<false>(isa, bytes).range(dst, const_cast<std::byte *>(packed));
+    Packer<false>(isa, dst).range(bytes, const_cast<std::byte *>(packed));
 }
 
 } // namespace sheaf::host
