@@ -60,6 +60,8 @@ libcore_la_SOURCES = \
 	src/layout/column.hpp \
 	src/layout/describe.cpp \
 	src/layout/describe.hpp \
+	src/layout/digest.cpp \
+	src/layout/digest.hpp \
 	src/layout/kind.cpp \
 	src/layout/kind.hpp \
 	src/layout/nest.cpp \

@@ -9,6 +9,9 @@
  * - Threads. sheaf starts none, and calls MPI on the calling thread. MPI_THREAD_SINGLE or _FUNNELED
  *   is enough for calls from the main thread, _SERIALIZED for one call at a time, and _MULTIPLE for
  *   any. One exchange or request serves one thread at a time.
+ * - Errors. MPI's own come back as SHEAF_ERR_MPI. For that, a call sets MPI_ERRORS_RETURN on the
+ *   communicator that it was given (an import: on MPI_COMM_WORLD and _SELF) around its own use of
+ *   it, and never while it waits. Other threads must not change that handler meanwhile.
  * - Another MPI. A program that was compiled for, or runs on, an MPI whose handles differ from
  *   those of the MPI that built sheaf gets SHEAF_ERR_MPI.
  * - Each call that takes an MPI handle has a twin, ending in _f, that takes its MPI_Fint. */
@@ -54,14 +57,16 @@ static inline sheaf_status sheaf_type_from_mpi(MPI_Datatype datatype, sheaf_type
  * An exchange is a rank's sends and receives, described once and run at every step. A send matches
  * the peer's receive of the same tag and size; several of one peer and tag match in listed order.
  * Where receives meet one target with arithmetic, they apply in listed order, whatever arrives
- * first. A buffer may be both sent and received into. */
+ * first; their sends must hold the same kinds in the same order, or be SHEAF_PACKED. A buffer may
+ * be both sent and received into. */
 typedef struct sheaf_exchange_s *sheaf_exchange;
 
 /* A send whose index list has a count *varies*: at each step it carries as many copies as that
  * count says, and `count` here is the capacity. Its receive has the same capacity and a type of the
  * same size, and fills that many copies: consecutive ones, or those that its own list picks, which
  * must then have the sender's index type. A bad index is reported as in sheaf/move.h; if it was the
- * sender's, the copy that arrives for it is unspecified. */
+ * sender's, the copy that arrives for it is unspecified. A count beyond the capacity fills nothing,
+ * is reported on both ranks, and leaves *received unspecified. */
 typedef struct sheaf_message {
     size_t struct_size;
     void *buffer; /* a send only reads it */
@@ -78,8 +83,9 @@ typedef struct sheaf_message {
 
 /* Collective over `comm`, an intracommunicator, of which it keeps a private duplicate. It copies
  * the messages and keeps their types. `queue` only names the device: null takes it from the
- * buffers. A bad argument, a missing partner or sizes that differ on one rank fail it on all, with
- * the same status and message. */
+ * buffers. Pinned buffers need a GPU's queue here, or each start and finish waits for its queue. A
+ * bad argument, a missing partner or sizes that differ on one rank fail it on all, with the same
+ * status and message. */
 sheaf_status sheaf_exchange_create_abi(int abi, const void *comm, int64_t send_count,
                                        const sheaf_message *sends, int64_t receive_count,
                                        const sheaf_message *receives, sheaf_queue queue,

@@ -84,7 +84,7 @@ run host staged 3 "$anywhere" 4K
 run host auto 2 'Threads.*'
 run host staged 2 'Threads.*'
 run mock auto 1 "$on_gpu"
-run mock auto 2 "$on_gpu:Hidden.*"
+run mock auto 2 "$on_gpu:Hidden.*:TwoGpus.*"
 run mock auto 2 'Teardown.*'
 run mock ipc 4 "$on_gpu"
 run mock staged 3 "$on_gpu" 4K
@@ -117,6 +117,7 @@ fi
 if test -z "$why" && launch 1 ./sheaf-info --bind | grep -q "is CUDA-aware"; then
     run gpu cuda-aware 2 "$on_gpu:Cuda.*"
     run gpu cuda-aware 4 "$on_gpu"
+    run gpu cuda-aware 2 'Threads.*'
     why="this MPI is CUDA-aware"
     run gpu auto 2 'Hidden.*:Reset.*'
 else

@@ -88,8 +88,10 @@ class Devices : public Interface {
 public:
     virtual int count(const char *&why_none) const = 0;
     virtual void describe(int device, sheaf_device_info &info) const = 0;
-    // The one exception: makes it the calling thread's current device.
+    // The exceptions: make it the calling thread's current device, for good or while the result
+    // lives.
     virtual void select(int device) const = 0;
+    [[nodiscard]] virtual std::unique_ptr<Interface> visit(int device) const = 0;
     [[nodiscard]] virtual std::unique_ptr<Stream> create_stream(int device) const = 0;
     // One that the default stream does not order.
     [[nodiscard]] virtual std::unique_ptr<Stream> create_side_stream(int device) const = 0;

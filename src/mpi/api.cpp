@@ -174,12 +174,14 @@ bool end_if_done(sheaf_request &request, sheaf_envelope *envelope) {
 
 // Whether there is a request to end.
 bool admit(sheaf_request *request, sheaf_envelope *envelope) {
-    if (required(request, "request") == nullptr) {
+    required(request, "request");
+    require_running();
+    if (*request == nullptr) {
+        Operation::advance_all();
         if (envelope != nullptr)
             *envelope = {MPI_PROC_NULL, MPI_ANY_TAG, 0};
         return false;
     }
-    require_running();
     (*request)->admit();
     return true;
 }

@@ -18,15 +18,17 @@ void wait_for(MPI_Request &request) {
 } // namespace
 
 Group::Group(MPI_Comm parent) {
-    const ErrorsReturn errors(parent); // the duplicate inherits the handler
-    int inter = 0;
-    check(PMPI_Comm_test_inter(parent, &inter), "MPI_Comm_test_inter");
-    if (inter != 0)
-        fail(SHEAF_ERR_ARGUMENT, "comm is an intercommunicator");
-    check(PMPI_Comm_rank(parent, &rank_), "MPI_Comm_rank");
-    check(PMPI_Comm_size(parent, &size_), "MPI_Comm_size");
     MPI_Request request = MPI_REQUEST_NULL;
-    check(PMPI_Comm_idup(parent, &comm_, &request), "MPI_Comm_idup");
+    {
+        const ErrorsReturn errors(parent);
+        int inter = 0;
+        check(PMPI_Comm_test_inter(parent, &inter), "MPI_Comm_test_inter");
+        if (inter != 0)
+            fail(SHEAF_ERR_ARGUMENT, "comm is an intercommunicator");
+        check(PMPI_Comm_rank(parent, &rank_), "MPI_Comm_rank");
+        check(PMPI_Comm_size(parent, &size_), "MPI_Comm_size");
+        check(PMPI_Comm_idup(parent, &comm_, &request), "MPI_Comm_idup");
+    }
     wait_for(request);
     check(PMPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
 }
@@ -40,6 +42,11 @@ void Group::barrier() const {
     MPI_Request request = MPI_REQUEST_NULL;
     check(PMPI_Ibarrier(comm_, &request), "MPI_Ibarrier");
     wait_for(request);
+}
+
+void Group::drive_progress() const {
+    int found = 0;
+    check(PMPI_Iprobe(MPI_ANY_SOURCE, unused_tag, comm_, &found, MPI_STATUS_IGNORE), "MPI_Iprobe");
 }
 
 void Group::together(const std::function<void()> &work) const {

@@ -24,6 +24,9 @@ public:
 
     void barrier() const;
 
+    // Lets MPI advance all its messages, on any communicator.
+    void drive_progress() const;
+
     // Runs local work. If it throws on any rank, all throw what the lowest such rank did.
     void together(const std::function<void()> &work) const;
 

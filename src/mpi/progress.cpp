@@ -1,9 +1,6 @@
 #include "mpi/progress.hpp"
 
-#include "mpi/runtime.hpp"
-
 #include <mutex>
-#include <thread>
 #include <vector>
 
 namespace sheaf::mpi {
@@ -62,17 +59,6 @@ bool Operation::withdraw() noexcept {
     const std::scoped_lock lock(live().mutex);
     std::erase(live().operations, this);
     return complete_ && !failure_;
-}
-
-void relax(int64_t tries) {
-    constexpr int64_t eager_tries = 256;
-    if (tries < eager_tries)
-        return;
-    // The peer may be blocked on one of the caller's own messages, or waiting for this core.
-    int found = 0;
-    check(PMPI_Iprobe(MPI_ANY_SOURCE, INT16_MAX, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE),
-          "MPI_Iprobe");
-    std::this_thread::yield();
 }
 
 } // namespace sheaf::mpi

@@ -4,6 +4,7 @@
 #include "backend/accelerator.hpp"
 
 #include <exception>
+#include <thread>
 
 namespace sheaf::mpi {
 
@@ -39,13 +40,14 @@ void abandon(std::unique_ptr<T> memory) noexcept {
     [[maybe_unused]] const T *leaked = memory.release();
 }
 
-// Between two tries of a wait.
-void relax(int64_t tries);
+// So many tries of a wait spend no time on anything else.
+constexpr int64_t eager_tries = 256;
 
 template <class Done>
 void wait_until(const Done &done) {
     for (int64_t tries = 1; !done(); ++tries)
-        relax(tries);
+        if (tries >= eager_tries)
+            std::this_thread::yield(); // the peer may be waiting for this core
 }
 
 } // namespace sheaf::mpi

@@ -216,6 +216,7 @@ void Request::post_receive() {
 
 bool Request::advance() {
     const ErrorsReturn errors(comm_);
+    const auto visit = box_->visit_device();
     if (stage_ != Stage::posted)
         way_ == Way::send ? post_send() : post_receive();
     if (stage_ != Stage::posted)

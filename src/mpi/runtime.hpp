@@ -27,26 +27,17 @@ bool finalized() noexcept;
 // Whether MPI takes device pointers in this run, which its build alone does not say.
 bool cuda_aware();
 
-// While it lives, MPI returns the errors on a caller's communicator, and those on none, in place of
-// ending the program.
+// While it lives, MPI returns the errors on a caller's communicator in place of ending the program.
+// The caller's other threads see that too, so it must not span a wait.
 class ErrorsReturn {
 public:
-    explicit ErrorsReturn(MPI_Comm comm = MPI_COMM_WORLD)
-        : world_(MPI_COMM_WORLD), self_(MPI_COMM_SELF), given_(comm) {}
+    explicit ErrorsReturn(MPI_Comm comm);
+    ErrorsReturn(const ErrorsReturn &) = delete;
+    ErrorsReturn &operator=(const ErrorsReturn &) = delete;
+    ~ErrorsReturn();
 
 private:
-    class One {
-    public:
-        explicit One(MPI_Comm comm);
-        One(const One &) = delete;
-        One &operator=(const One &) = delete;
-        ~One();
-
-    private:
-        MPI_Comm comm_;
-    };
-
-    One world_, self_, given_;
+    MPI_Comm comm_;
 };
 
 // Tests a request, which may be null.
@@ -58,6 +49,6 @@ inline bool completed(MPI_Request &request) {
 }
 
 // On a private communicator.
-enum Tag : uint8_t { offer_tag, swap_tag, token_tag, counts_tag, piece_tag };
+enum Tag : uint8_t { offer_tag, swap_tag, token_tag, counts_tag, piece_tag, unused_tag };
 
 } // namespace sheaf::mpi

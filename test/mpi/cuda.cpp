@@ -61,6 +61,26 @@ TEST_F(Cuda, CaptureIsRefusedAndHarmsNothing) {
     EXPECT_TRUE(ring.delivered());
 }
 
+TEST_F(Cuda, IdleBuffersOfOldSizesGiveWayToNewOnes) {
+    const Array<int64_t> cell({1});
+    const auto cycle = [&](int64_t mebibytes) {
+        const Type repeated = Type::hvector(mebibytes << 17, 1, 0, SHEAF_INT64);
+        const Buffer<int64_t> in(static_cast<size_t>(mebibytes << 17), SHEAF_MEMORY_DEVICE);
+        Exchange::create(MPI_COMM_WORLD, {make_message(world().rank, 0, cell.data(), 1, repeated)},
+                         {make_message(world().rank, 0, in.data(), mebibytes << 17, SHEAF_INT64)})
+            .run();
+    };
+    const auto used_after = [&](int64_t mebibytes) {
+        cycle(mebibytes);
+        barrier();
+        const int64_t used = device_bytes();
+        barrier();
+        return used;
+    };
+    const int64_t full = used_after(256);
+    EXPECT_LT(used_after(128), full - (int64_t{64} << 20));
+}
+
 TEST(Reset, AnExchangeIsFreedAfterItAndANewOneWorks) {
     void *memory = nullptr;
     check_cuda(cudaMalloc(&memory, 1600));

@@ -97,6 +97,25 @@ TEST(Exchange, KeepsToItsOwnCommunicator) {
     EXPECT_TRUE(ring.delivered());
 }
 
+// The peer starts only once a plain message is through, for which this rank must call MPI.
+TEST(Exchange, ALoopOfTestsAdvancesTheCallersOwnMessages) {
+    const Ring ring(1);
+    const bool waiter = world().rank == 0;
+    Numbers plain = stamped(1 << 18, world().rank);
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (world().size > 1 && world().rank < 2)
+        waiter ? MPI_Irecv(plain.data(), 1 << 18, MPI_INT64_T, 1, 0, MPI_COMM_WORLD, &request)
+               : MPI_Issend(plain.data(), 1 << 18, MPI_INT64_T, 0, 0, MPI_COMM_WORLD, &request);
+    if (!waiter)
+        wait_for(std::exchange(request, MPI_REQUEST_NULL));
+    ring.exchange.start();
+    while (!ring.exchange.test())
+        std::this_thread::yield();
+    wait_for(request);
+    EXPECT_TRUE(ring.delivered());
+    EXPECT_TRUE(plain == stamped(1 << 18, waiter ? world().ahead() : world().rank));
+}
+
 template <class Index>
 void check_varying_sends(bool scattered) {
     constexpr int64_t capacity = 3000, bound = 4000;

@@ -64,18 +64,19 @@ TEST(Message, SendsKeepTheirOrderThoughTheFirstIsPackedLast) {
 
 TEST(Message, AShortOneLeavesTheRestAndALongOneWritesNothing) {
     const Array<int64_t> out(stamped(50000, 1)), in(Numbers(20000, -1));
+    MPI_Comm comm = MPI_COMM_NULL; // so that an error on MPI_COMM_WORLD would be fatal
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
     const auto pass = [&](int64_t sent, int64_t posted, bool early) {
         sheaf_request send = nullptr, receive = nullptr;
         if (early)
-            check(sheaf_irecv(in.data(), posted, SHEAF_INT64, world().ahead(-1), 0, MPI_COMM_WORLD,
-                              nullptr, &receive));
+            check(sheaf_irecv(in.data(), posted, SHEAF_INT64, world().ahead(-1), 0, comm, nullptr,
+                              &receive));
         barrier();
-        check(sheaf_isend(out.data(), sent, SHEAF_INT64, world().ahead(), 0, MPI_COMM_WORLD,
-                          nullptr, &send));
+        check(sheaf_isend(out.data(), sent, SHEAF_INT64, world().ahead(), 0, comm, nullptr, &send));
         const sheaf_status status =
             early ? sheaf_request_finish(&receive, nullptr)
                   : sheaf_recv_f(in.data(), posted, SHEAF_INT64, world().ahead(-1), 0,
-                                 MPI_Comm_c2f(MPI_COMM_WORLD), nullptr, nullptr);
+                                 MPI_Comm_c2f(comm), nullptr, nullptr);
         check(sheaf_request_finish(&send, nullptr));
         return status;
     };
@@ -92,9 +93,26 @@ TEST(Message, AShortOneLeavesTheRestAndALongOneWritesNothing) {
     }
 
     MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
-    MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler);
+    MPI_Comm_get_errhandler(comm, &handler);
     EXPECT_EQ(handler, MPI_ERRORS_ARE_FATAL);
     MPI_Errhandler_free(&handler);
+    MPI_Comm_free(&comm);
+}
+
+TEST(Message, TestingANullRequestAdvancesTheOthers) {
+    const Queue queue = world().queue();
+    const Array<int64_t> out({world().rank});
+    int64_t in = -1;
+    MPI_Request plain = MPI_REQUEST_NULL;
+    sheaf_request send = nullptr, null = nullptr;
+    MPI_Irecv(&in, 1, MPI_INT64_T, world().rank, 0, MPI_COMM_WORLD, &plain);
+    if (world().on_gpu)
+        stall(queue, 5);
+    check(sheaf_isend(out.data(), 1, SHEAF_INT64, world().rank, 0, MPI_COMM_WORLD, queue, &send));
+    for (int done = 0; done == 0; MPI_Test(&plain, &done, MPI_STATUS_IGNORE))
+        check(sheaf_request_test(&null, &done, nullptr));
+    check(sheaf_request_finish(&send, nullptr));
+    EXPECT_EQ(in, world().rank);
 }
 
 TEST(Message, BadArgumentsAreRefusedAndTheNullRankIsNot) {

@@ -67,10 +67,10 @@ private:
 
 class MockStream final : public Stream {
 public:
-    explicit MockStream(std::shared_ptr<Line> line, bool ordered = true)
-        : line_(std::move(line)), ordered_(ordered) {}
+    explicit MockStream(std::shared_ptr<Line> line, bool ordered = true, int gpu = 0)
+        : line_(std::move(line)), ordered_(ordered), gpu_(gpu) {}
 
-    [[nodiscard]] int device() const override { return 0; }
+    [[nodiscard]] int device() const override { return gpu_; }
     [[nodiscard]] void *native() const override { return line_.get(); }
     bool capturing() override { return false; }
     void wait() override { record()->wait(); }
@@ -133,6 +133,7 @@ private:
 
     std::shared_ptr<Line> line_;
     bool ordered_;
+    int gpu_;
 };
 
 class MockDevices final : public Devices {
@@ -140,8 +141,12 @@ public:
     int count(const char *& /*why_none*/) const override { return 1; }
     void describe(int /*device*/, sheaf_device_info &info) const override { info.has_code = 1; }
     void select(int /*device*/) const override {}
+    [[nodiscard]] std::unique_ptr<Interface> visit(int /*device*/) const override { return {}; }
 
-    [[nodiscard]] std::unique_ptr<Stream> create_stream(int /*device*/) const override {
+    // Other GPUs than the first have only these streams.
+    [[nodiscard]] std::unique_ptr<Stream> create_stream(int gpu) const override {
+        if (gpu != 0)
+            return std::make_unique<MockStream>(std::make_shared<Line>(), false, gpu);
         const std::scoped_lock lock(device().mutex);
         auto line = std::make_shared<Line>();
         device().ordered.push_back(line);

@@ -55,6 +55,42 @@ TEST(Refusal, OfAMismatchNamesPeerAndTag) {
         all_refuse([&](Arguments &a) { a.receives[0].received = &count; }, "does not vary"));
 }
 
+// Members of 8 bytes, in a row.
+Type record(const std::vector<sheaf_type> &members, const Numbers &lengths) {
+    Numbers offsets;
+    int64_t end = 0;
+    for (size_t index = 0; index < members.size(); ++index) {
+        int64_t bytes = 0;
+        check(sheaf_type_size(members[index], &bytes));
+        offsets.push_back(std::exchange(end, end + lengths[index] * bytes));
+    }
+    return Type::structure(lengths, offsets, members);
+}
+
+TEST(Refusal, OfArithmeticGoesByTheOrderOfKindsAndNotByTheNesting) {
+    const Type pair = record({SHEAF_INT64, SHEAF_DOUBLE}, {1, 1}),
+               swapped = record({SHEAF_DOUBLE, SHEAF_INT64}, {1, 1});
+    const Array<int64_t> out(Numbers(24, 0)), in(Numbers(24, 0));
+    const auto create = [&](const Type &type, int64_t count) {
+        const sheaf_message send = make_message(world().ahead(), 0, out.data(), 12, pair),
+                            receive = make_message(world().ahead(-1), 0, in.data(), count, type,
+                                                   SHEAF_SUM);
+        sheaf_exchange exchange = nullptr;
+        const sheaf_status status =
+            sheaf_exchange_create(MPI_COMM_WORLD, 1, &send, 1, &receive, nullptr, &exchange);
+        if (status == SHEAF_SUCCESS)
+            check(sheaf_exchange_free(&exchange));
+        return status;
+    };
+    EXPECT_EQ(create(record({pair}, {3}), 4), SHEAF_SUCCESS);
+    EXPECT_EQ(create(record({SHEAF_INT64, swapped, SHEAF_DOUBLE}, {1, 5, 1}), 2), SHEAF_SUCCESS);
+    EXPECT_TRUE(refused(create(swapped, 12), SHEAF_ERR_ARGUMENT, "another order"));
+    EXPECT_TRUE(
+        refused(create(record({pair, swapped}, {11, 1}), 1), SHEAF_ERR_ARGUMENT, "another order"));
+    EXPECT_TRUE(refused(create(record({SHEAF_INT64, SHEAF_DOUBLE}, {2, 2}), 6), SHEAF_ERR_ARGUMENT,
+                        "another order"));
+}
+
 TEST(Refusal, OfABadArgumentNamesIt) {
     const std::string rank = "on rank " + std::to_string(world().size - 1) + ", ";
     EXPECT_TRUE(

@@ -71,6 +71,9 @@ class ListedDevices final : public Devices {
         else
             inner().devices.select(device);
     }
+    [[nodiscard]] std::unique_ptr<Interface> visit(int device) const override {
+        return inner().devices.visit(device);
+    }
     [[nodiscard]] std::unique_ptr<Stream> create_stream(int device) const override {
         return inner().devices.create_stream(device);
     }

@@ -51,6 +51,20 @@ TEST(Gpu, OneLaunchPacksForAllPeersAndOneUnpacks) {
                         "runs on GPU 0"));
 }
 
+// Only the mock has a second GPU.
+TEST(TwoGpus, PinnedBuffersAreReadInTheOrderOfAQueueOnEither) {
+    rig().pci_addresses = {"0000:01:00.0", "0000:02:00.0"};
+    const Queue queue = Queue::create(1);
+    rig().pci_addresses.clear();
+    const Array<int64_t> out(iota(count), SHEAF_MEMORY_PINNED),
+        in(iota(count), SHEAF_MEMORY_PINNED),
+        later(stamped(count, world().rank), SHEAF_MEMORY_PINNED);
+    const Exchange exchange = Ring::between(out.data(), in.data(), count);
+    copy(later.data(), count, SHEAF_INT64, out.data(), count, SHEAF_INT64, SHEAF_REPLACE, queue);
+    exchange.run(queue);
+    EXPECT_TRUE(in.read() == stamped(count, world().ahead(-1)));
+}
+
 // With no transport forced, over an MPI that is not CUDA-aware in this run.
 TEST(Hidden, WhereOneRankCannotOpenTheHandleBothStage) {
     rig().peers_hidden = world().rank == 0;

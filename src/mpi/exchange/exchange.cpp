@@ -163,6 +163,7 @@ void Exchange::start(Queue *queue) {
         packing_ = mark(lane);
         report_ = lane.settle();
     }
+    tries_ = 0;
     launch();
     started_ = true;
     half_started.disarm();
@@ -175,6 +176,9 @@ bool Exchange::advance() {
     bool complete = true;
     for (const auto &[peer, link] : links_->by_peer())
         complete &= link->advance(packing_ ? 0 : INT64_MAX, !unpacking_);
+    // A link may wait without MPI, for a peer that is blocked on one of the caller's own messages.
+    if (!complete && ++tries_ >= eager_tries)
+        group_.drive_progress();
     return complete;
 }
 

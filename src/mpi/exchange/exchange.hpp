@@ -63,6 +63,7 @@ private:
     Direction sends_, receives_;
 
     size_t step_ = 0;
+    int64_t tries_ = 0; // to complete this step
     bool started_ = false;
     bool broken_ = false; // a step failed halfway, and MPI or a peer may still use the boxes
     IndexReport report_{};

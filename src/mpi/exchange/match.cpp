@@ -1,5 +1,6 @@
 #include "mpi/exchange/match.hpp"
 
+#include "layout/digest.hpp"
 #include "support/checked.hpp"
 
 #include <cstring>
@@ -10,7 +11,7 @@ namespace {
 // A send, as its receiver hears of it. A letter is the sender's terms, and then these.
 struct Offer {
     int64_t bytes, count, item_bytes;
-    KindSet kinds; // none for packed bytes
+    uint64_t kinds; // their digest, or 0 for packed bytes
     int64_t tag;
     int64_t count_width;
 };
@@ -27,9 +28,13 @@ std::map<int, std::vector<size_t>> by_peer(std::span<const Message> messages) {
     return lists;
 }
 
+uint64_t kinds_of(const Message &message) {
+    return message.type ? digest_of_kinds(message.type->signature, message.bytes()) + 1 : 0;
+}
+
 Offer offer_of(const Message &send) {
     return {send.bytes(),      send.count,
-            send.item_bytes(), send.type ? send.type->signature.kinds : 0,
+            send.item_bytes(), kinds_of(send),
             send.tag,          send.indices.count != nullptr ? send.indices.values.width : 0};
 }
 
@@ -79,8 +84,9 @@ void compare(const Offer &offer, const Message &receive) {
         offer.count_width != 0 && width != 0 && width != offer.count_width)
         refuse("has another index type than its varying send");
     if (receive.op != SHEAF_REPLACE && offer.bytes > 0 && offer.kinds != 0 &&
-        offer.kinds != receive.type->signature.kinds)
-        refuse("applies ", name_of(receive.op), ", but the send has other kinds of element");
+        offer.kinds != kinds_of(receive))
+        refuse("applies ", name_of(receive.op),
+               ", but the send has other kinds of element, or another order");
 }
 
 void compare(int peer, std::span<const Offer> offers, std::span<const size_t> list,

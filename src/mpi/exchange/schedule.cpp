@@ -41,7 +41,7 @@ public:
 
     void pack(Lane &lane) override {
         for (const Chunk &chunk : chunks_) {
-            run_piece(chunk.piece, lane);
+            run_in_order(chunk.piece, lane);
             if (chunk.announced)
                 chunk.link->advance(chunk.end, true);
         }
@@ -52,7 +52,7 @@ public:
             const Chunk &chunk = chunks_[next_];
             if (!all_arrived && chunk.link != nullptr && chunk.link->arrived() < chunk.end)
                 return false;
-            run_piece(chunk.piece, lane);
+            run_in_order(chunk.piece, lane);
         }
         if (all_arrived)
             next_ = 0;
@@ -70,6 +70,14 @@ private:
     // The receiver idles during the first chunk and the sender during the last, but each costs a
     // trip between their caches.
     static constexpr int64_t least_chunk = 8 << 10, largest_chunk = 128 << 10, chunks_wanted = 16;
+
+    // Every GPU reaches pinned memory, so the queue need not be on the one that allocated it.
+    static void run_in_order(const Piece &piece, Lane &lane) {
+        const Queue *queue = lane.queue();
+        if (piece.device != SHEAF_DEVICE_HOST && queue != nullptr && queue->stream() != nullptr)
+            queue->stream()->wait();
+        run_piece(piece, lane);
+    }
 
     [[nodiscard]] std::vector<Chunk> cut(std::span<const Leg> legs) const {
         std::vector<Chunk> chunks;

@@ -49,6 +49,10 @@ Ticket Box::ticket() const {
     return gpu().depot.ticket(*lease_, where_.device);
 }
 
+std::unique_ptr<Interface> Box::visit_device() const {
+    return where_.kind == SHEAF_MEMORY_DEVICE ? gpu().devices.visit(where_.device) : nullptr;
+}
+
 Stream &Box::stream() {
     if (!stream_)
         stream_ = gpu().devices.create_side_stream(where_.device);

@@ -20,6 +20,10 @@ public:
     [[nodiscard]] const Location &location() const { return where_; }
     [[nodiscard]] Ticket ticket() const;
 
+    // A CUDA-aware MPI works in the thread's current context, so keep this while handing it the
+    // box.
+    [[nodiscard]] std::unique_ptr<Interface> visit_device() const;
+
     // One that no other work delays.
     Stream &stream();
 

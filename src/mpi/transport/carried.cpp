@@ -108,6 +108,7 @@ public:
     }
 
     bool advance(int64_t packed) {
+        const auto visit = box_.visit_device();
         if (!cut_) {
             if (packed < std::ssize(counts_) * int64_t{sizeof(int64_t)})
                 return false;
@@ -144,6 +145,7 @@ public:
     }
 
     bool advance(bool box_free) {
+        const auto visit = box_.visit_device();
         if (!cut_) {
             if (!completed(counts_request_))
                 return false;

@@ -179,7 +179,8 @@ sheaf_type import(MPI_Datatype datatype) {
         fail(SHEAF_ERR_ARGUMENT, "datatype is MPI_DATATYPE_NULL, or a type that this MPI lacks");
     static auto *const mutex = new std::mutex;
     const std::scoped_lock lock(*mutex);
-    const ErrorsReturn errors;
+    // An error on a datatype goes to one of these, by the version of MPI.
+    const ErrorsReturn world(MPI_COMM_WORLD), self(MPI_COMM_SELF);
     sheaf_type cached = nullptr;
     int found = 0;
     check(PMPI_Type_get_attr(datatype, cache_key(), static_cast<void *>(&cached), &found),

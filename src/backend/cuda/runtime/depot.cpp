@@ -23,47 +23,60 @@ size_t rounded(Use use, size_t bytes) {
     return std::bit_ceil(std::max<size_t>(bytes, use == Use::shared ? page_bytes : 4096));
 }
 
+void release(const Context &context, const BlockPool::Block &block) noexcept {
+    if (const Scope scope(context); scope.entered()) {
+        const OutsideCapture outside;
+        succeeded(block.use == Use::pinned ? cudaFreeHost(block.memory) : cudaFree(block.memory));
+    }
+}
+
+// Frees the blocks that have lain idle longest, until `limit` bytes of unshared ones are left.
+void trim(Context &context, size_t limit) noexcept {
+    BlockPool &pool = context.blocks;
+    std::list<BlockPool::Block> evicted;
+    {
+        const std::scoped_lock lock(pool.mutex);
+        while (pool.idle_bytes > limit) {
+            pool.idle_bytes -= pool.idle.back().bytes;
+            evicted.splice(evicted.end(), pool.idle, std::prev(pool.idle.end()));
+        }
+    }
+    for (const BlockPool::Block &block : evicted)
+        release(context, block);
+}
+
 class OwnBlock final : public Lease {
 public:
     OwnBlock(Use use, size_t bytes) : context_(current_context()) {
-        BlockPool &pool = context_.blocks;
-        {
-            const std::scoped_lock lock(pool.mutex);
-            const auto found = std::ranges::find_if(pool.idle, [&](const BlockPool::Block &block) {
-                return block.use == use && block.bytes == bytes;
-            });
-            if (found != pool.idle.end()) {
-                held_.splice(held_.end(), pool.idle, found);
-                pool.idle_bytes -= bytes;
-                return;
-            }
-        }
+        if (reuse(use, bytes))
+            return;
         void *&memory = held_.emplace_back(BlockPool::Block{use, bytes, nullptr}).memory;
         const OutsideCapture outside;
-        if (use == Use::pinned)
-            check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped),
-                  "cudaHostAlloc");
-        else
-            check(cudaMalloc(&memory, bytes), "cudaMalloc");
+        const auto allocate = [&] {
+            return use == Use::pinned
+                       ? cudaHostAlloc(&memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped)
+                       : cudaMalloc(&memory, bytes);
+        };
+        if (succeeded(allocate()))
+            return;
+        trim(context_, 0);
+        check(allocate(), use == Use::pinned ? "cudaHostAlloc" : "cudaMalloc");
     }
 
     ~OwnBlock() override {
         const BlockPool::Block block = held_.front();
+        if (block.bytes > (block.use == Use::shared ? largest_kept : most_idle_bytes)) {
+            release(context_, block);
+            return;
+        }
         BlockPool &pool = context_.blocks;
         {
             const std::scoped_lock lock(pool.mutex);
-            if (block.use == Use::shared ? block.bytes <= largest_kept
-                                         : pool.idle_bytes + block.bytes <= most_idle_bytes) {
-                pool.idle.splice(pool.idle.begin(), held_);
-                pool.idle_bytes += block.bytes;
-                return;
-            }
+            auto &shelf = pool.shelf_for(block.use);
+            shelf.splice(shelf.begin(), held_);
+            pool.idle_bytes += block.use != Use::shared ? block.bytes : 0;
         }
-        if (const Scope scope(context_); scope.entered()) {
-            const OutsideCapture outside;
-            succeeded(block.use == Use::pinned ? cudaFreeHost(block.memory)
-                                               : cudaFree(block.memory));
-        }
+        trim(context_, most_idle_bytes);
     }
 
     [[nodiscard]] std::span<std::byte> bytes() const override {
@@ -71,6 +84,20 @@ public:
     }
 
 private:
+    bool reuse(Use use, size_t bytes) {
+        BlockPool &pool = context_.blocks;
+        const std::scoped_lock lock(pool.mutex);
+        auto &shelf = pool.shelf_for(use);
+        const auto found = std::ranges::find_if(shelf, [&](const BlockPool::Block &block) {
+            return block.use == use && block.bytes == bytes;
+        });
+        if (found == shelf.end())
+            return false;
+        held_.splice(held_.end(), shelf, found);
+        pool.idle_bytes -= use != Use::shared ? bytes : 0;
+        return true;
+    }
+
     Context &context_;
     std::list<BlockPool::Block> held_;
 };

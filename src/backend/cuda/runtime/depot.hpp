@@ -17,9 +17,15 @@ struct BlockPool {
         void *memory;
     };
 
+    std::list<Block> &shelf_for(Depot::Use use) {
+        return use == Depot::Use::shared ? shared : idle;
+    }
+
     std::mutex mutex;
-    std::list<Block> idle; // a lease holds its own link, so that giving back cannot fail
+    // The newest first. A lease holds its own link, so that giving back cannot fail.
+    std::list<Block> idle;
     size_t idle_bytes = 0;
+    std::list<Block> shared;         // idle too, but peers keep them open
     std::map<Ticket, void *> opened; // blocks that their owners never free
 };
 

@@ -32,6 +32,14 @@ int device_of(CUcontext context) {
     return device;
 }
 
+class Visit final : public Interface {
+public:
+    explicit Visit(int device) : scope_(device) {}
+
+private:
+    Scope scope_;
+};
+
 class CudaDevices final : public Devices {
 public:
     int count(const char *&why_none) const override {
@@ -65,6 +73,10 @@ public:
     }
 
     void select(int device) const override { check(cudaSetDevice(device), "cudaSetDevice"); }
+
+    [[nodiscard]] std::unique_ptr<Interface> visit(int device) const override {
+        return std::make_unique<Visit>(device);
+    }
 
     [[nodiscard]] std::unique_ptr<Stream> create_stream(int device) const override {
         return std::make_unique<CudaStream>(device, cudaStreamDefault);
