@@ -66,6 +66,8 @@ int main(int argc, char **argv) {
         return 1;
     }
     testing::InitGoogleTest(&argc, argv);
+    if (place == "gpu" && world().transport == "cuda-aware")
+        make_context(); // Open MPI 5 drops smcuda unless there is one by MPI_Init
     int provided = 0;
     const bool threads = testing::GTEST_FLAG(filter).starts_with("Threads");
     MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided);

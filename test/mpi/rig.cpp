@@ -122,6 +122,10 @@ Rig &rig() {
     return *once;
 }
 
+void make_context() {
+    inner().devices.select(0);
+}
+
 void raw_copy(void *dst, const void *src, size_t bytes) {
     const auto stream = inner().devices.default_stream(0);
     stream->copy(dst, src, bytes);

@@ -22,6 +22,9 @@ struct Rig {
 
 Rig &rig();
 
+// On GPU 0, and current from now on.
+void make_context();
+
 // Between any kinds of memory, after all work on GPU 0's queues. It is complete on return.
 void raw_copy(void *dst, const void *src, size_t bytes);
 

@@ -161,6 +161,9 @@ void Exchange::start(Queue *queue) {
             lane.stream(home_).follow(*unpacking_);
         schedule->pack(lane);
         packing_ = mark(lane);
+        if (packing_)
+            for (const auto &[peer, link] : links_->by_peer())
+                link->follow_pack(*packing_);
         report_ = lane.settle();
     }
     tries_ = 0;
@@ -182,6 +185,15 @@ bool Exchange::advance() {
     return complete;
 }
 
+// This rank's own box, and those that links copy into, may still be being written.
+void Exchange::follow_inboxes(Lane &lane) const {
+    if (packing_)
+        lane.stream(home_).follow(*packing_);
+    for (const auto &[peer, link] : links_->by_peer())
+        if (Event *filling = link->filling())
+            lane.stream(home_).follow(*filling);
+}
+
 bool Exchange::try_to_finish(Lane &lane) {
     if (!started_) {
         advance_all();
@@ -190,8 +202,8 @@ bool Exchange::try_to_finish(Lane &lane) {
     const Tripwire half_finished(broken_);
     const bool arrived = poll();
     if (Schedule *schedule = receives_.at(step_)) {
-        if (arrived && packing_) // only this rank's own box is still being written
-            lane.stream(home_).follow(*packing_);
+        if (arrived)
+            follow_inboxes(lane);
         if (schedule->unpack(lane, arrived))
             unpacking_ = mark(lane);
     }

@@ -51,6 +51,7 @@ private:
     void prepare(Direction &direction);
     void assign(Direction &direction, std::span<const void *const> buffers);
     void admit(const Lane &lane, const char *what) const;
+    void follow_inboxes(Lane &lane) const;
     bool try_to_finish(Lane &lane);
     [[nodiscard]] std::unique_ptr<Event> mark(Lane &lane) const;
     bool advance() override;

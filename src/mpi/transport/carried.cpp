@@ -1,6 +1,7 @@
 // Streams that MPI carries, in pieces. MPI is handed the box itself, unless that is on a GPU which
 // it cannot reach: then the pieces pass through a ring of pinned memory, while others travel.
 #include "mpi/transport/link.hpp"
+#include "support/checked.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -10,6 +11,8 @@ namespace {
 
 constexpr int64_t ring_slots = 8, slots_without_ring = 64;
 constexpr int64_t largest_piece = int64_t{1} << 30; // MPI counts in int
+// Kernels reach so much in pinned memory sooner than a copy would start.
+constexpr int64_t most_without_ring = 256 << 10;
 
 // One direction.
 class Flow {
@@ -27,7 +30,7 @@ protected:
     };
     struct Slot {
         MPI_Request request = MPI_REQUEST_NULL;
-        std::unique_ptr<Event> copied;
+        std::shared_ptr<Event> copied; // neighbours may share a copy
 
         [[nodiscard]] bool in_place() const { return !copied || copied->done(); }
     };
@@ -35,14 +38,14 @@ protected:
     Flow(const Ends &ends, const StreamLayout &layout, bool aware)
         : comm_(ends.comm), peer_(ends.peer), layout_(layout),
           piece_bytes_(aware ? largest_piece : ends.piece_bytes), counts_(layout.varying.size()) {
-        // Kernels reach one piece in pinned memory sooner than a copy would start.
-        const bool on_device = aware || layout.bytes > piece_bytes_;
+        const bool on_device = aware || layout.bytes > std::min(piece_bytes_, most_without_ring);
         box_ = Box(on_device ? Depot::Use::device : Depot::Use::pinned, layout.bytes, ends.home);
         const bool ringed = on_device && !aware && ends.home != SHEAF_DEVICE_HOST;
         slots_.resize(static_cast<size_t>(
             std::min(ringed ? ring_slots : slots_without_ring,
-                     layout.bytes / piece_bytes_ + 1 + std::ssize(layout.varying))));
+                     divide_up(layout.bytes, piece_bytes_) + std::ssize(layout.varying))));
         if (ringed) {
+            piece_bytes_ = std::min(piece_bytes_, layout.bytes);
             ring_ = Box(Depot::Use::pinned, std::ssize(slots_) * piece_bytes_, ends.home);
             box_.stream();
         }
@@ -79,11 +82,21 @@ protected:
         return static_cast<int>(pieces_[piece].bytes);
     }
 
-    void copy(size_t piece, std::byte *dst, const std::byte *src) {
-        if (!ringed())
-            return;
-        box_.stream().copy(dst, src, static_cast<size_t>(pieces_[piece].bytes));
-        slot(piece).copied = box_.stream().record();
+    // Between box and ring. Pieces that are neighbours in both go together, since a call costs as
+    // much as several hundred kilobytes on the bus.
+    void copy(size_t begin, size_t end, bool into_box) {
+        while (ringed() && begin < end) {
+            size_t last = begin;
+            while (last + 1 < end && in_box(last + 1) == in_box(last) + piece_bytes_ &&
+                   for_mpi(last + 1) == for_mpi(last) + bytes_of(last))
+                ++last;
+            box_.stream().copy(into_box ? in_box(begin) : for_mpi(begin),
+                               into_box ? for_mpi(begin) : in_box(begin),
+                               static_cast<size_t>(in_box(last) - in_box(begin) + bytes_of(last)));
+            for (const std::shared_ptr<Event> copied = box_.stream().record(); begin <= last;
+                 ++begin)
+                slot(begin).copied = copied;
+        }
     }
 
     MPI_Comm comm_;
@@ -107,8 +120,22 @@ public:
         clear_counts(box_, 0, layout_);
     }
 
+    void begin_step() {
+        Flow::begin_step();
+        follows_pack_ = false;
+    }
+
+    // A varying stream cannot be cut before its counts are packed.
+    void follow_pack(Event &packing) {
+        follows_pack_ = ringed() && cut_;
+        if (follows_pack_)
+            box_.stream().follow(packing);
+    }
+
     bool advance(int64_t packed) {
         const auto visit = box_.visit_device();
+        if (follows_pack_)
+            packed = INT64_MAX;
         if (!cut_) {
             if (packed < std::ssize(counts_) * int64_t{sizeof(int64_t)})
                 return false;
@@ -121,13 +148,16 @@ public:
         while (over_ < second_ && completed(slot(over_).request))
             ++over_;
         for (; slot_free() && pieces_[first_].begin + pieces_[first_].bytes <= packed; ++first_)
-            copy(first_, for_mpi(first_), in_box(first_));
+            copy(first_, first_ + 1, false);
         for (; second_ < first_ && slot(second_).in_place(); ++second_)
             check(PMPI_Isend(for_mpi(second_), bytes_of(second_), MPI_BYTE, peer_, piece_tag, comm_,
                              &slot(second_).request),
                   "MPI_Isend");
         return over_ == pieces_.size() && completed(counts_request_);
     }
+
+private:
+    bool follows_pack_ = false;
 };
 
 // Receives, then copies.
@@ -155,13 +185,19 @@ public:
             check(PMPI_Irecv(for_mpi(first_), bytes_of(first_), MPI_BYTE, peer_, piece_tag, comm_,
                              &slot(first_).request),
                   "MPI_Irecv");
-        for (; second_ < first_ && completed(slot(second_).request); ++second_)
-            copy(second_, in_box(second_), for_mpi(second_));
-        while (over_ < second_ && slot(over_).in_place())
+        const size_t landed = second_;
+        while (second_ < first_ && completed(slot(second_).request))
+            ++second_;
+        copy(landed, second_, true);
+        const bool full = second_ == pieces_.size();
+        while (!full && over_ < second_ && slot(over_).in_place())
             ++over_;
-        const bool full = over_ == pieces_.size();
         arrived_.store(full ? layout_.bytes : pieces_[over_].begin, std::memory_order_release);
         return full;
+    }
+
+    [[nodiscard]] Event *filling() const {
+        return ringed() ? slots_[(pieces_.size() - 1) % slots_.size()].copied.get() : nullptr;
     }
 
     [[nodiscard]] int64_t arrived() const { return arrived_.load(std::memory_order_acquire); }
@@ -188,11 +224,14 @@ public:
         in_.begin_step();
     }
 
+    void follow_pack(Event &packing) override { out_.follow_pack(packing); }
+
     bool advance(int64_t packed, bool unpacked) override {
         const bool sent = out_.advance(packed);
         return in_.advance(unpacked) && sent;
     }
 
+    [[nodiscard]] Event *filling() const override { return in_.filling(); }
     [[nodiscard]] int64_t arrived() const override { return in_.arrived(); }
 
 private:

@@ -42,9 +42,16 @@ public:
 
     virtual void begin_step() = 0;
 
+    // Lets the link's own copies wait for the pack on the GPU, without a trip through the host.
+    virtual void follow_pack(Event & /*packing*/) {}
+
     // The first `packed` bytes of the outbox are ready. `unpacked`: all earlier steps are. True
-    // once the inbox is full and the next step's outbox may be written.
+    // once the inbox is full, or will be after filling(), and the next step's outbox may be
+    // written.
     virtual bool advance(int64_t packed, bool unpacked) = 0;
+
+    // The link's last copy into the inbox, which the unpack must follow, if it makes any.
+    [[nodiscard]] virtual Event *filling() const { return nullptr; }
 
     // How much of the inbox the processor may read. Safe while another thread advances.
     [[nodiscard]] virtual int64_t arrived() const = 0;
