@@ -24,41 +24,50 @@ struct Plane {
         // memcpy overwrites long runs without reading them, which beats prefetching a sparse
         // target.
         if (far && bytes >= cache_line && (bytes < 4 * long_run || inner.dst_stride == bytes))
-            rows<false>(
-                Prefetching<vector>{bytes, ahead(inner.dst_stride), ahead(inner.src_stride)});
+            rows<true>(Prefetching<vector>{bytes});
         else
             with_copier<vector>(bytes, *this);
     }
 
     template <class Copier>
     SHEAF_HOT void operator()(Copier copy) const {
-        far &&std::max(std::abs(inner.src_stride), std::abs(inner.dst_stride)) > cache_line
-            ? rows<true>(copy)
-            : rows<false>(copy);
+        if (far && std::max(std::abs(inner.src_stride), std::abs(inner.dst_stride)) > cache_line)
+            rows<true>(PrefetchingFirst<Copier>{copy});
+        else
+            rows<false>(copy);
     }
 
-    // To the same place some rows on.
-    [[nodiscard]] SHEAF_HOT int64_t ahead(int64_t stride) const {
-        return static_cast<int64_t>(static_cast<uint64_t>(stride) *
-                                    static_cast<uint64_t>(std::clamp<int64_t>(
-                                        prefetch_distance / bytes, 1, prefetch_rows)));
+    // The distance to the same place so many rows and lines on. It may wrap, being only a hint.
+    [[nodiscard]] SHEAF_HOT Ahead ahead(int64_t rows, int64_t lines) const {
+        const auto along = [&](int64_t JointAxis::*stride) {
+            return static_cast<int64_t>(
+                static_cast<uint64_t>(inner.*stride) * static_cast<uint64_t>(rows) +
+                static_cast<uint64_t>(outer.*stride) * static_cast<uint64_t>(lines));
+        };
+        return {along(&JointAxis::dst_stride), along(&JointAxis::src_stride)};
     }
 
     template <bool prefetches, class Copier>
     SHEAF_HOT void rows(Copier copy) const {
         const Plane own = *this; // a store of bytes could alias the members
-        const int64_t dst_ahead = prefetches ? ahead(inner.dst_stride) : 0,
-                      src_ahead = prefetches ? ahead(inner.src_stride) : 0;
+        int64_t lead = 0, turn = own.inner.count;
+        if constexpr (prefetches) {
+            lead = std::clamp<int64_t>(prefetch_distance / own.bytes, 1, prefetch_rows);
+            // The last rows of a line ask for the first of the next, and not for the gap.
+            if (own.outer.count > 1)
+                turn -= lead = std::min(lead, own.inner.count);
+        }
+        const Ahead within = ahead(lead, 0), across = ahead(-turn, 1);
         for (int64_t line = 0; line < own.outer.count; ++line) {
             std::byte *to = own.dst + line * own.outer.dst_stride;
             const std::byte *from = own.src + line * own.outer.src_stride;
 #pragma GCC unroll 4
             for (int64_t row = 0; row < own.inner.count; ++row) {
-                if constexpr (prefetches) {
-                    prefetch(to + row * own.inner.dst_stride, dst_ahead);
-                    prefetch(from + row * own.inner.src_stride, src_ahead);
-                }
-                copy(to + row * own.inner.dst_stride, from + row * own.inner.src_stride);
+                if constexpr (prefetches)
+                    copy(to + row * own.inner.dst_stride, from + row * own.inner.src_stride,
+                         row < turn ? within : across);
+                else
+                    copy(to + row * own.inner.dst_stride, from + row * own.inner.src_stride);
             }
         }
     }

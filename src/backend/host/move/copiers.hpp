@@ -71,14 +71,29 @@ struct InLines {
     }
 };
 
+// How far from the run being copied lies the one to ask for.
+struct Ahead {
+    int64_t dst, src;
+};
+
+template <class Copier>
+struct PrefetchingFirst {
+    Copier copy;
+    SHEAF_HOT void operator()(std::byte *dst, const std::byte *src, Ahead ahead) const {
+        prefetch(dst, ahead.dst);
+        prefetch(src, ahead.src);
+        copy(dst, src);
+    }
+};
+
 // At least 64 bytes. The processor's own prefetcher starts afresh in every row and every page.
 template <int vector>
 struct Prefetching {
-    int64_t bytes, dst_ahead, src_ahead;
-    SHEAF_HOT void operator()(std::byte *dst, const std::byte *src) const {
+    int64_t bytes;
+    SHEAF_HOT void operator()(std::byte *dst, const std::byte *src, Ahead ahead) const {
         const auto line = [&](int64_t at) __attribute__((always_inline)) {
-            prefetch(dst + at, dst_ahead);
-            prefetch(src + at, src_ahead);
+            prefetch(dst + at, ahead.dst);
+            prefetch(src + at, ahead.src);
             Exactly<vector, cache_line>{}(dst + at, src + at);
         };
         for (int64_t done = 0; done < bytes - cache_line; done += cache_line)
