@@ -81,7 +81,7 @@ bool finalized() noexcept {
     return PMPI_Finalized(&over) != MPI_SUCCESS || over != 0;
 }
 
-ErrorsReturn::ErrorsReturn(MPI_Comm comm) : comm_(comm) {
+ErrorsReturn::One::One(MPI_Comm comm) : comm_(comm) {
     const std::scoped_lock lock(replaced().mutex);
     Replaced::Handler &handler = replaced().handlers[comm];
     if (handler.users == 0) {
@@ -91,7 +91,7 @@ ErrorsReturn::ErrorsReturn(MPI_Comm comm) : comm_(comm) {
     ++handler.users;
 }
 
-ErrorsReturn::~ErrorsReturn() {
+ErrorsReturn::One::~One() {
     const std::scoped_lock lock(replaced().mutex);
     const auto found = replaced().handlers.find(comm_);
     if (--found->second.users > 0)

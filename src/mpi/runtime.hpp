@@ -27,17 +27,27 @@ bool finalized() noexcept;
 // Whether MPI takes device pointers in this run, which its build alone does not say.
 bool cuda_aware();
 
-// While it lives, MPI returns the errors on a caller's communicator in place of ending the program.
-// The caller's other threads see that too, so it must not span a wait.
+// While it lives, MPI returns the errors on a caller's communicator, and those on none, in place of
+// ending the program. MPICH counts a request's among the latter. The caller's other threads see the
+// change too, so it must not span a wait.
 class ErrorsReturn {
 public:
-    explicit ErrorsReturn(MPI_Comm comm);
-    ErrorsReturn(const ErrorsReturn &) = delete;
-    ErrorsReturn &operator=(const ErrorsReturn &) = delete;
-    ~ErrorsReturn();
+    explicit ErrorsReturn(MPI_Comm comm = MPI_COMM_WORLD)
+        : world_(MPI_COMM_WORLD), self_(MPI_COMM_SELF), given_(comm) {}
 
 private:
-    MPI_Comm comm_;
+    class One {
+    public:
+        explicit One(MPI_Comm comm);
+        One(const One &) = delete;
+        One &operator=(const One &) = delete;
+        ~One();
+
+    private:
+        MPI_Comm comm_;
+    };
+
+    One world_, self_, given_;
 };
 
 // Tests a request, which may be null.

@@ -180,7 +180,7 @@ sheaf_type import(MPI_Datatype datatype) {
     static auto *const mutex = new std::mutex;
     const std::scoped_lock lock(*mutex);
     // An error on a datatype goes to one of these, by the version of MPI.
-    const ErrorsReturn world(MPI_COMM_WORLD), self(MPI_COMM_SELF);
+    const ErrorsReturn errors;
     sheaf_type cached = nullptr;
     int found = 0;
     check(PMPI_Type_get_attr(datatype, cache_key(), static_cast<void *>(&cached), &found),
