@@ -10,8 +10,8 @@
  *   is enough for calls from the main thread, _SERIALIZED for one call at a time, and _MULTIPLE for
  *   any. One exchange or request serves one thread at a time.
  * - Errors. MPI's own come back as SHEAF_ERR_MPI. For that, a call sets MPI_ERRORS_RETURN on the
- *   communicator that it was given (an import: on MPI_COMM_WORLD and _SELF) around its own use of
- *   it, and never while it waits. Other threads must not change that handler meanwhile.
+ *   communicator that it was given, MPI_COMM_WORLD and _SELF around its own use of them, and never
+ *   while it waits. Other threads must not change those handlers meanwhile.
  * - Another MPI. A program that was compiled for, or runs on, an MPI whose handles differ from
  *   those of the MPI that built sheaf gets SHEAF_ERR_MPI.
  * - Each call that takes an MPI handle has a twin, ending in _f, that takes its MPI_Fint. */

@@ -29,7 +29,9 @@ std::string concat(const Pieces &...pieces) {
     return text.str();
 }
 
+// By value, so that a caller's variables need no address and stay in registers.
 template <class... Pieces>
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 [[noreturn, gnu::cold, gnu::noinline]] void fail(sheaf_status status, Pieces... pieces) {
     throw Failure(status, concat(pieces...));
 }

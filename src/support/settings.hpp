@@ -39,6 +39,7 @@ const Settings &settings();
 
 // One line for SHEAF_LOG=info, in one write, so that threads and ranks do not interleave.
 template <class... Pieces>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): as for fail
 [[gnu::cold, gnu::noinline]] void log_line(Pieces... pieces) {
     (void)std::fputs(concat("sheaf: ", pieces..., '\n').c_str(), stderr);
 }

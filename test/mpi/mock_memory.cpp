@@ -112,9 +112,8 @@ const MockMemory &memory() {
 class MockLease final : public Lease {
 public:
     explicit MockLease(void *block) : where_(memory().locate(reinterpret_cast<uintptr_t>(block))) {}
-    ~MockLease() override {
-        memory().drop(where_);
-    } // NOLINT(bugprone-exception-escape): ends the test
+    // NOLINTNEXTLINE(bugprone-exception-escape): ends the test
+    ~MockLease() override { memory().drop(where_); }
 
     [[nodiscard]] std::span<std::byte> bytes() const override {
         return {reinterpret_cast<std::byte *>(where_.begin), where_.end - where_.begin};

@@ -19,11 +19,6 @@ class Flow {
 public:
     [[nodiscard]] const Box &box() const { return box_; }
 
-    void begin_step() {
-        first_ = second_ = over_ = 0;
-        cut_ = layout_.varying.empty();
-    }
-
 protected:
     struct Piece {
         int64_t begin, bytes;
@@ -50,6 +45,11 @@ protected:
             box_.stream();
         }
         cut();
+    }
+
+    void rewind() {
+        first_ = second_ = over_ = 0;
+        cut_ = layout_.varying.empty();
     }
 
     // Of a varying message only the copies in use travel, and none if its count is bad.
@@ -121,7 +121,7 @@ public:
     }
 
     void begin_step() {
-        Flow::begin_step();
+        rewind();
         follows_pack_ = false;
     }
 
@@ -166,7 +166,7 @@ public:
     Inflow(const Ends &ends, bool aware) : Flow(ends, ends.in, aware) {}
 
     void begin_step() {
-        Flow::begin_step();
+        rewind();
         arrived_ = 0;
         if (!cut_)
             check(PMPI_Irecv(counts_.data(), static_cast<int>(counts_.size()), MPI_INT64_T, peer_,

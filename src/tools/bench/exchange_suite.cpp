@@ -281,7 +281,7 @@ void run_exchange_suite(Report &report) {
     // The host's come first, so that they run without a CUDA driver.
     for (const bool on_gpu : {false, true}) {
         const auto workload = [&](const std::string &stem, const auto &run) {
-            if (const std::string name = (on_gpu ? "" : "host-") + stem; report.begin(name))
+            if (const std::string name = (on_gpu ? "" : "host-") + stem; report.begin(name) && job)
                 if (const auto ranks = on_gpu ? job->on_gpus() : std::optional(job->on_host()))
                     run(*ranks, name);
         };
