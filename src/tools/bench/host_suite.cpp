@@ -42,14 +42,15 @@ public:
         }
     }
 
-    // The cost of a call: a small pack, beside the hand loop and an allowance.
-    void call(const std::string &name) {
+    // The cost of a call: a small pack, beside the hand loop and an allowance. That leaves no
+    // room for asking a driver about the pointers.
+    void call(const std::string &name, bool driver_started) {
         const std::vector<double> times = measure(name, layout_named("tiny"), true, false);
         report_.add({name,
                      "pack",
                      1e3 * times[0],
                      {{"hand+50", 1e3 * times[1] + 50}, {"hand", 1e3 * times[1]}},
-                     1.0,
+                     driver_started ? std::nullopt : std::optional(1.0),
                      std::nullopt,
                      "ns"});
     }
@@ -156,10 +157,10 @@ void creation(Report &report, const std::string &name, bool ragged) {
 
 } // namespace
 
-void run_host_suite(Report &report) {
+void run_host_suite(Report &report, bool driver_started) {
     Host host(report);
     if (report.begin("host-call-1K"))
-        host.call("host-call-1K");
+        host.call("host-call-1K", driver_started);
     for (const auto &[suffix, bytes] :
          {std::pair("-256K", 256 << 10), std::pair("-16M", 16 << 20)}) {
         for (const Workload &workload : workloads())

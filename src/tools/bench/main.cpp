@@ -81,7 +81,7 @@ void run_in_one_process(Options &options) {
         run_gpu_suite(report);
 #endif
     if (options.suite != "gpu")
-        run_host_suite(report);
+        run_host_suite(report, gpus > 0);
 }
 
 void run(Options &options) {

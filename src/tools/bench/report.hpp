@@ -61,7 +61,7 @@ private:
 };
 
 void run_gpu_suite(Report &report);
-void run_host_suite(Report &report);
+void run_host_suite(Report &report, bool driver_started);
 void run_exchange_suite(Report &report);
 
 } // namespace sheaf::bench
