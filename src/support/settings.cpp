@@ -97,7 +97,7 @@ constexpr std::array<Declaration, 6> declarations{{
                         {"cuda_aware", TransportChoice::cuda_aware},
                         {"staged", TransportChoice::staged}});
      }},
-    {"SHEAF_PIECE_BYTES", "a size from 4K to 1G", "512K",
+    {"SHEAF_PIECE_BYTES", "a size from 4K to 1G", "256K",
      "the size of the pieces in which a staged exchange sends",
      [](std::string_view text, Settings &into) {
          return parse_size(text, 4096, into.piece_bytes) && into.piece_bytes <= 1 << 30;
