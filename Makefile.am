@@ -10,6 +10,7 @@ pkgconfigdir = $(libdir)/pkgconfig
 
 include_HEADERS = include/sheaf.h include/sheaf.hpp
 pkginclude_HEADERS = \
+	include/sheaf/gemm.h \
 	include/sheaf/info.h \
 	include/sheaf/memory.h \
 	include/sheaf/move.h \
@@ -24,10 +25,12 @@ noinst_LTLIBRARIES = libcore.la
 libcore_la_LIBTOOLFLAGS = --tag=disable-static
 ## The version script hides the internals, so the compiler may inline them.
 libcore_la_CXXFLAGS = $(AM_CXXFLAGS) -fPIC -fno-semantic-interposition
+libcore_la_LIBADD =
 libcore_la_SOURCES = \
 	src/api/boundary.cpp \
 	src/api/boundary.hpp \
 	src/api/constructors.cpp \
+	src/api/gemm.cpp \
 	src/api/handles.hpp \
 	src/api/info.cpp \
 	src/api/memory.cpp \
@@ -38,6 +41,7 @@ libcore_la_SOURCES = \
 	src/backend/accelerator.hpp \
 	src/backend/arithmetic.hpp \
 	src/backend/floats.hpp \
+	src/backend/product.hpp \
 	src/backend/registry.cpp \
 	src/backend/transfer.hpp \
 	src/engine/execute.cpp \
@@ -57,6 +61,16 @@ libcore_la_SOURCES = \
 	src/engine/survey.hpp \
 	src/engine/waves.cpp \
 	src/engine/waves.hpp \
+	src/gemm/courier.cpp \
+	src/gemm/courier.hpp \
+	src/gemm/multiply.cpp \
+	src/gemm/multiply.hpp \
+	src/gemm/operand.cpp \
+	src/gemm/operand.hpp \
+	src/gemm/streaming.cpp \
+	src/gemm/streaming.hpp \
+	src/gemm/tiling.cpp \
+	src/gemm/tiling.hpp \
 	src/layout/column.hpp \
 	src/layout/describe.cpp \
 	src/layout/describe.hpp \

@@ -355,6 +355,53 @@ inline void run(const sheaf_move &move, sheaf_queue queue = nullptr) {
     check(sheaf_move_run(&move, queue));
 }
 
+// BLAS's arguments, for float, double or a std::complex of either.
+template <class T>
+void gemm(char transa, char transb, int64_t m, int64_t n, int64_t k, std::type_identity_t<T> alpha,
+          const T *a, int64_t lda, const T *b, int64_t ldb, std::type_identity_t<T> beta, T *c,
+          int64_t ldc, sheaf_queue queue = nullptr) {
+    if constexpr (std::is_same_v<T, float>)
+        check(sheaf_sgemm(transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, queue));
+    else if constexpr (std::is_same_v<T, double>)
+        check(sheaf_dgemm(transa, transb, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, queue));
+    else if constexpr (std::is_same_v<T, std::complex<float>>)
+        check(sheaf_cgemm(transa, transb, m, n, k, &alpha, a, lda, b, ldb, &beta, c, ldc, queue));
+    else {
+        static_assert(std::is_same_v<T, std::complex<double>>, "sheaf has no GEMM for this");
+        check(sheaf_zgemm(transa, transb, m, n, k, &alpha, a, lda, b, ldb, &beta, c, ldc, queue));
+    }
+}
+
+// One product, for run(). Set its other members as needed. It points to alpha and beta, which is
+// why they cannot be temporaries.
+template <class T, class Scalar>
+    requires std::is_same_v<std::remove_const_t<Scalar>, T>
+sheaf_gemm make_gemm(int64_t m, int64_t n, int64_t k, Scalar &alpha, const T *a,
+                     sheaf_strides a_strides, const T *b, sheaf_strides b_strides, Scalar &beta,
+                     T *c, sheaf_strides c_strides) {
+    return {sizeof(sheaf_gemm),
+            builtin<T>(),
+            m,
+            n,
+            k,
+            1,
+            &alpha,
+            &beta,
+            a,
+            a_strides,
+            b,
+            b_strides,
+            c,
+            c_strides,
+            0,
+            0,
+            0};
+}
+
+inline void run(const sheaf_gemm &gemm, sheaf_queue queue = nullptr) {
+    check(sheaf_gemm_run(&gemm, queue));
+}
+
 class Plan : public detail::Owner<sheaf_plan, sheaf_plan_free> {
 public:
     using Owner::Owner;

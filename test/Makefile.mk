@@ -10,8 +10,14 @@ AM_TESTS_ENVIRONMENT = export SHEAF_TEST_DATA='$(abs_top_srcdir)/test/data' \
 	MPIEXEC='$(MPIEXEC)' MPIEXEC_FLAGS='$(MPIEXEC_FLAGS)';
 
 EXTRA_DIST += test/data test/tools.sh test/library.sh test/missing.sh test/support/tap.sh \
-	test/mpi.sh test/support/mpi.sh
-TESTS = test/tools.sh test/library.sh
+	test/mpi.sh test/support/mpi.sh test/blas.sh
+TESTS = test/tools.sh test/library.sh test/blas.sh
+
+## It is never installed. The -rpath only makes Libtool build it shared.
+check_LTLIBRARIES = test/blas/adapter.la
+test_blas_adapter_la_SOURCES = test/blas/adapter.cpp
+test_blas_adapter_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
+test_blas_adapter_la_LIBADD = libsheaf.la
 
 if HAVE_GTEST
 test_flags = $(AM_CPPFLAGS) -I$(top_srcdir)/test $(GTEST_CFLAGS)
@@ -24,6 +30,8 @@ test_libsupport_a_SOURCES = \
 	test/support/model.hpp \
 	test/support/place.cpp \
 	test/support/place.hpp \
+	test/support/products.cpp \
+	test/support/products.hpp \
 	test/support/properties.cpp \
 	test/support/random.cpp \
 	test/support/random.hpp \
@@ -31,7 +39,8 @@ test_libsupport_a_SOURCES = \
 	test/support/reference.hpp \
 	test/support/scenario.cpp \
 	test/support/scenario.hpp \
-	test/support/tap.hpp
+	test/support/tap.hpp \
+	test/support/vast.hpp
 
 check_PROGRAMS = test/api-test test/tiles-test test/faults-test
 TESTS += test/api-test test/tiles-test test/faults-test
@@ -39,6 +48,8 @@ TESTS += test/api-test test/tiles-test test/faults-test
 test_api_test_CPPFLAGS = $(test_flags)
 test_api_test_LDADD = test/libsupport.a libsheaf.la $(GTEST_LIBS) $(CUDA_LIBS)
 test_api_test_SOURCES = \
+	test/api/gemm.cpp \
+	test/api/gemm_refusals.cpp \
 	test/api/large.cpp \
 	test/api/memories.cpp \
 	test/api/moves.cpp \
@@ -54,6 +65,7 @@ test_tiles_test_LDADD = test/libsupport.a libcore.la $(GTEST_LIBS) $(CUDA_LIBS)
 test_tiles_test_SOURCES = \
 	test/internal/emulator.cpp \
 	test/internal/emulator.hpp \
+	test/internal/gemm_tiling.cpp \
 	test/internal/tiles.cpp
 
 test_faults_test_CPPFLAGS = $(test_flags)
@@ -63,9 +75,11 @@ test_faults_test_SOURCES = test/internal/faults.cpp
 if HAVE_CUDA
 test_api_test_SOURCES += \
 	test/gpu/fixture.hpp \
+	test/gpu/gemm.cpp \
 	test/gpu/kernels.cu \
 	test/gpu/lifetimes.cpp \
 	test/gpu/streams.cpp
+test_tiles_test_SOURCES += test/internal/gemm_kernels.cpp
 test_faults_test_LDFLAGS = \
 	-Wl,--wrap=cudaMallocFromPoolAsync,--wrap=cudaFreeAsync,--wrap=cudaHostAlloc \
 	-Wl,--wrap=cudaEventCreateWithFlags,--wrap=cudaEventDestroy,--wrap=cudaMemPoolCreate \
@@ -91,6 +105,7 @@ test_mpi_test_SOURCES = \
 	test/mpi/mock.hpp \
 	test/mpi/mock_memory.cpp \
 	test/mpi/mock_streams.cpp \
+	test/mpi/products.cpp \
 	test/mpi/refusals.cpp \
 	test/mpi/rig.cpp \
 	test/mpi/rig.hpp \

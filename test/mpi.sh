@@ -83,7 +83,7 @@ run host staged 2 "$anywhere"
 run host staged 3 "$anywhere" 4K
 run host auto 2 'Threads.*'
 run host staged 2 'Threads.*'
-run mock auto 1 "$on_gpu"
+run mock auto 1 "$on_gpu:Products.*"
 run mock auto 2 "$on_gpu:Hidden.*:TwoGpus.*"
 run mock auto 2 'Teardown.*'
 run mock ipc 4 "$on_gpu"

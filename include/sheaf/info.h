@@ -19,7 +19,8 @@ typedef enum sheaf_feature {
     SHEAF_FEATURE_CUDA = 0, /* built with CUDA, whether or not a GPU is present */
     SHEAF_FEATURE_AVX2 = 1, /* built with the AVX2 host path, and this processor runs it */
     SHEAF_FEATURE_MPI = 2,  /* sheaf_mpi.h and its functions exist */
-    SHEAF_FEATURE_HWLOC = 3
+    SHEAF_FEATURE_HWLOC = 3,
+    SHEAF_FEATURE_BLAS = 4 /* GEMM on the processor calls the system's BLAS */
 } sheaf_feature;
 
 /* A feature that this release does not know is absent. */

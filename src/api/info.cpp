@@ -37,7 +37,8 @@ sheaf_status sheaf_has_feature(sheaf_feature feature, int *present) {
         unsigned asked = 0;
         std::memcpy(&asked, &feature, sizeof asked);
         const std::array features{accelerator() != nullptr, host::has_avx2(),
-                                  SHEAF_MPI_NAME[0] != '\0', topology::available()};
+                                  SHEAF_MPI_NAME[0] != '\0', topology::available(),
+                                  host::has_blas()};
         required(present, "present") = asked < features.size() && features[asked] ? 1 : 0;
     });
 }

@@ -2,6 +2,7 @@
 // throws Failure, and leaves the caller's current device as it was.
 #pragma once
 
+#include "backend/product.hpp"
 #include "backend/transfer.hpp"
 
 #include <sheaf/info.h>
@@ -82,6 +83,10 @@ public:
     virtual void follow(Event &event) = 0;
     // By a copy engine, which works beside the kernels.
     virtual void copy(void *dst, const void *src, size_t bytes) = 0;
+    virtual void copy_rows(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+                           size_t row_bytes, size_t rows) = 0;
+    // Device memory for the work that this stream is given while the lease lasts.
+    [[nodiscard]] virtual std::unique_ptr<Lease> borrow(size_t bytes) = 0;
 };
 
 class Devices : public Interface {
@@ -115,11 +120,18 @@ public:
                                                          int device) const = 0;
 };
 
+// The device can reach every operand.
+class Multiplier : public Interface {
+public:
+    virtual void run(const Product &product, Stream &stream) const = 0;
+};
+
 struct Accelerator {
     const Memory &memory;
     const Depot &depot;
     const Devices &devices;
     const Mover &mover;
+    const Multiplier &multiplier;
     // Named ranges for a profiler.
     void (*enter_range)(const char *name);
     void (*leave_range)();

@@ -21,4 +21,9 @@ void run_staged(const Piece &piece, Lane &lane);
 void run_shadowed(const Piece &piece, Lane &lane);
 void run_with_indices_on_host(const Piece &piece, Lane &lane);
 
+// Passes a transfer through `device`'s pinned staging memory, and waits for it. A null stream
+// stands for this thread. The copy engine may serve where the GPU's side is one run in one
+// allocation.
+void relay(const Transfer &transfer, Stream *packer, Stream *unpacker, int device, bool by_engine);
+
 } // namespace sheaf

@@ -14,11 +14,7 @@ constexpr int64_t bulk_bytes = 4 << 20;
 // A GPU's stream, or this thread.
 class End {
 public:
-    End(Residence memory, int device, Lane &lane)
-        : stream_(!memory.on_gpu()
-                      ? nullptr
-                      : &lane.stream(memory.kind == SHEAF_MEMORY_DEVICE ? memory.device : device)) {
-    }
+    End(Stream *stream, bool by_engine) : stream_(stream), by_engine_(by_engine) {}
     End(const End &) = delete;
     End &operator=(const End &) = delete;
 
@@ -36,7 +32,11 @@ public:
     void start(const Transfer &half, size_t slot, bool bulk) {
         if (stream_ == nullptr)
             return bulk ? host::run_bulk(half) : host::run(half);
-        gpu().mover.run(half, *stream_);
+        if (by_engine_)
+            stream_->copy(half.dst.pointer() + half.dst.offset,
+                          half.src.pointer() + half.src.offset, static_cast<size_t>(half.bytes));
+        else
+            gpu().mover.run(half, *stream_);
         done_[slot] = stream_->record();
     }
 
@@ -52,6 +52,7 @@ public:
 
 private:
     Stream *stream_;
+    bool by_engine_;
     std::array<std::unique_ptr<Event>, slots> done_;
 };
 
@@ -60,20 +61,29 @@ private:
 void run_staged(const Piece &piece, Lane &lane) {
     // First, so that the slots are not held while earlier work runs.
     lane.stream(piece.device).wait();
-    const std::unique_ptr<Lease> lease = gpu().memory.lease_staging(piece.device);
+    const auto stream_of = [&](Residence memory) {
+        return !memory.on_gpu() ? nullptr
+                                : &lane.stream(memory.kind == SHEAF_MEMORY_DEVICE ? memory.device
+                                                                                  : piece.device);
+    };
+    relay(piece.transfer, stream_of(piece.src), stream_of(piece.dst), piece.device, false);
+}
+
+void relay(const Transfer &transfer, Stream *packer, Stream *unpacker, int device, bool by_engine) {
+    const std::unique_ptr<Lease> lease = gpu().memory.lease_staging(device);
     const size_t slot_bytes = lease->bytes().size() / slots / 256 * 256;
     const auto buffer = [&](size_t slot) { return &lease->bytes()[slot * slot_bytes]; };
 
-    End producer(piece.src, piece.device, lane), consumer(piece.dst, piece.device, lane);
+    End producer(packer, by_engine), consumer(unpacker, by_engine);
     const size_t lead = producer.asynchronous() ? slots : 1;
-    const bool bulk = piece.transfer.bytes >= bulk_bytes;
+    const bool bulk = transfer.bytes >= bulk_bytes;
     std::array<Transfer, slots> parts;
     int64_t position = 0;
-    for (size_t produced = 0, consumed = 0; position < piece.transfer.bytes || consumed < produced;
+    for (size_t produced = 0, consumed = 0; position < transfer.bytes || consumed < produced;
          ++consumed) {
-        for (; produced - consumed < lead && position < piece.transfer.bytes; ++produced) {
+        for (; produced - consumed < lead && position < transfer.bytes; ++produced) {
             const size_t slot = produced % slots;
-            parts[slot] = piece.transfer.chunk(position, static_cast<int64_t>(slot_bytes));
+            parts[slot] = transfer.chunk(position, static_cast<int64_t>(slot_bytes));
             position += parts[slot].bytes;
             consumer.await(slot);
             producer.start(parts[slot].packing_into(buffer(slot)), slot, bulk);

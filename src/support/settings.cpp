@@ -64,9 +64,9 @@ struct Declaration {
     bool (*parse)(std::string_view, Settings &);
 };
 
-constexpr std::array<Declaration, 6> declarations{{
+constexpr std::array<Declaration, 8> declarations{{
     {"SHEAF_LOG", "off or info", "off",
-     "info prints the kernel of each move, and the transport to each peer, on stderr",
+     "info prints the kernel of each move and product, and the transport to each peer, on stderr",
      [](std::string_view text, Settings &into) {
          return choose(text, into.log, {{"off", false}, {"0", false}, {"info", true}, {"1", true}});
      }},
@@ -101,6 +101,16 @@ constexpr std::array<Declaration, 6> declarations{{
      "the size of the pieces in which a staged exchange sends",
      [](std::string_view text, Settings &into) {
          return parse_size(text, 4096, into.piece_bytes) && into.piece_bytes <= 1 << 30;
+     }},
+    {"SHEAF_GEMM_KERNEL", "auto or portable", "auto",
+     "portable keeps products from Hopper's own kernels, and from the system's BLAS",
+     [](std::string_view text, Settings &into) {
+         return choose(text, into.portable_gemm_only, {{"auto", false}, {"portable", true}});
+     }},
+    {"SHEAF_GEMM_WORKSPACE", "a size of 64K or more", "2G",
+     "the most GPU memory that holds the tiles of a product's host operands",
+     [](std::string_view text, Settings &into) {
+         return parse_size(text, least_gemm_workspace, into.gemm_workspace);
      }},
 }};
 

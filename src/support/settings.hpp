@@ -14,6 +14,8 @@ enum class HostPath : uint8_t { automatic, portable, avx2 };
 
 enum class TransportChoice : uint8_t { automatic, ipc, cuda_aware, staged };
 
+constexpr int64_t least_gemm_workspace = 64 << 10;
+
 struct Settings {
     bool log = false;
     HostPath host_path = HostPath::automatic;
@@ -21,6 +23,8 @@ struct Settings {
     int64_t staging_bytes = 0;
     TransportChoice transport = TransportChoice::automatic;
     int64_t piece_bytes = 0;
+    bool portable_gemm_only = false;
+    int64_t gemm_workspace = 0;
 };
 
 struct SettingReport {

@@ -23,6 +23,13 @@ sheaf_bench_SOURCES += \
 	src/tools/bench/hand_kernels.cu \
 	src/tools/bench/hand_kernels.hpp
 endif
+if HAVE_CUBLAS
+sheaf_bench_LDFLAGS = -R $(CUDA_LIBDIR)
+sheaf_bench_SOURCES += \
+	src/tools/bench/cublas_peer.cpp \
+	src/tools/bench/cublas_peer.hpp \
+	src/tools/bench/gemm_suite.cpp
+endif
 if HAVE_MPI
 sheaf_bench_SOURCES += \
 	src/tools/bench/exchange_suite.cpp \

@@ -1,4 +1,4 @@
-libcore_la_LIBADD = $(HWLOC_LIBS)
+libcore_la_LIBADD += $(HWLOC_LIBS)
 libcore_la_SOURCES += \
 	src/topology/assign.cpp \
 	src/topology/assign.hpp \

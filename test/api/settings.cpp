@@ -74,6 +74,8 @@ TEST(Settings, WithABadValueAreNamed) {
              {"SHEAF_LOG", "loud"},
              {"SHEAF_HOST_PATH", "sse"},
              {"SHEAF_GPU_KERNEL", "x"},
+             {"SHEAF_GEMM_KERNEL", "fast"},
+             {"SHEAF_GEMM_WORKSPACE", "63K"},
              {"SHEAF_STAGING_BYTES", "64"},
              {"SHEAF_STAGING_BYTES", "1.5G"},
              {"SHEAF_STAGING_BYTES", "-8M"},

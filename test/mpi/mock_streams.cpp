@@ -1,3 +1,4 @@
+#include "backend/host/host.hpp"
 #include "engine/execute.hpp"
 #include "mpi/mock.hpp"
 
@@ -93,6 +94,20 @@ public:
         add([=] { return std::memcpy(behind(dst), behind(src), bytes) != nullptr; });
     }
 
+    void copy_rows(void *dst, size_t dst_pitch, const void *src, size_t src_pitch, size_t row_bytes,
+                   size_t rows) override {
+        add([=] {
+            for (size_t row = 0; row < rows; ++row)
+                std::memcpy(static_cast<char *>(behind(dst)) + row * dst_pitch,
+                            static_cast<const char *>(behind(src)) + row * src_pitch, row_bytes);
+            return true;
+        });
+    }
+
+    [[nodiscard]] std::unique_ptr<Lease> borrow(size_t bytes) override {
+        return std::make_unique<Workspace>(*this, bytes);
+    }
+
     void add(std::function<bool()> work) {
         const std::scoped_lock lock(test::device().mutex);
         keep_order();
@@ -119,6 +134,21 @@ public:
     }
 
 private:
+    // It is unmapped when the stream gets there, so a copy that was not waited for faults.
+    class Workspace final : public Lease {
+    public:
+        Workspace(MockStream &stream, size_t bytes)
+            : stream_(stream), block_(mock_depot().lease(Depot::Use::device, bytes, 0)) {}
+        ~Workspace() override {
+            stream_.add([block = std::move(block_)] { return true; });
+        }
+        [[nodiscard]] std::span<std::byte> bytes() const override { return block_->bytes(); }
+
+    private:
+        MockStream &stream_;
+        std::shared_ptr<Lease> block_;
+    };
+
     void keep_order() {
         Device &all = test::device();
         std::erase_if(all.ordered, [](const auto &line) { return line.expired(); });
@@ -205,6 +235,19 @@ public:
     }
 };
 
+class MockMultiplier final : public Multiplier {
+public:
+    void run(const Product &product, Stream &stream) const override {
+        Product own = product;
+        for (Matrix *matrix : {&own.a, &own.b, &own.c})
+            matrix->data = behind(matrix->data);
+        static_cast<MockStream &>(stream).add([own] {
+            host::multiply(own);
+            return true;
+        });
+    }
+};
+
 } // namespace
 
 const Accelerator &mock_backend() {
@@ -212,6 +255,7 @@ const Accelerator &mock_backend() {
                                                     mock_depot(),
                                                     *new MockDevices,
                                                     *new MockMover,
+                                                    *new MockMultiplier,
                                                     [](const char *) {},
                                                     [] {},
                                                     "mock",

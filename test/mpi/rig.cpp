@@ -159,10 +159,10 @@ const sheaf::Accelerator *sheaf::accelerator() {
     if (!mocked())
         return nullptr;
 #endif
-    static const auto *const once =
-        new Accelerator{inner().memory,    *new WatchedDepot,   *new ListedDevices,
-                        *new CountedMover, inner().enter_range, inner().leave_range,
-                        inner().compiler,  inner().version,     inner().architectures};
+    static const auto *const once = new Accelerator{
+        inner().memory,     *new WatchedDepot,    *new ListedDevices,  *new CountedMover,
+        inner().multiplier, inner().enter_range,  inner().leave_range, inner().compiler,
+        inner().version,    inner().architectures};
     return once;
 }
 

@@ -107,9 +107,7 @@ Scenario random_scenario(Random &random, bool arithmetic, bool with_indices) {
 
 void check_random_moves(const Place &place, const Runner &run, uint64_t seed, int rounds,
                         bool arithmetic, bool with_indices) {
-    if (const char *percent = std::getenv("SHEAF_TEST_PERCENT"))
-        rounds = rounds * std::stoi(percent) / 100 + 1;
-    for (int round = 0; round < rounds; ++round) {
+    for (int round = 0; round < share_of(rounds); ++round) {
         Random random(seed << 32 | static_cast<uint64_t>(round));
         ASSERT_TRUE(holds(random_scenario(random, arithmetic, with_indices), place, run, random))
             << "seed " << seed << ", round " << round;

@@ -7,6 +7,11 @@ namespace sheaf::test {
 
 using namespace model;
 
+int share_of(int rounds) {
+    const char *percent = std::getenv("SHEAF_TEST_PERCENT");
+    return percent == nullptr ? rounds : rounds * std::stoi(percent) / 100 + 1;
+}
+
 Numbers Random::numbers(int64_t count, int64_t least, int64_t most) {
     Numbers drawn(static_cast<size_t>(count));
     std::ranges::generate(drawn, [&] { return between(least, most); });

@@ -7,6 +7,9 @@
 
 namespace sheaf::test {
 
+// The rounds of a random test, or SHEAF_TEST_PERCENT of them.
+int share_of(int rounds);
+
 class Random {
 public:
     explicit Random(uint64_t seed) : engine_(seed) {}

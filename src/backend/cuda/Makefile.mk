@@ -4,6 +4,29 @@ if HAVE_CUDA
 libcore_la_SOURCES += $(simt_sources) \
 	src/backend/cuda/backend.cpp \
 	src/backend/cuda/backend.hpp \
+	src/backend/cuda/gemm/cgemm.cu \
+	src/backend/cuda/gemm/choose.cpp \
+	src/backend/cuda/gemm/choose.hpp \
+	src/backend/cuda/gemm/dgemm.cu \
+	src/backend/cuda/gemm/epilogue.cuh \
+	src/backend/cuda/gemm/fma_math.cuh \
+	src/backend/cuda/gemm/job.hpp \
+	src/backend/cuda/gemm/jobs.cpp \
+	src/backend/cuda/gemm/jobs.hpp \
+	src/backend/cuda/gemm/kernels.hpp \
+	src/backend/cuda/gemm/launch.cpp \
+	src/backend/cuda/gemm/launch.hpp \
+	src/backend/cuda/gemm/multiplier.cpp \
+	src/backend/cuda/gemm/panel.cuh \
+	src/backend/cuda/gemm/pipeline.cuh \
+	src/backend/cuda/gemm/portable.cuh \
+	src/backend/cuda/gemm/ptx.cuh \
+	src/backend/cuda/gemm/reduce.cuh \
+	src/backend/cuda/gemm/sgemm.cu \
+	src/backend/cuda/gemm/table.cuh \
+	src/backend/cuda/gemm/tensor_math.cuh \
+	src/backend/cuda/gemm/tiles.hpp \
+	src/backend/cuda/gemm/zgemm.cu \
 	src/backend/cuda/move/batch.cpp \
 	src/backend/cuda/move/batch.hpp \
 	src/backend/cuda/move/block.cuh \

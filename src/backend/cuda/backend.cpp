@@ -10,6 +10,7 @@ const Accelerator &backend() {
                                    depot(),
                                    devices(),
                                    mover(),
+                                   multiplier(),
                                    [](const char *name) { nvtxRangePushA(name); },
                                    [] { nvtxRangePop(); },
                                    SHEAF_CUDA_COMPILER,

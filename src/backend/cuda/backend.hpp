@@ -11,5 +11,6 @@ const Memory &memory();
 const Depot &depot();
 const Devices &devices();
 const Mover &mover();
+const Multiplier &multiplier();
 
 } // namespace sheaf::cuda

@@ -46,6 +46,15 @@ AS_IF([test "$have_cuda" = yes], [
   [CUDA_CPPFLAGS= CUDA_LIBS= CUDA_HIDDEN_LIBS=
    SHEAF_SUMMARY([CUDA], [off: $cuda_why])])
 
+dnl The peer of sheaf-bench's GEMM. The library never uses it.
+have_cublas=no
+AS_IF([test "$have_cuda" = yes && test -f "$cuda_include/cublasXt.h"], [
+  have_cublas=yes
+  AC_DEFINE([SHEAF_HAVE_CUBLAS], [1], [The toolkit has cuBLAS.])
+  CUDA_LIBDIR=$(cuda_quote "$cuda_lib")])
+AM_CONDITIONAL([HAVE_CUBLAS], [test "$have_cublas" = yes])
+AC_SUBST([CUDA_LIBDIR])
+
 AM_CONDITIONAL([HAVE_CUDA], [test "$have_cuda" = yes])
 AC_SUBST([CUDA_COMPILER])
 AC_SUBST([CUDA_ARCH_FLAGS], [$cuda_arch_flags])

@@ -1,4 +1,7 @@
 libcore_la_SOURCES += \
+	src/backend/host/gemm/kernels.hpp \
+	src/backend/host/gemm/multiply.cpp \
+	src/backend/host/gemm/plain.cpp \
 	src/backend/host/host.hpp \
 	src/backend/host/move/box.cpp \
 	src/backend/host/move/box.hpp \
@@ -10,3 +13,7 @@ libcore_la_SOURCES += \
 	src/backend/host/move/pack.cpp \
 	src/backend/host/move/pack.hpp \
 	src/backend/host/move/run.cpp
+if HAVE_BLAS
+libcore_la_SOURCES += src/backend/host/gemm/blas.cpp
+libcore_la_LIBADD += $(BLAS_LIBS)
+endif

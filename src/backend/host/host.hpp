@@ -1,6 +1,7 @@
 // The host backend. It has no queue: its work is done when the call returns.
 #pragma once
 
+#include "backend/product.hpp"
 #include "backend/transfer.hpp"
 
 namespace sheaf::host {
@@ -11,6 +12,9 @@ void run(const Transfer &transfer);
 // The same, for a piece of a move so large that its target would not stay in the cache anyway.
 void run_bulk(const Transfer &transfer);
 
+void multiply(const Product &product);
+
 bool has_avx2();
+bool has_blas();
 
 } // namespace sheaf::host

@@ -19,15 +19,36 @@ __device__ void for_all(int64_t count, Body body) {
         body(index);
 }
 
+__device__ uint64_t word_of(uint64_t bits, Fill fill) {
+    const auto of_double = [](double value) {
+        return static_cast<uint64_t>(__double_as_longlong(value));
+    };
+    const auto of_half = [](uint64_t half) -> uint64_t {
+        return __float_as_uint(static_cast<float>(static_cast<int32_t>(half)) * 0x1p-31F);
+    };
+    const uint64_t mixed = bits ^ bits >> 32;
+    switch (fill) {
+    case Fill::whole_doubles:
+        return of_double(static_cast<double>(bits >> 40));
+    case Fill::float_signs:
+        return (mixed & 0x8000000080000000) | 0x3F8000003F800000;
+    case Fill::double_signs:
+        return of_double(mixed >> 63 != 0 ? -1 : 1);
+    case Fill::floats:
+        return of_half(mixed) | of_half(mixed >> 32) << 32;
+    case Fill::doubles:
+        return of_double(static_cast<double>(static_cast<int64_t>(mixed)) * 0x1p-63);
+    default:
+        return mixed;
+    }
+}
+
 __global__ void fill_kernel(uint64_t *words, int64_t count, uint64_t seed, Fill fill) {
     for_all(count, [&](int64_t index) {
         uint64_t bits = static_cast<uint64_t>(index) + (seed << 40);
         for (int round = 0; round < 3; ++round)
             bits = (bits ^ bits >> 29) * 0x9E3779B97F4A7C15;
-        words[index] =
-            fill == Fill::bytes
-                ? bits ^ bits >> 32
-                : static_cast<uint64_t>(__double_as_longlong(static_cast<double>(bits >> 40)));
+        words[index] = word_of(bits, fill);
     });
 }
 

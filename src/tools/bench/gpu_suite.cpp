@@ -309,14 +309,18 @@ private:
 
 } // namespace
 
+void note_gpu(Report &report) {
+    sheaf_device_info info{};
+    info.struct_size = sizeof info;
+    check(sheaf_device_query(0, &info));
+    report.note("GPU", info.name);
+    report.note("CUDA compiler", tools::build_fact(SHEAF_BUILD_CUDA_COMPILER));
+}
+
 void run_gpu_suite(Report &report) {
     std::optional<Gpu> gpu;
     if (!report.list_only) {
-        sheaf_device_info info{};
-        info.struct_size = sizeof info;
-        check(sheaf_device_query(0, &info));
-        report.note("GPU", info.name);
-        report.note("CUDA compiler", tools::build_fact(SHEAF_BUILD_CUDA_COMPILER));
+        note_gpu(report);
         gpu.emplace(report);
     }
     const auto workload = [&](const std::string &name,

@@ -16,7 +16,7 @@ Checks each workload's result, then times it beside its peers. Progress goes to 
 A wrong result gives exit status 1; a missed target does not.
 
       --suite=NAME    gpu, host or all, which is both (default: gpu if there is one, else host);
-                      or exchange, under mpiexec with at least 2 ranks
+                      gemm, beside cuBLAS; or exchange, under mpiexec with at least 2 ranks
       --filter=REGEX  only the workloads whose name matches
       --list          name the workloads, and run none
       --repeats=N     take the median of N times (default: 31)
@@ -33,9 +33,10 @@ struct Options {
     void take(int letter, const std::string &value) {
         switch (letter) {
         case 's':
-            if (value != "gpu" && value != "host" && value != "all" && value != "exchange")
+            if (value != "gpu" && value != "host" && value != "all" && value != "gemm" &&
+                value != "exchange")
                 throw UsageError("--suite is \"" + value +
-                                 "\", and must be gpu, host, all or exchange");
+                                 "\", and must be gpu, host, all, gemm or exchange");
             suite = value;
             break;
         case 'f':
@@ -74,8 +75,15 @@ void run_in_one_process(Options &options) {
             std::fprintf(stderr, "Running the host suite: %s.\n", why_none);
     }
     if (options.suite != "host" && gpus == 0 && !report.list_only)
-        throw std::runtime_error(std::string("the gpu suite cannot run: ") + why_none);
+        throw std::runtime_error("the " + std::string(options.suite == "gemm" ? "gemm" : "gpu") +
+                                 " suite cannot run: " + why_none);
 
+    if (options.suite == "gemm")
+#ifdef SHEAF_HAVE_CUBLAS
+        return run_gemm_suite(report);
+#else
+        throw std::runtime_error("the gemm suite cannot run: configure found no cublasXt.h");
+#endif
 #ifdef SHEAF_HAVE_CUDA
     if (options.suite != "host")
         run_gpu_suite(report);

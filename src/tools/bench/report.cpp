@@ -76,8 +76,7 @@ void Report::print_table() const {
         std::printf("%-22s %-9s %9.2f %-5s %6.3f ", result.workload.c_str(),
                     result.operation.c_str(), result.ours, result.unit.c_str(), result.ratio());
         if (result.target)
-            std::printf("%6.2f %-6s", *result.target,
-                        result.ratio() <= *result.target ? "met" : "MISSED");
+            std::printf("%6.2f %-6s", *result.target, result.met() ? "met" : "MISSED");
         else
             std::printf("%6s %-6s", "-", "");
         std::printf(" %8s", result.launches ? std::to_string(*result.launches).c_str() : "-");
@@ -104,7 +103,7 @@ void Report::print_json() const {
                     result.ratio());
         if (result.target)
             std::printf(R"(, "target": %.4g, "met": %s)", *result.target,
-                        result.ratio() <= *result.target ? "true" : "false");
+                        result.met() ? "true" : "false");
         if (result.launches)
             std::printf(", \"launches\": %d", *result.launches);
         std::printf("}");

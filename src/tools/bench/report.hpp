@@ -15,7 +15,6 @@ struct Peer {
     double value;
 };
 
-// Less is better in every unit, so a ratio of at most the target meets it.
 struct Result {
     std::string workload;
     std::string operation;
@@ -24,8 +23,10 @@ struct Result {
     std::optional<double> target;
     std::optional<int> launches = std::nullopt;
     std::string unit = "us";
+    bool is_speed = false; // so more is better
 
     [[nodiscard]] double ratio() const { return ours / peers.at(0).value; }
+    [[nodiscard]] bool met() const { return is_speed ? ratio() >= *target : ratio() <= *target; }
 };
 
 class Report {
@@ -60,7 +61,11 @@ private:
     std::vector<Result> results_;
 };
 
+// Records which GPU and which CUDA compiler the figures are of.
+void note_gpu(Report &report);
+
 void run_gpu_suite(Report &report);
+void run_gemm_suite(Report &report);
 void run_host_suite(Report &report, bool driver_started);
 void run_exchange_suite(Report &report);
 

@@ -12,16 +12,6 @@
 namespace sheaf::cuda {
 namespace {
 
-void run_with_workspace(const simt::Launch &sorted, IndexReport *report, cudaStream_t stream) {
-    void *memory = nullptr;
-    check(cudaMallocFromPoolAsync(&memory, ordered_workspace_bytes(sorted),
-                                  current_context().services().workspaces, stream),
-          "cudaMallocFromPoolAsync");
-    const auto release = [stream](void *workspace) { succeeded(cudaFreeAsync(workspace, stream)); };
-    const std::unique_ptr<void, decltype(release)> workspace(memory, release);
-    run_ordered(sorted, report, static_cast<std::byte *>(memory), stream);
-}
-
 // The plan of a struct's members holds for all buffers of one alignment, so it stays with the node,
 // beside its image. False if the general kernel must serve.
 bool run_as_members(const Node &node, Transfer transfer, CudaStream &stream) {
@@ -71,10 +61,9 @@ bool run_on_copy_engine(const Transfer &transfer, CudaStream &stream) {
     if (settings().log)
         log_line("SHEAF_REPLACE of ", transfer.bytes, " bytes: copy engine, on GPU ",
                  stream.device());
-    check(cudaMemcpy2DAsync(dst.pointer(), static_cast<size_t>(rows.dst_stride), src.pointer(),
-                            static_cast<size_t>(rows.src_stride), static_cast<size_t>(box.run),
-                            static_cast<size_t>(rows.count), cudaMemcpyDefault, stream.handle()),
-          "cudaMemcpy2DAsync");
+    stream.copy_rows(dst.pointer(), static_cast<size_t>(rows.dst_stride), src.pointer(),
+                     static_cast<size_t>(rows.src_stride), static_cast<size_t>(box.run),
+                     static_cast<size_t>(rows.count));
     return true;
 }
 
@@ -107,7 +96,8 @@ public:
         for (const auto &table : used)
             uses.emplace_back(*table, stream);
         if (move.kernel() == simt::Kernel::ordered)
-            run_with_workspace(move, report, stream.handle());
+            run_ordered(move, report, stream.borrow(ordered_workspace_bytes(move))->bytes().data(),
+                        stream.handle());
         else
             launch_alone(move, report, stream.handle());
     }

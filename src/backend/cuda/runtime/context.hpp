@@ -23,7 +23,7 @@ public:
     // Stream-ordered allocation, since cudaMalloc and cudaFree may wait for the whole device.
     struct Services {
         cudaMemPool_t tables = nullptr;
-        cudaMemPool_t workspaces = nullptr; // of moves outside plans
+        cudaMemPool_t workspaces = nullptr; // of products, and of moves outside plans
         cudaStream_t upload = nullptr;      // never waits for a caller's stream
         cudaStream_t release = nullptr;     // waits for the last users of what it frees
     };

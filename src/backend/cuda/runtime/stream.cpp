@@ -39,6 +39,28 @@ private:
     cudaEvent_t handle_ = nullptr;
 };
 
+class Workspace final : public Lease {
+public:
+    Workspace(size_t bytes, cudaStream_t stream) : context_(current_context()), stream_(stream) {
+        void *memory = nullptr;
+        check(cudaMallocFromPoolAsync(&memory, bytes, context_.services().workspaces, stream),
+              "cudaMallocFromPoolAsync");
+        bytes_ = {static_cast<std::byte *>(memory), bytes};
+    }
+
+    ~Workspace() override {
+        if (const Scope scope(context_); scope.entered())
+            succeeded(cudaFreeAsync(bytes_.data(), stream_));
+    }
+
+    [[nodiscard]] std::span<std::byte> bytes() const override { return bytes_; }
+
+private:
+    Context &context_;
+    cudaStream_t stream_;
+    std::span<std::byte> bytes_;
+};
+
 void refuse_during_capture(Stream &stream) {
     if (stream.capturing())
         fail(SHEAF_ERR_UNSUPPORTED,
@@ -129,6 +151,19 @@ void CudaStream::follow(Event &event) {
 void CudaStream::copy(void *dst, const void *src, size_t bytes) {
     const Scope scope = enter();
     check(cudaMemcpyAsync(dst, src, bytes, cudaMemcpyDefault, handle_), "cudaMemcpyAsync");
+}
+
+void CudaStream::copy_rows(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+                           size_t row_bytes, size_t rows) {
+    const Scope scope = enter();
+    check(cudaMemcpy2DAsync(dst, dst_pitch, src, src_pitch, row_bytes, rows, cudaMemcpyDefault,
+                            handle_),
+          "cudaMemcpy2DAsync");
+}
+
+std::unique_ptr<Lease> CudaStream::borrow(size_t bytes) {
+    const Scope scope = enter();
+    return std::make_unique<Workspace>(bytes, handle_);
 }
 
 } // namespace sheaf::cuda

@@ -1,0 +1,37 @@
+// The cost model that picks a product's tiles and slices.
+#pragma once
+
+#include "backend/cuda/gemm/tiles.hpp"
+
+#include <vector>
+
+namespace sheaf::cuda::gemm {
+
+struct Chip {
+    int processors;
+    bool pipelined; // it runs Hopper's kernels
+};
+
+// How a product is cut into units. See Schedule.
+struct Cut {
+    size_t tile = 0; // among those of the precision
+    int64_t sliced_tiles = 0;
+    int64_t slice_depth = 0;
+    double microseconds = 0; // as predicted
+};
+
+struct Launch {
+    Product product;
+    Cut cut;
+
+    [[nodiscard]] const Tile &tile() const { return tiles_of(product.precision)[cut.tile]; }
+    [[nodiscard]] int64_t slices() const;
+    [[nodiscard]] int64_t partial_bytes() const;
+};
+
+int64_t tile_count(const Product &product, const Tile &tile);
+
+// One launch, or with ragged edges up to three. They depend on the sizes and the chip alone.
+std::vector<Launch> choose(const Product &product, const Chip &chip);
+
+} // namespace sheaf::cuda::gemm

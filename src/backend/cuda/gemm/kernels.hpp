@@ -1,0 +1,27 @@
+// The GEMM kernels, as handles for cudaLaunchKernel. Only their own files need the CUDA compiler.
+#pragma once
+
+#include "backend/cuda/gemm/tiles.hpp"
+
+namespace sheaf::cuda::gemm {
+
+// Each takes a Job.
+struct Kernel {
+    const void *plain;
+    const void *opposed; // for when just one factor is conjugated
+    int threads;
+    int shared_bytes;
+};
+
+struct Kernels {
+    std::span<const Kernel> of_tiles;
+    const void *reduce; // takes a Job, and the tile's rows and columns
+};
+
+constexpr int reduce_threads = 256;
+
+// Each precision has a file of its own, so that they compile side by side.
+template <Precision precision>
+Kernels kernels();
+
+} // namespace sheaf::cuda::gemm

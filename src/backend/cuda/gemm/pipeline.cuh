@@ -1,0 +1,194 @@
+// Hopper's kernel. A block stays for many units. Its producer warps copy stages into a ring, and
+// run ahead into the next unit while its consumer warps multiply and write.
+#pragma once
+
+#include "backend/cuda/gemm/epilogue.cuh"
+#include "backend/cuda/gemm/panel.cuh"
+
+namespace sheaf::cuda::gemm {
+
+template <class Shape>
+class Ring {
+public:
+    static constexpr int stage_bytes =
+        Panel<Shape, Shape::rows>::bytes + Panel<Shape, Shape::columns>::bytes;
+    static constexpr int bytes = Shape::stages * (stage_bytes + 2 * Barrier::bytes);
+
+    SHEAF_DEVICE explicit Ring(uint32_t base) : base_(base) {}
+
+    [[nodiscard]] SHEAF_DEVICE uint32_t stage() const { return base_ + index_ * stage_bytes; }
+    [[nodiscard]] SHEAF_DEVICE uint32_t parity() const { return parity_; }
+
+    // Passes when every producer thread's copies into the stage have landed.
+    [[nodiscard]] SHEAF_DEVICE Barrier filled() const {
+        return {base_ + Shape::stages * stage_bytes + index_ * Barrier::bytes};
+    }
+    // Passes when every consumer thread has read the stage.
+    [[nodiscard]] SHEAF_DEVICE Barrier emptied() const {
+        return {filled().address + Shape::stages * Barrier::bytes};
+    }
+
+    SHEAF_DEVICE void advance() {
+        if (++index_ == Shape::stages) {
+            index_ = 0;
+            parity_ ^= 1;
+        }
+    }
+
+    SHEAF_DEVICE void release() {
+        emptied().arrive();
+        advance();
+    }
+
+private:
+    uint32_t base_;
+    uint32_t index_ = 0;
+    uint32_t parity_ = 0;
+};
+
+// The consumers will need the tile's old values once they have drained the ring.
+template <class Shape>
+SHEAF_DEVICE void prefetch_tile(const Job<typename Shape::Real> &job, const Unit &unit,
+                                int thread) {
+    constexpr int line_bytes = 128, line_rows = line_bytes / Shape::element;
+    constexpr int lines = Shape::rows / line_rows;
+    if (unit.partial >= 0 || (job.c.beta[0] == 0 && job.c.beta[1] == 0))
+        return;
+    const char *tile = corner(job.c, unit);
+#pragma unroll 1
+    for (auto index = static_cast<unsigned>(thread); index < lines * Shape::columns;
+         index += Shape::producers * warp_threads) {
+        const unsigned row = index % lines * line_rows, column = index / lines;
+        if (unit.row + row < job.schedule.m && unit.column + column < job.schedule.n)
+            prefetch_to_l2(tile + row * job.c.row_stride + column * job.c.column_stride);
+    }
+}
+
+template <class Shape>
+SHEAF_DEVICE void produce(const Job<typename Shape::Real> &job, Ring<Shape> ring, int thread) {
+    using A = Panel<Shape, Shape::rows>;
+    using B = Panel<Shape, Shape::columns>;
+    const Schedule &schedule = job.schedule;
+    for (uint32_t index = blockIdx.x; index < schedule.units; index += gridDim.x) {
+        const Unit unit = schedule.unit(index, Shape::rows, Shape::columns);
+        typename A::Window a(job.a, unit, unit.row, schedule.m);
+        typename B::Window b(job.b, unit, unit.column, schedule.n);
+#pragma unroll 1
+        for (int left = unit.depth; left > 0; left -= Shape::depth) {
+            a.valid_depth = b.valid_depth = min(left, Shape::depth);
+            ring.emptied().wait(ring.parity() ^ 1);
+            A::fill(ring.stage(), job.a, a, thread);
+            B::fill(ring.stage() + A::bytes, job.b, b, thread);
+            ring.filled().arrive_after_copies();
+            ring.advance();
+            a.from += Shape::depth * job.a.depth_stride;
+            b.from += Shape::depth * job.b.depth_stride;
+        }
+        prefetch_tile<Shape>(job, unit, thread);
+    }
+    wait_for_copies();
+}
+
+// For the tensor cores, where the other warp of a scheduler hides this one's loads.
+template <class Shape, class Math>
+SHEAF_DEVICE void multiply_stages(Math &math, Ring<Shape> &ring, int depth) {
+#pragma unroll 1
+    for (; depth > 0; depth -= Shape::depth) {
+        ring.filled().wait(ring.parity());
+        Cursor cursor = math.start(ring.stage());
+        int left = min(depth, Shape::depth);
+#pragma unroll 1
+        do {
+#pragma unroll
+            for (int deep = 0; deep < Shape::turn; deep += Math::slice_depth) {
+                typename Math::Slice slice;
+                math.load(slice, cursor, deep);
+                math.multiply(slice);
+            }
+            math.advance(cursor, Shape::turn);
+            left -= Shape::turn;
+        } while (Shape::turn < Shape::depth && left > 0);
+        ring.release();
+    }
+}
+
+// Each slice is read from shared memory while the one before it is multiplied, across stages too.
+template <class Shape, class Math>
+SHEAF_DEVICE void multiply_stages_reading_ahead(Math &math, Ring<Shape> &ring, int depth) {
+    static_assert(Math::slice_depth == 1 && Shape::turn % 2 == 0);
+    typename Math::Slice slices[2];
+    ring.filled().wait(ring.parity());
+    Cursor cursor = math.start(ring.stage());
+    math.load(slices[0], cursor, 0);
+#pragma unroll 1
+    for (int left = min(depth, Shape::depth);;) {
+        unrolled<1, Shape::turn>([&]<int deep>() SHEAF_INLINED {
+            math.load(slices[deep % 2], cursor, deep);
+            math.multiply(slices[1 - deep % 2]);
+        });
+        math.advance(cursor, Shape::turn);
+        left -= Shape::turn;
+        if (left <= 0) {
+            ring.release();
+            depth -= Shape::depth;
+            if (depth <= 0)
+                break;
+            ring.filled().wait(ring.parity());
+            cursor = math.start(ring.stage());
+            left = min(depth, Shape::depth);
+        }
+        math.load(slices[0], cursor, 0);
+        math.multiply(slices[1]);
+    }
+    math.multiply(slices[1]);
+}
+
+template <class Shape, class Math>
+SHEAF_DEVICE void consume(const Job<typename Shape::Real> &job, Ring<Shape> ring, int thread) {
+    static_assert(Shape::depth % Shape::turn == 0);
+    Math math(job.a, job.b, thread);
+    for (uint32_t index = blockIdx.x; index < job.schedule.units; index += gridDim.x) {
+        math.clear();
+        const int depth = job.schedule.unit(index, Shape::rows, Shape::columns).depth;
+        if constexpr (Shape::tensor_cores)
+            multiply_stages(math, ring, depth);
+        else
+            multiply_stages_reading_ahead(math, ring, depth);
+        write_unit<Shape>(math, job, job.schedule.unit(index, Shape::rows, Shape::columns));
+    }
+}
+
+// Elsewhere the kernel is empty, and its bound of one thread tells the host so.
+#if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
+template <class Shape, class Math>
+__global__ void __launch_bounds__(1) pipelined(const __grid_constant__ Job<typename Shape::Real>) {}
+#else
+template <class Shape, class Math>
+__global__ void __launch_bounds__(Shape::threads, Shape::blocks)
+    pipelined(const __grid_constant__ Job<typename Shape::Real> job) {
+    alignas(128) extern __shared__ unsigned char ring_memory[];
+    constexpr int consumer_threads = Shape::consumers * warp_threads;
+    const Ring<Shape> ring(shared_address(ring_memory));
+    const auto thread = static_cast<int>(threadIdx.x);
+    if (thread < Shape::stages) {
+        Barrier{ring.filled().address + thread * Barrier::bytes}.initialise(Shape::producers *
+                                                                            warp_threads);
+        Barrier{ring.emptied().address + thread * Barrier::bytes}.initialise(consumer_threads);
+    }
+    __syncthreads(); // no one uses a barrier before it is initialised
+
+    // Three warpgroups start with 168 registers a thread, of which the producers need few.
+    constexpr bool trades_registers = Shape::consumers == 8 && Shape::producers == 4;
+    if (thread >= consumer_threads) {
+        if constexpr (trades_registers)
+            give_up_registers<56>();
+        produce<Shape>(job, ring, thread - consumer_threads);
+    } else {
+        if constexpr (trades_registers)
+            take_registers<224>();
+        consume<Shape, Math>(job, ring, thread);
+    }
+}
+#endif
+
+} // namespace sheaf::cuda::gemm

@@ -1,0 +1,65 @@
+// Adds the slices of the sliced tiles, in a fixed order, and writes C.
+#pragma once
+
+#include "backend/cuda/gemm/epilogue.cuh"
+#include "backend/cuda/gemm/kernels.hpp"
+
+namespace sheaf::cuda::gemm {
+
+// A column of threads takes one vector and shares its slices, so that a few tiles of many slices
+// still keep many loads in flight.
+template <class Real, int parts>
+__global__ void __launch_bounds__(reduce_threads)
+    reduce(const __grid_constant__ Job<Real> job, int tile_rows, int tile_columns) {
+    constexpr int reals = Vector<Real>::reals, width = reals / parts;
+    __shared__ Real shares[reals][reduce_threads];
+    const Schedule &schedule = job.schedule;
+    const Unit unit = schedule.unit(schedule.whole_tiles + blockIdx.y, tile_rows, tile_columns);
+    const auto first = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x) * width;
+    const int row = first % tile_rows, column = first / tile_rows;
+    const auto rows = static_cast<int>(lesser<int64_t>(width, schedule.m - unit.row - row));
+    const bool inside = rows > 0 && column < tile_columns && unit.column + column < schedule.n;
+
+    Vector<Real> sum{};
+    if (inside) {
+        const int64_t tile_bytes = job.partials.batch_stride;
+        const char *from =
+            job.partials.data + blockIdx.y * tile_bytes + first * job.partials.row_stride;
+        constexpr uint32_t together = 4;
+        for (uint32_t slice = threadIdx.y; slice < schedule.slices;
+             slice += together * blockDim.y) {
+            Vector<Real> terms[together] = {};
+#pragma unroll
+            for (uint32_t at = 0; at < together; ++at)
+                if (const uint32_t next = slice + at * blockDim.y; next < schedule.slices)
+                    load_global(terms[at],
+                                from + next * schedule.sliced_tiles.divisor * tile_bytes);
+#pragma unroll
+            for (const Vector<Real> &term : terms)
+#pragma unroll
+                for (int at = 0; at < reals; ++at)
+                    sum.at[at] += term.at[at];
+        }
+    }
+#pragma unroll
+    for (int at = 0; at < reals; ++at)
+        shares[at][threadIdx.y * blockDim.x + threadIdx.x] = sum.at[at];
+    __syncthreads(); // the first row reads every row's share
+    if (!inside || threadIdx.y != 0)
+        return;
+    for (unsigned other = 1; other < blockDim.y; ++other)
+#pragma unroll
+        for (int at = 0; at < reals; ++at)
+            sum.at[at] += shares[at][other * blockDim.x + threadIdx.x];
+
+    char *to = corner(job.c, unit) + row * job.c.row_stride + column * job.c.column_stride;
+    const auto update = [&](const auto &writer) {
+        writer.write(to, rows, sum, writer.reads() ? writer.read(to, rows) : Vector<Real>{});
+    };
+    if (job.c.vectors && rows == width)
+        update(Writer<Real, parts, true>{job.c});
+    else
+        update(Writer<Real, parts, false>{job.c});
+}
+
+} // namespace sheaf::cuda::gemm

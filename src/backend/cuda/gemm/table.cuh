@@ -1,0 +1,63 @@
+// Makes the kernels of a precision from its tiles.
+#pragma once
+
+#include "backend/cuda/gemm/fma_math.cuh"
+#include "backend/cuda/gemm/kernels.hpp"
+#include "backend/cuda/gemm/pipeline.cuh"
+#include "backend/cuda/gemm/portable.cuh"
+#include "backend/cuda/gemm/reduce.cuh"
+#include "backend/cuda/gemm/tensor_math.cuh"
+
+#include <utility>
+
+namespace sheaf::cuda::gemm {
+
+// A tile as the constants that device code may name.
+template <Precision precision, size_t index>
+class ShapeOf {
+    static constexpr Tile tile = tiles_of(precision)[index];
+
+public:
+    using Real = std::conditional_t<real_bytes(precision) == sizeof(float), float, double>;
+    static constexpr int parts = is_complex(precision) ? 2 : 1;
+    static constexpr int element = element_bytes(precision);
+    static constexpr int rows = tile.rows, columns = tile.columns, depth = tile.depth;
+    static constexpr int warp_rows = tile.warp_rows, warp_columns = tile.warp_columns;
+    static constexpr int stages = tile.stages, producers = tile.producers, blocks = tile.blocks;
+    static constexpr int turn = tile.turn, slice = 8;
+    static constexpr int consumers = rows / warp_rows * (columns / warp_columns);
+    static constexpr int threads = (consumers + producers) * warp_threads;
+    static constexpr bool tensor_cores = sizeof(Real) == sizeof(double) && !tile.portable();
+};
+
+template <class Shape>
+Kernel kernel_of() {
+    const auto handle = [](auto *kernel) { return reinterpret_cast<const void *>(kernel); };
+    if constexpr (Shape::stages == 0) {
+        return {handle(&portable<Shape>), handle(&portable<Shape>), Shape::threads, 0};
+    } else if constexpr (Shape::tensor_cores) {
+        using Math =
+            std::conditional_t<Shape::parts == 1, RealTensorMath<Shape>, ComplexTensorMath<Shape>>;
+        const void *only = handle(&pipelined<Shape, Math>);
+        return {only, only, Shape::threads, Ring<Shape>::bytes};
+    } else {
+        return {handle(&pipelined<Shape, FmaMath<Shape>>),
+                handle(&pipelined<Shape, FmaMath<Shape, Shape::parts == 2>>), Shape::threads,
+                Ring<Shape>::bytes};
+    }
+}
+
+template <Precision precision, size_t... indices>
+auto kernels_of(std::index_sequence<indices...> /*all*/) {
+    return std::array{kernel_of<ShapeOf<precision, indices>>()...};
+}
+
+template <Precision precision>
+Kernels kernels() {
+    using Shape = ShapeOf<precision, 0>;
+    static const auto all =
+        kernels_of<precision>(std::make_index_sequence<tiles_of(precision).size()>{});
+    return {all, reinterpret_cast<const void *>(&reduce<typename Shape::Real, Shape::parts>)};
+}
+
+} // namespace sheaf::cuda::gemm

@@ -1,0 +1,7 @@
+#include "backend/cuda/gemm/table.cuh"
+
+namespace sheaf::cuda::gemm {
+
+template Kernels kernels<Precision::z>();
+
+} // namespace sheaf::cuda::gemm

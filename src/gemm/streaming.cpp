@@ -1,0 +1,239 @@
+#include "gemm/streaming.hpp"
+
+#include "engine/queue.hpp"
+#include "gemm/courier.hpp"
+#include "gemm/operand.hpp"
+#include "gemm/tiling.hpp"
+#include "support/settings.hpp"
+
+#include <utility>
+
+namespace sheaf {
+namespace {
+
+// Tiles go up, are multiplied and come down on three streams, all of which end in the caller's.
+class Streams {
+public:
+    Streams(Stream &callers, bool overlapped) : work(callers) {
+        if (!overlapped)
+            return;
+        const std::unique_ptr<Event> begun = work.record();
+        for (auto *side : {&up_, &down_}) {
+            *side = gpu().devices.create_side_stream(work.device());
+            (*side)->follow(*begun);
+        }
+    }
+    Streams(const Streams &) = delete;
+    Streams &operator=(const Streams &) = delete;
+
+    // After a failure too, the workspace is freed only behind the copies.
+    ~Streams() {
+        try {
+            join();
+        } catch (...) { // NOLINT(bugprone-empty-catch): the first failure is the one to report
+        }
+    }
+
+    void join() {
+        for (auto *side : {&up_, &down_})
+            if (const std::unique_ptr<Stream> ended = std::move(*side))
+                work.follow(*ended->record());
+    }
+
+    Stream &up() { return up_ ? *up_ : work; }
+    Stream &down() { return down_ ? *down_ : work; }
+
+    Stream &work;
+
+private:
+    std::unique_ptr<Stream> up_, down_;
+};
+
+// One operand's tiles on the GPU. Slots are taken in turn, and a tile that is still there is
+// reused.
+class Shelf {
+public:
+    Shelf(Tiling::Ring ring, std::byte *memory, sheaf_memory home, Precision precision,
+          Streams &streams)
+        : slots_(static_cast<size_t>(ring.slots)), home_(home), precision_(precision),
+          streams_(streams) {
+        for (Slot &slot : slots_)
+            slot.memory = std::exchange(memory, memory + ring.slot_bytes);
+    }
+
+    // The tile as the next work will find it. Without `fetch`, a new one holds anything.
+    Matrix take(const Matrix &tile, bool fetch) {
+        if (slots_.empty())
+            return tile;
+        Matrix wanted = tile;
+        if (wanted.batch.stride == 0)
+            wanted.batch.count = 1;
+        const auto known = std::ranges::find(slots_, wanted, &Slot::tile);
+        taken_ = known != slots_.end() ? &*known : &fill_next(wanted, fetch);
+        Matrix copy = packed_at(taken_->memory, wanted, precision_);
+        if (tile.batch.stride == 0)
+            copy.batch = tile.batch;
+        return copy;
+    }
+
+    // These two are about the tile that was taken last.
+    void mark_used(const std::shared_ptr<Event> &until) {
+        if (taken_ != nullptr)
+            taken_->busy = until;
+    }
+
+    // A copy to pageable memory blocks, so it waits until the slot is needed.
+    void send_home() {
+        if (taken_ == nullptr)
+            return;
+        taken_->owed = true;
+        if (home_ != SHEAF_MEMORY_PAGEABLE)
+            settle(*taken_);
+    }
+
+    void settle_all() {
+        for (size_t age = 0; age < slots_.size(); ++age)
+            settle(slots_[(next_ + age) % slots_.size()]);
+    }
+
+private:
+    struct Slot {
+        std::byte *memory = nullptr;
+        Matrix tile{};
+        std::shared_ptr<Event> busy;
+        bool owed = false; // to the host
+    };
+
+    void settle(Slot &slot) {
+        if (!std::exchange(slot.owed, false))
+            return;
+        streams_.down().follow(*slot.busy);
+        carry(slot.tile, precision_, home_, slot.memory, Direction::down, streams_.down());
+        slot.busy = streams_.down().record();
+    }
+
+    Slot &fill_next(const Matrix &tile, bool fetch) {
+        Slot &slot = slots_[std::exchange(next_, (next_ + 1) % slots_.size())];
+        settle(slot);
+        slot.tile = tile;
+        if (slot.busy)
+            (fetch ? streams_.up() : streams_.work).follow(*slot.busy);
+        if (fetch) {
+            carry(tile, precision_, home_, slot.memory, Direction::up, streams_.up());
+            streams_.work.follow(*streams_.up().record());
+        }
+        return slot;
+    }
+
+    std::vector<Slot> slots_;
+    size_t next_ = 0;
+    Slot *taken_ = nullptr;
+    sheaf_memory home_;
+    Precision precision_;
+    Streams &streams_;
+};
+
+std::unique_ptr<Lease> borrow_workspace(const Tiling &tiling, Stream &stream) {
+    try {
+        return stream.borrow(static_cast<size_t>(tiling.bytes()));
+    } catch (const Failure &failure) {
+        if (failure.status() != SHEAF_ERR_NO_MEMORY)
+            throw;
+        fail(SHEAF_ERR_NO_MEMORY, "GPU ", stream.device(), " has no room for a workspace of ",
+             tiling.bytes(), " bytes: lower SHEAF_GEMM_WORKSPACE or workspace_bytes");
+    }
+}
+
+class Pipeline {
+public:
+    Pipeline(const Product &product, const Homes &homes, const Tiling &tiling, Stream &stream)
+        : tiling_(tiling), workspace_(borrow_workspace(tiling, stream)),
+          streams_(stream, !one_step(product, tiling) && !stream.capturing()),
+          a_(tiling.a, memory(0), homes.a.kind, product.precision, streams_),
+          b_(tiling.b, memory(tiling.a.bytes()), homes.b.kind, product.precision, streams_),
+          c_(tiling.c, memory(tiling.a.bytes() + tiling.b.bytes()), homes.c.kind, product.precision,
+             streams_) {}
+
+    // The last panels go strip by strip, so that early strips leave while later ones are finished.
+    void run_block(const Product &block) {
+        const int64_t k = block.k(), depth = std::max<int64_t>(tiling_.depth, 1);
+        const int64_t closing =
+            std::max<int64_t>((k - 1) / depth + 1 - (panels_in_flight - 1), 0) * depth;
+        const auto sweep = [&](Range deep) {
+            for_each_range(block.n(), tiling_.strip_columns, [&](Range strip) {
+                for_each_range(deep.count, depth, [&](Range panel) {
+                    panel.first += deep.first;
+                    step(block.part({0, block.m()}, strip, panel, {0, block.batch()}),
+                         panel.first + panel.count == k);
+                });
+            });
+        };
+        if (closing > 0)
+            for_each_range(closing, depth, sweep);
+        sweep({closing, k - closing});
+    }
+
+    void finish() {
+        c_.settle_all();
+        streams_.join();
+    }
+
+private:
+    static bool one_step(const Product &product, const Tiling &tiling) {
+        return tiling.rows == product.m() && tiling.strip_columns == product.n() &&
+               tiling.depth == product.k() && tiling.matrices == product.batch();
+    }
+
+    [[nodiscard]] std::byte *memory(int64_t offset) const {
+        return workspace_->bytes().data() + offset;
+    }
+
+    void step(Product part, bool completes) {
+        part.a = a_.take(part.a, true);
+        part.b = b_.take(part.b, true);
+        part.c = c_.take(part.c, part.beta != 0.0);
+        gpu().multiplier.run(part, streams_.work);
+        const std::shared_ptr<Event> done = streams_.work.record();
+        for (Shelf *shelf : {&a_, &b_, &c_})
+            shelf->mark_used(done);
+        if (completes)
+            c_.send_home();
+    }
+
+    const Tiling &tiling_;
+    std::unique_ptr<Lease> workspace_;
+    Streams streams_;
+    Shelf a_, b_, c_;
+};
+
+} // namespace
+
+void multiply_in_tiles(const Product &given, const Homes &given_homes, int64_t workspace_bytes,
+                       Stream &stream) {
+    // Strips cut the columns, so those are to be the longer side.
+    const bool turn = given.m() > given.n();
+    const Product product = turn ? given.transposed() : given;
+    const Homes homes = turn ? Homes{given_homes.b, given_homes.a, given_homes.c} : given_homes;
+    const bool reads = product.k() > 0;
+    const Tiling tiling =
+        tile(product, {reads && !homes.a.on_gpu(), reads && !homes.b.on_gpu(), !homes.c.on_gpu()},
+             workspace_bytes);
+    if (settings().log)
+        log_line(letter(product.precision), "gemm from the host: blocks of ", tiling.rows, " x ",
+                 tiling.columns, ", panels of ", tiling.depth, ", workspace of ", tiling.bytes(),
+                 " bytes");
+    if (homes.any_pageable())
+        stream.wait(); // earlier work may still use what the processor is about to touch
+
+    Pipeline pipeline(product, homes, tiling, stream);
+    for_each_range(product.batch(), tiling.matrices, [&](Range matrices) {
+        for_each_range(product.m(), tiling.rows, [&](Range rows) {
+            for_each_range(product.n(), tiling.columns, [&](Range columns) {
+                pipeline.run_block(product.part(rows, columns, {0, product.k()}, matrices));
+            });
+        });
+    });
+    pipeline.finish();
+}
+
+} // namespace sheaf

@@ -1,0 +1,21 @@
+// A product on the GPU, some of whose operands are on the host.
+#pragma once
+
+#include "engine/survey.hpp"
+
+namespace sheaf {
+
+struct Homes {
+    Residence a, b, c;
+
+    [[nodiscard]] bool any_pageable() const {
+        return a.kind == SHEAF_MEMORY_PAGEABLE || b.kind == SHEAF_MEMORY_PAGEABLE ||
+               c.kind == SHEAF_MEMORY_PAGEABLE;
+    }
+};
+
+// Ordered on `stream`. It returns once it has no more use for pageable memory.
+void multiply_in_tiles(const Product &product, const Homes &homes, int64_t workspace_bytes,
+                       Stream &stream);
+
+} // namespace sheaf

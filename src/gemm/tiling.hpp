@@ -1,0 +1,34 @@
+// Cuts a product whose operands must travel to the GPU into tiles that fit a workspace.
+#pragma once
+
+#include "backend/product.hpp"
+
+namespace sheaf {
+
+// A block of C stays on the GPU while panels of A and B pass. The block is a row of strips, so that
+// one can leave while the next is finished.
+struct Tiling {
+    // The room of one operand's tiles. An operand that does not travel has no slots.
+    struct Ring {
+        int64_t slots, slot_bytes;
+
+        [[nodiscard]] int64_t bytes() const { return slots * slot_bytes; }
+    };
+
+    int64_t rows, columns, matrices; // of a block
+    int64_t strip_columns, depth;
+    Ring a, b, c;
+
+    [[nodiscard]] int64_t bytes() const { return a.bytes() + b.bytes() + c.bytes(); }
+};
+
+struct Travellers {
+    bool a, b, c;
+};
+
+// One panel is multiplied, one arrives, and one evens out their pace.
+constexpr int64_t panels_in_flight = 3;
+
+Tiling tile(const Product &product, Travellers travellers, int64_t workspace_bytes);
+
+} // namespace sheaf

@@ -1,0 +1,35 @@
+#!/bin/sh
+# The reference BLAS's level-3 test programs, on sheaf's GEMMs, from the build directory.
+# SHEAF_BLAS_TESTS names the folder of xblat3s and sblat3.in, if it is not Debian's.
+# shellcheck source=test/support/tap.sh
+. "$(dirname "$0")/support/tap.sh"
+
+set -- /usr/lib/*/blas
+programs=${SHEAF_BLAS_TESTS:-$1}
+adapter=$PWD/test/blas/.libs/adapter.so
+
+# passes LETTER PLACE. On the host the plain kernel runs, since the BLAS's GEMM is now the adapter.
+passes() (
+    folder=$(mktemp -d) && cp "$adapter" "$folder" && cd "$folder" || exit
+    trap 'rm -r "$folder"' EXIT
+    test "$2" != host || export SHEAF_GEMM_KERNEL=portable
+    sed -e '/ VALUES OF N$/{/NUMBER/!s/.*/0 1 2 5 33 65/;}' -e '/^.GEMM /!s/ T PUT F/ F PUT F/' "$programs/${1}blat3.in" |
+        SHEAF_TEST_PLACE=$2 LD_PRELOAD=./adapter.so "$programs/xblat3$1" && cat "${1}blat3.out" &&
+        grep -q 'GEMM  *PASSED THE TESTS OF ERROR-EXITS' "${1}blat3.out" &&
+        grep -q 'GEMM  *PASSED THE COMPUTATIONAL TESTS ( *17496 CALLS)' "${1}blat3.out"
+)
+
+why=
+test -f "$adapter" || why="it needs a shared library"
+test -x "$programs/xblat3s" || why="the programs are missing (Debian: libblas-test)"
+for place in host gpu streamed; do
+    test "$place" = host || ./sheaf-info | grep -q "holds code" || why=${why:-no usable GPU}
+    for letter in s d c z; do
+        if test -n "$why"; then
+            skip "$place: xblat3$letter" "$why"
+        else
+            check "$place: xblat3$letter" passes $letter $place
+        fi
+    done
+done
+finish

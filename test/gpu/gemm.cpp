@@ -1,0 +1,73 @@
+// GEMM among CUDA's streams and graphs.
+#include "gpu/fixture.hpp"
+
+namespace sheaf::test {
+namespace {
+
+// C = A A', deep enough to be sliced, and for a small workspace to take it in many tiles.
+class GemmOnGpu : public OnGpu {
+protected:
+    static constexpr int64_t side = 24, depth = 4000;
+
+    static std::vector<double> all(double value, int64_t columns) {
+        return std::vector<double>(static_cast<size_t>(side * columns), value);
+    }
+
+    sheaf_status square(const Held &a, const Held &c) const {
+        const double one = 1, zero = 0;
+        sheaf_gemm gemm =
+            make_gemm(side, side, depth, one, a.data<double>(), {1, side, 0}, a.data<double>(),
+                      {side, 1, 0}, zero, c.data<double>(), {1, side, 0});
+        gemm.workspace_bytes = 1 << 20;
+        return sheaf_gemm_run(&gemm, queue_);
+    }
+};
+
+TEST_F(GemmOnGpu, IsCapturedAndReplayedOnNewData) {
+    for (const sheaf_memory kind : {SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_PINNED}) {
+        const Held a(all(0, depth), kind), c(all(0, side), kind);
+        const Graph graph(stream_, [&] { check(square(a, c)); });
+        for (const double value : {2, 3}) {
+            a.write(all(value, depth));
+            graph.replay();
+            EXPECT_EQ(c.read<double>(), all(value * value * depth, side));
+        }
+    }
+}
+
+TEST_F(GemmOnGpu, RefusesToCapturePageableMemory) {
+    const Held a(all(1, depth), SHEAF_MEMORY_PAGEABLE), c(all(7, side), SHEAF_MEMORY_DEVICE);
+    const Graph graph(stream_, [&] {
+        EXPECT_TRUE(refused(square(a, c), SHEAF_ERR_UNSUPPORTED, "pageable memory"));
+    });
+    EXPECT_EQ(graph.launches(), 0U);
+}
+
+TEST_F(GemmOnGpu, FollowsItsStreamAndNothingWaits) {
+    for (const sheaf_memory kind : {SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_PINNED}) {
+        const Held a(all(0, depth), kind), c(all(0, side), kind);
+        const Held later(all(2, depth), SHEAF_MEMORY_DEVICE),
+            seen(all(0, side), SHEAF_MEMORY_DEVICE);
+        check(square(a, c)); // loads the kernels
+        fill_slowly(nullptr, 0, 0, 100, stream_);
+        check_cuda(cudaMemcpyAsync(a.data(), later.data(), side * depth * sizeof(double),
+                                   cudaMemcpyDefault, stream_));
+        check(square(a, c));
+        EXPECT_FALSE(queue_.done());
+        check_cuda(cudaMemcpyAsync(seen.data(), c.data(), side * side * sizeof(double),
+                                   cudaMemcpyDefault, stream_));
+        queue_.wait();
+        EXPECT_EQ(seen.read<double>(), all(4 * depth, side));
+    }
+}
+
+TEST_F(GemmOnGpu, RefusesALargeMatrixThatLeavesItsAllocation) {
+    const Held a(all(1, depth), SHEAF_MEMORY_DEVICE), c(all(7, side), SHEAF_MEMORY_DEVICE);
+    EXPECT_TRUE(refused(sheaf_dgemm('N', 'N', 1, 1, 2, 1, a.data<double>(), int64_t{1} << 50,
+                                    a.data<double>(), 2, 0, c.data<double>(), 1, queue_),
+                        SHEAF_ERR_ARGUMENT, "the layout of a leaves its allocation"));
+    EXPECT_EQ(c.read<double>(), all(7, side));
+}
+
+} // namespace
+} // namespace sheaf::test

@@ -1,0 +1,45 @@
+// GEMM on host operands, where the mock GPU shows a missing wait.
+#include "support/products.hpp"
+#include "mpi/rig.hpp"
+
+namespace sheaf::test {
+namespace {
+
+TEST(Products, PassThroughTheWorkspaceInOrder) {
+    const Queue queue = Queue::create(0);
+    const std::array kinds{SHEAF_MEMORY_PAGEABLE, SHEAF_MEMORY_PINNED, SHEAF_MEMORY_DEVICE};
+    const auto copy = [](void *dst, const void *src, size_t bytes, sheaf_memory) {
+        raw_copy(dst, src, bytes);
+    };
+    for (size_t mix = 0; mix < 27; ++mix)
+        for (const sheaf_queue in : {sheaf_queue{queue}, sheaf_queue{}})
+            check_random_gemms(
+                {kinds[mix % 3], kinds[mix / 3 % 3], kinds[mix / 9], gemm_in(in), copy}, 740 + mix,
+                in != nullptr ? 16 : 2, random_tiled_gemm);
+
+    // Several strips to a block, and several threads to a tile.
+    Random random(74);
+    for (const sheaf_memory kind : {SHEAF_MEMORY_PAGEABLE, SHEAF_MEMORY_PINNED}) {
+        GemmCase gemm = random_gemm(random, SHEAF_COMPLEX_DOUBLE, 700, 1300, 9, 1, true);
+        gemm.data = GemmCase::Data::whole;
+        gemm.alpha = 2;
+        EXPECT_TRUE(multiplies(gemm, {kind, kind, kind, gemm_in(queue), copy}, random));
+    }
+}
+
+TEST(Products, RefuseTheQueueOfAnotherGpu) {
+    const Buffer<double> on_gpu(1, SHEAF_MEMORY_DEVICE);
+    sheaf_queue_s *other = nullptr;
+    rig().pci_addresses = {"0000:01:00.0", "0000:02:00.0"};
+    check(sheaf_queue_create(1, &other));
+    rig().pci_addresses.clear();
+    const Queue queue(other);
+    double c = 7;
+    EXPECT_TRUE(refused(
+        sheaf_dgemm('N', 'N', 1, 1, 1, 1, on_gpu.data(), 1, on_gpu.data(), 1, 0, &c, 1, queue),
+        SHEAF_ERR_ARGUMENT, "a is on GPU 0, and queue belongs to GPU 1"));
+    EXPECT_EQ(c, 7);
+}
+
+} // namespace
+} // namespace sheaf::test
