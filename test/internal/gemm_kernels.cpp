@@ -98,8 +98,10 @@ TEST(GemmModel, CoversEveryElementAndDepthOnce) {
             ASSERT_NE(tile.portable(), chip.pipelined);
             ASSERT_LE(launch.partial_bytes(), chip.processors * (int64_t{512} << 10));
             const int64_t corner = launch.product.c.data - product.c.data;
-            const std::array block{Range{corner % (1 << 20), launch.product.m()},
-                                   Range{corner >> 20, launch.product.n()}};
+            const Matrix &c = launch.product.c;
+            const Matrix upright = c.rows.stride == 1 ? c : c.transposed();
+            const std::array block{Range{corner % (1 << 20), upright.rows.count},
+                                   Range{corner >> 20, upright.columns.count}};
             const auto apart = [](Range one, Range other) {
                 return one.first + one.count <= other.first ||
                        other.first + other.count <= one.first;

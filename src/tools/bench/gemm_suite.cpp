@@ -175,15 +175,19 @@ public:
             return on_host.teraflops(brief.time(waited(work)));
         };
         Peer best{"", 0};
+        Peered fastest;
         for (const bool pinning : {false, true})
             for (const int side : {4096, 8192, 16384})
                 if (!pinning || kind == SHEAF_MEMORY_PAGEABLE) {
                     const Peered xt = cublas_xt(side, pinning);
-                    const Peer tried{"cuBLASXt-" + std::to_string(side) +
-                                         (pinning ? "-pinning" : ""),
-                                     speed([&] { xt(gemm); }, 3)};
-                    best = std::ranges::max(best, tried, {}, &Peer::value);
+                    const double tried = on_host.teraflops(time_once([&] { xt(gemm); }, 1));
+                    if (tried > best.value) {
+                        best = {"cuBLASXt-" + std::to_string(side) + (pinning ? "-pinning" : ""),
+                                tried};
+                        fastest = xt;
+                    }
                 }
+        best.value = std::max(best.value, speed([&] { fastest(gemm); }, 3));
         const double ours = speed([&] { run(gemm, queue_); }, 5);
         report_.add(speeds(name, "NN", ours, best, 1.00));
         report_.add(speeds(name, "in 1 GiB", speed([&] { run(capped, queue_); }, 5),

@@ -9,15 +9,6 @@
 namespace sheaf::bench {
 namespace {
 
-double time_once(const std::function<void()> &work, int64_t calls) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int64_t call = 0; call < calls; ++call)
-        work();
-    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
-               .count() /
-           static_cast<double>(calls);
-}
-
 double median(std::vector<double> values) {
     std::ranges::sort(values);
     return values[values.size() / 2];
@@ -31,6 +22,15 @@ std::string json(std::string text) {
 }
 
 } // namespace
+
+double time_once(const std::function<void()> &work, int64_t calls) {
+    const auto start = std::chrono::steady_clock::now();
+    for (int64_t call = 0; call < calls; ++call)
+        work();
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+               .count() /
+           static_cast<double>(calls);
+}
 
 bool Report::begin(const std::string &workload) {
     if (filter && !std::regex_search(workload, *filter))

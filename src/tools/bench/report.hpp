@@ -29,6 +29,9 @@ struct Result {
     [[nodiscard]] bool met() const { return is_speed ? ratio() >= *target : ratio() <= *target; }
 };
 
+// The mean host-clock time of some calls, in microseconds.
+double time_once(const std::function<void()> &work, int64_t calls);
+
 class Report {
 public:
     std::optional<std::regex> filter;

@@ -11,8 +11,8 @@ namespace {
 
 // An H100's figures, for a microsecond. Other chips differ in scale more than in proportion.
 constexpr double peak_products = 128 * 1980.0; // real multiply-adds of one multiprocessor
-constexpr double memory_bytes = 2.9e6, partial_bytes = 2.0e6;
-constexpr double launch_us = 4, reduce_us = 2.5;
+constexpr double memory_bytes = 2.75e6, partial_bytes = 4.9e6;
+constexpr double launch_us = 4, reduce_us = 4.9;
 
 constexpr int64_t most_rounds_of_slices = 4; // which bounds the partial sums
 
@@ -71,7 +71,7 @@ private:
 
     // Neither bound hides the other entirely.
     [[nodiscard]] double total_us(double compute_us) const {
-        return launch_us + std::max(compute_us, memory_us_) + std::min(compute_us, memory_us_) / 8;
+        return launch_us + std::max(compute_us, memory_us_) + std::min(compute_us, memory_us_) / 10;
     }
 
     const Product &product_;
@@ -93,6 +93,15 @@ Launch in_one_launch(const Product &product, const Chip &chip) {
     for_each_tile(product, chip, [&](size_t index, const Tile &) {
         best = std::ranges::min(best, model.best(index), {}, &Cut::microseconds);
     });
+    // The thinnest tile is tall, so a product of few rows may do better turned.
+    const size_t thinnest = tiles_of(product.precision).size() - 1;
+    if (chip.pipelined && product.k() > 0 &&
+        product.m() <= tiles_of(product.precision)[thinnest].columns) {
+        const Product turned = product.transposed();
+        if (const Cut cut = Model(turned, chip).best(thinnest);
+            cut.microseconds < best.microseconds)
+            return {turned, cut};
+    }
     return {product, best};
 }
 

@@ -14,10 +14,10 @@ class FmaMath {
     static constexpr int reals = Vector<Real>::reals;
     static constexpr int parts = Shape::parts;
     static constexpr int width = reals / parts; // of a vector, in elements
-    static constexpr int row_lanes = 8, column_lanes = 4;
+    static constexpr int column_lanes = 4;
 
 public:
-    static constexpr int slice_depth = 1;
+    static constexpr int row_lanes = 8, column_spacing = width; // between neighbouring lanes
     static constexpr int vectors = Shape::warp_rows / (row_lanes * width);
     static constexpr int columns = Shape::warp_columns / column_lanes;
     static_assert(vectors > 0 && columns % width == 0);

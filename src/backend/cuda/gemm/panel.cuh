@@ -3,28 +3,47 @@
 
 #include "backend/cuda/gemm/ptx.cuh"
 
-#include <algorithm>
-
 namespace sheaf::cuda::gemm {
 
-// Rows of shared memory run across the lines, one for each depth. The tensor cores read single
-// elements, so for them a factor that is dense along its depth gets a row for each line instead,
-// and moves in whole vectors. Rows are padded so that what a warp touches at once meets no bank
-// twice.
+constexpr int bank_bytes = 128; // one word of each
+
+// Rows of shared memory run across the lines, one for each depth, and their padding spreads a
+// column over the banks. The tensor cores read single elements, so for them a factor that is dense
+// along its depth gets a row for each line instead, and moves in whole vectors. Their rows are
+// swizzled, since a copy to a row that is not aligned to the banks takes twice the requests.
 template <class Shape, int lines>
 struct Panel {
     static constexpr int depth = Shape::depth;
     static constexpr int element = Shape::element;
     static constexpr bool may_turn = Shape::tensor_cores;
-    static constexpr int across_pitch = lines * element + (may_turn ? 32 : 16);
-    static constexpr int along_pitch = (depth + 4) * element;
-    static constexpr int bytes = std::max(depth * across_pitch, may_turn ? lines *along_pitch : 0);
+    static constexpr int across_pitch = lines * element + (may_turn ? 0 : vector_bytes);
+    static constexpr int along_pitch = depth * element;
+    static constexpr int bytes = depth * across_pitch;
+    static_assert(!may_turn || (across_pitch % bank_bytes == 0 && along_pitch % bank_bytes == 0));
 
     static SHEAF_DEVICE constexpr int line_step(bool along_depth) {
         return may_turn && along_depth ? along_pitch : element;
     }
     static SHEAF_DEVICE constexpr int depth_step(bool along_depth) {
         return may_turn && along_depth ? element : across_pitch;
+    }
+
+    // Four rows in turn put the quarters of a round of the banks in different orders.
+    static SHEAF_DEVICE constexpr uint32_t swizzle(int row) {
+        return may_turn ? static_cast<uint32_t>((row & 1) << 6 | (row & 2) << 4) : 0;
+    }
+
+    static SHEAF_DEVICE uint32_t place(bool along_depth, int line, int deep) {
+        return static_cast<uint32_t>(line * line_step(along_depth) +
+                                     deep * depth_step(along_depth)) ^
+               swizzle(along_depth ? line : deep);
+    }
+
+    // The place some lines and depths further: multiples of 4 that share no bit with the first's.
+    static SHEAF_DEVICE uint32_t moved(uint32_t from, bool along_depth, int line, int deep) {
+        const auto offset =
+            static_cast<uint32_t>(line * line_step(along_depth) + deep * depth_step(along_depth));
+        return (from ^ offset % bank_bytes) + offset / bank_bytes * bank_bytes;
     }
 
     // What a stage takes from the factor. All beyond the valid lines and depth becomes zero.
@@ -76,18 +95,23 @@ private:
         constexpr int most_lanes = along_depth && !may_turn ? 8 : warp_threads;
         constexpr int lanes = run_bytes / word < most_lanes ? run_bytes / word : most_lanes;
         constexpr int teams = threads / lanes;
-        static_assert(runs % teams == 0 && run_bytes % (lanes * word) == 0);
+        static_assert((runs % teams == 0 || runs < teams) && run_bytes % (lanes * word) == 0);
 
         const int lane = static_cast<int>(static_cast<unsigned>(thread) % lanes);
         const int team = static_cast<int>(static_cast<unsigned>(thread) / lanes);
+        if (runs < teams && team >= runs)
+            return;
         const char *from = window.from + team * stride + lane * word;
-        to += static_cast<uint32_t>(team * run_step + lane * word_step);
+        to += static_cast<uint32_t>(team * run_step + lane * word_step) ^ swizzle(team);
+        const auto target = [&](int run, int at) {
+            return (to ^ swizzle(run)) + run * run_step + at * word_step;
+        };
         if (window.valid_lines == lines && window.valid_depth == depth) {
 #pragma unroll
             for (int run = 0; run < runs; run += teams, from += teams * stride)
 #pragma unroll
                 for (int at = 0; at < run_bytes / word; at += lanes)
-                    copy_async<word>(to + run * run_step + at * word_step, from + at * word);
+                    copy_async<word>(target(run, at), from + at * word);
             return;
         }
         const int valid_runs = (along_depth ? window.valid_lines : window.valid_depth) - team;
@@ -98,7 +122,7 @@ private:
             const int left = run < valid_runs ? valid_bytes : 0;
 #pragma unroll
             for (int at = 0; at < run_bytes / word; at += lanes)
-                copy_async<word>(to + run * run_step + at * word_step, from + at * word,
+                copy_async<word>(target(run, at), from + at * word,
                                  word == element ? (left > at * word ? word : 0)
                                                  : max(0, min(word, left - at * word)));
         }
@@ -113,12 +137,11 @@ private:
             const auto line = static_cast<int>(factor.along_depth ? index / depth : index % lines);
             const auto deep = static_cast<int>(factor.along_depth ? index % depth : index / lines);
             const char *from = window.from + line * factor.line_stride + deep * factor.depth_stride;
-            const uint32_t place =
-                to + line * line_step(factor.along_depth) + deep * depth_step(factor.along_depth);
             const bool valid = line < window.valid_lines && deep < window.valid_depth;
 #pragma unroll
             for (int part = 0; part < element; part += real)
-                copy_async<real>(place + part, from + part, valid ? real : 0);
+                copy_async<real>(to + place(factor.along_depth, line, deep) + part, from + part,
+                                 valid ? real : 0);
         }
     }
 };

@@ -46,7 +46,7 @@ private:
     uint32_t parity_ = 0;
 };
 
-// The consumers will need the tile's old values once they have drained the ring.
+// All blocks want their tiles' old values at about the same time, so those are asked for early.
 template <class Shape>
 SHEAF_DEVICE void prefetch_tile(const Job<typename Shape::Real> &job, const Unit &unit,
                                 int thread) {
@@ -68,6 +68,7 @@ template <class Shape>
 SHEAF_DEVICE void produce(const Job<typename Shape::Real> &job, Ring<Shape> ring, int thread) {
     using A = Panel<Shape, Shape::rows>;
     using B = Panel<Shape, Shape::columns>;
+    constexpr int warning_depth = 3 * Shape::depth;
     const Schedule &schedule = job.schedule;
     for (uint32_t index = blockIdx.x; index < schedule.units; index += gridDim.x) {
         const Unit unit = schedule.unit(index, Shape::rows, Shape::columns);
@@ -81,33 +82,27 @@ SHEAF_DEVICE void produce(const Job<typename Shape::Real> &job, Ring<Shape> ring
             B::fill(ring.stage() + A::bytes, job.b, b, thread);
             ring.filled().arrive_after_copies();
             ring.advance();
+            if (left == lesser(unit.depth, (unit.depth - 1) % Shape::depth + 1 + warning_depth))
+                prefetch_tile<Shape>(job, unit, thread);
             a.from += Shape::depth * job.a.depth_stride;
             b.from += Shape::depth * job.b.depth_stride;
         }
-        prefetch_tile<Shape>(job, unit, thread);
     }
     wait_for_copies();
 }
 
 // For the tensor cores, where the other warp of a scheduler hides this one's loads.
-template <class Shape, class Math>
+template <bool a_along, bool b_along, class Shape, class Math>
 SHEAF_DEVICE void multiply_stages(Math &math, Ring<Shape> &ring, int depth) {
 #pragma unroll 1
     for (; depth > 0; depth -= Shape::depth) {
         ring.filled().wait(ring.parity());
-        Cursor cursor = math.start(ring.stage());
-        int left = min(depth, Shape::depth);
-#pragma unroll 1
-        do {
-#pragma unroll
-            for (int deep = 0; deep < Shape::turn; deep += Math::slice_depth) {
-                typename Math::Slice slice;
-                math.load(slice, cursor, deep);
-                math.multiply(slice);
-            }
-            math.advance(cursor, Shape::turn);
-            left -= Shape::turn;
-        } while (Shape::turn < Shape::depth && left > 0);
+        const Cursor cursor = math.start(ring.stage());
+        unrolled<0, Shape::depth / Math::slice_depth>([&]<int slice>() SHEAF_INLINED {
+            constexpr int deep = slice * Math::slice_depth;
+            if (deep < Shape::turn || deep / Shape::turn * Shape::turn < depth)
+                math.template multiply<a_along, b_along>(cursor, deep);
+        });
         ring.release();
     }
 }
@@ -115,7 +110,7 @@ SHEAF_DEVICE void multiply_stages(Math &math, Ring<Shape> &ring, int depth) {
 // Each slice is read from shared memory while the one before it is multiplied, across stages too.
 template <class Shape, class Math>
 SHEAF_DEVICE void multiply_stages_reading_ahead(Math &math, Ring<Shape> &ring, int depth) {
-    static_assert(Math::slice_depth == 1 && Shape::turn % 2 == 0);
+    static_assert(Shape::turn % 2 == 0);
     typename Math::Slice slices[2];
     ring.filled().wait(ring.parity());
     Cursor cursor = math.start(ring.stage());
@@ -151,10 +146,13 @@ SHEAF_DEVICE void consume(const Job<typename Shape::Real> &job, Ring<Shape> ring
         math.clear();
         const int depth = job.schedule.unit(index, Shape::rows, Shape::columns).depth;
         if constexpr (Shape::tensor_cores)
-            multiply_stages(math, ring, depth);
+            with_constant<0, 4>(
+                job.a.along_depth + 2 * job.b.along_depth, [&]<int ways>() SHEAF_INLINED {
+                    multiply_stages<ways % 2 == 1, ways / 2 == 1>(math, ring, depth);
+                });
         else
             multiply_stages_reading_ahead(math, ring, depth);
-        write_unit<Shape>(math, job, job.schedule.unit(index, Shape::rows, Shape::columns));
+        write_unit<Shape>(math, job, job.schedule.unit(index, Shape::rows, Shape::columns), thread);
     }
 }
 

@@ -87,7 +87,7 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
         });
         __syncthreads(); // no one reads the stage any more
     }
-    write_unit<Shape>(math, job, unit);
+    write_unit<Shape>(math, job, unit, thread);
 }
 
 } // namespace sheaf::cuda::gemm

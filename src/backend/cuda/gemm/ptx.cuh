@@ -49,6 +49,18 @@ SHEAF_DEVICE void load_shared(Vector<float> &to, uint32_t address) {
                  : "memory");
 }
 
+SHEAF_DEVICE void store_shared(double *to, const Vector<double> &from) {
+    asm volatile("st.shared.v2.f64 [%0], {%1, %2};" ::"l"(__cvta_generic_to_shared(to)),
+                 "d"(from.at[0]), "d"(from.at[1])
+                 : "memory");
+}
+
+SHEAF_DEVICE void store_shared(float *to, const Vector<float> &from) {
+    asm volatile("st.shared.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_shared(to)),
+                 "f"(from.at[0]), "f"(from.at[1]), "f"(from.at[2]), "f"(from.at[3])
+                 : "memory");
+}
+
 SHEAF_DEVICE void load_global(Vector<double> &to, const void *from) {
     asm volatile("ld.global.v2.f64 {%0, %1}, [%2];"
                  : "=d"(to.at[0]), "=d"(to.at[1])
@@ -148,25 +160,9 @@ SHEAF_DEVICE void take_registers() {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(registers));
 }
 
-// A warp's sums[16 x 8] += left[16 x depth] right[depth x 8]. With g = lane / 4 and t = lane % 4,
-// a thread holds left(g + 8 (i % 2), t + 4 (i / 2)), right(t + 4 i, g) and
-// sums(g + 8 (i / 2), 2 t + i % 2) at index i.
-SHEAF_DEVICE void multiply_add(double (&sums)[4], const double (&left)[2],
-                               const double (&right)[1]) {
-    asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
-        "{%0, %1, %2, %3};"
-        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
-        : "d"(left[0]), "d"(left[1]), "d"(right[0]));
-}
-
-SHEAF_DEVICE void multiply_add(double (&sums)[4], const double (&left)[4],
-                               const double (&right)[2]) {
-    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
-        "{%8, %9}, {%0, %1, %2, %3};"
-        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
-        : "d"(left[0]), "d"(left[1]), "d"(left[2]), "d"(left[3]), "d"(right[0]), "d"(right[1]));
-}
-
+// A warp's sums[16 x 8] += left[16 x 16] right[16 x 8]. With g = lane / 4 and t = lane % 4, a
+// thread holds left(g + 8 (i % 2), t + 4 (i / 2)), right(t + 4 i, g) and sums(g + 8 (i / 2), 2 t +
+// i % 2) at index i. The shallower shapes are as fast, but draw more power.
 SHEAF_DEVICE void multiply_add(double (&sums)[4], const double (&left)[8],
                                const double (&right)[4]) {
     asm("mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, "

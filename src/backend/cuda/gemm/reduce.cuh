@@ -57,9 +57,9 @@ __global__ void __launch_bounds__(reduce_threads)
         writer.write(to, rows, sum, writer.reads() ? writer.read(to, rows) : Vector<Real>{});
     };
     if (job.c.vectors && rows == width)
-        update(Writer<Real, parts, true>{job.c});
+        update(Writer<Real, parts, true>{job.c, 0});
     else
-        update(Writer<Real, parts, false>{job.c});
+        update(Writer<Real, parts, false>{job.c, job.c.row_stride});
 }
 
 } // namespace sheaf::cuda::gemm

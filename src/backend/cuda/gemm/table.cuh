@@ -24,7 +24,7 @@ public:
     static constexpr int rows = tile.rows, columns = tile.columns, depth = tile.depth;
     static constexpr int warp_rows = tile.warp_rows, warp_columns = tile.warp_columns;
     static constexpr int stages = tile.stages, producers = tile.producers, blocks = tile.blocks;
-    static constexpr int turn = tile.turn, slice = 8;
+    static constexpr int turn = tile.turn;
     static constexpr int consumers = rows / warp_rows * (columns / warp_columns);
     static constexpr int threads = (consumers + producers) * warp_threads;
     static constexpr bool tensor_cores = sizeof(Real) == sizeof(double) && !tile.portable();
