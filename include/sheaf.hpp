@@ -374,11 +374,11 @@ void gemm(char transa, char transb, int64_t m, int64_t n, int64_t k, std::type_i
 
 // One product, for run(). Set its other members as needed. It points to alpha and beta, which is
 // why they cannot be temporaries.
-template <class T, class Scalar>
-    requires std::is_same_v<std::remove_const_t<Scalar>, T>
-sheaf_gemm make_gemm(int64_t m, int64_t n, int64_t k, Scalar &alpha, const T *a,
-                     sheaf_strides a_strides, const T *b, sheaf_strides b_strides, Scalar &beta,
-                     T *c, sheaf_strides c_strides) {
+template <class T, class Alpha, class Beta>
+    requires std::is_same_v<const Alpha, const T> && std::is_same_v<const Beta, const T>
+sheaf_gemm make_gemm(int64_t m, int64_t n, int64_t k, Alpha &alpha, const T *a,
+                     sheaf_strides a_strides, const T *b, sheaf_strides b_strides, Beta &beta, T *c,
+                     sheaf_strides c_strides) {
     return {sizeof(sheaf_gemm),
             builtin<T>(),
             m,

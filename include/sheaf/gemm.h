@@ -8,6 +8,8 @@
  *   processor: the system's BLAS, if the library was built with one.
  * - Host operands reach the GPU in tiles, through a bounded workspace, so they may be larger than
  *   its memory. With a pageable one the call blocks, and is refused during graph capture.
+ * - A product that needs a workspace borrows it on the stream, so in a captured graph it is a pair
+ * of memory nodes. Long thin products and some large ones do, even on device memory.
  * - On one model of GPU, the same arguments and settings give the same bits on every run. */
 #ifndef SHEAF_GEMM_H
 #define SHEAF_GEMM_H

@@ -10,6 +10,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 
 namespace sheaf {
@@ -123,7 +124,9 @@ public:
 // The device can reach every operand.
 class Multiplier : public Interface {
 public:
-    virtual void run(const Product &product, Stream &stream) const = 0;
+    // Given `scratch`, which may be empty, it allocates nothing.
+    virtual void run(const Product &product, Stream &stream,
+                     std::optional<std::span<std::byte>> scratch) const = 0;
 };
 
 struct Accelerator {

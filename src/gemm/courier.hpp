@@ -6,9 +6,10 @@
 namespace sheaf {
 
 enum class Direction : uint8_t { up, down };
+enum class Threads : uint8_t { one, several }; // that may use the stream
 
 // For pinned memory it only queues the work. For pageable memory it returns once the tile is there.
 void carry(const Matrix &tile, Precision precision, sheaf_memory home, std::byte *on_gpu,
-           Direction direction, Stream &stream);
+           Direction direction, Stream &stream, Threads threads);
 
 } // namespace sheaf

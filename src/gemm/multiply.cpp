@@ -48,7 +48,7 @@ void multiply(const Product &product, int64_t workspace_bytes, Queue *queue) {
     Lane lane(queue);
     Stream &stream = lane.stream(device);
     if (homes.a.on_gpu() && homes.b.on_gpu() && homes.c.on_gpu()) {
-        gpu().multiplier.run(product, stream);
+        gpu().multiplier.run(product, stream, std::nullopt);
     } else if (queue == nullptr && !homes.a.on_gpu() && !homes.b.on_gpu() && !homes.c.on_gpu()) {
         stream.wait(); // earlier work may still write the pinned ones
         host::multiply(product);

@@ -40,6 +40,8 @@ public:
                 work.follow(*ended->record());
     }
 
+    // The caller's stream may be a handle that means another one in each thread.
+    [[nodiscard]] Threads threads() const { return up_ ? Threads::several : Threads::one; }
     Stream &up() { return up_ ? *up_ : work; }
     Stream &down() { return down_ ? *down_ : work; }
 
@@ -108,7 +110,8 @@ private:
         if (!std::exchange(slot.owed, false))
             return;
         streams_.down().follow(*slot.busy);
-        carry(slot.tile, precision_, home_, slot.memory, Direction::down, streams_.down());
+        carry(slot.tile, precision_, home_, slot.memory, Direction::down, streams_.down(),
+              streams_.threads());
         slot.busy = streams_.down().record();
     }
 
@@ -119,7 +122,8 @@ private:
         if (slot.busy)
             (fetch ? streams_.up() : streams_.work).follow(*slot.busy);
         if (fetch) {
-            carry(tile, precision_, home_, slot.memory, Direction::up, streams_.up());
+            carry(tile, precision_, home_, slot.memory, Direction::up, streams_.up(),
+                  streams_.threads());
             streams_.work.follow(*streams_.up().record());
         }
         return slot;
@@ -192,7 +196,8 @@ private:
         part.a = a_.take(part.a, true);
         part.b = b_.take(part.b, true);
         part.c = c_.take(part.c, part.beta != 0.0);
-        gpu().multiplier.run(part, streams_.work);
+        gpu().multiplier.run(part, streams_.work,
+                             workspace_->bytes().last(static_cast<size_t>(tiling_.scratch_bytes)));
         const std::shared_ptr<Event> done = streams_.work.record();
         for (Shelf *shelf : {&a_, &b_, &c_})
             shelf->mark_used(done);
@@ -234,6 +239,8 @@ void multiply_in_tiles(const Product &given, const Homes &given_homes, int64_t w
         });
     });
     pipeline.finish();
+    if (homes.any_pageable())
+        stream.wait();
 }
 
 } // namespace sheaf

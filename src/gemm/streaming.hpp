@@ -14,7 +14,7 @@ struct Homes {
     }
 };
 
-// Ordered on `stream`. It returns once it has no more use for pageable memory.
+// Ordered on `stream`. With a pageable operand it is complete on return.
 void multiply_in_tiles(const Product &product, const Homes &homes, int64_t workspace_bytes,
                        Stream &stream);
 

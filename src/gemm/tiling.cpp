@@ -146,7 +146,11 @@ private:
 } // namespace
 
 Tiling tile(const Product &product, Travellers travellers, int64_t workspace_bytes) {
-    return Tiler(product, travellers, workspace_bytes).run();
+    constexpr int64_t ample_scratch_bytes = 32 << 20;
+    const int64_t scratch_bytes = std::min(workspace_bytes / 32, ample_scratch_bytes);
+    Tiling tiling = Tiler(product, travellers, workspace_bytes - scratch_bytes).run();
+    tiling.scratch_bytes = scratch_bytes;
+    return tiling;
 }
 
 } // namespace sheaf

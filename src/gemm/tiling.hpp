@@ -18,8 +18,11 @@ struct Tiling {
     int64_t rows, columns, matrices; // of a block
     int64_t strip_columns, depth;
     Ring a, b, c;
+    int64_t scratch_bytes = 0; // for the kernels, after the rings
 
-    [[nodiscard]] int64_t bytes() const { return a.bytes() + b.bytes() + c.bytes(); }
+    [[nodiscard]] int64_t bytes() const {
+        return a.bytes() + b.bytes() + c.bytes() + scratch_bytes;
+    }
 };
 
 struct Travellers {

@@ -125,6 +125,21 @@ TEST_P(LargeGemm, LeadingDimensions) {
         }
 }
 
+// Fifteen such columns pass 2^31 elements, which overflows in OpenBLAS's AVX-512 kernels.
+TEST_P(LargeGemm, ColumnsOfCFarApart) {
+    constexpr int64_t m = 20, n = 17, k = 40, leading = 150000000;
+    const Vast c = vast(n * leading, period);
+    const Held ones(std::vector<float>(m * k, 1), GetParam().src);
+    gemm('N', 'T', m, n, k, 1.0F, ones.data<float>(), m, ones.data<float>(), n, 0.0F, floats(c),
+         leading, queue_);
+    finish();
+    for (int64_t j = 0; j < n; ++j) {
+        std::vector<float> column(m);
+        plain_copy(column.data(), floats(c) + j * leading, m * sizeof(float), GetParam().dst);
+        EXPECT_EQ(column, std::vector<float>(m, k)) << j;
+    }
+}
+
 TEST_P(LargeGemm, ADepthPast32Bits) {
     int has_blas = 0;
     check(sheaf_has_feature(SHEAF_FEATURE_BLAS, &has_blas));

@@ -1,5 +1,6 @@
 // GEMM among CUDA's streams and graphs.
 #include "gpu/fixture.hpp"
+#include "support/products.hpp"
 
 namespace sheaf::test {
 namespace {
@@ -58,6 +59,42 @@ TEST_F(GemmOnGpu, FollowsItsStreamAndNothingWaits) {
                                    cudaMemcpyDefault, stream_));
         queue_.wait();
         EXPECT_EQ(seen.read<double>(), all(4 * depth, side));
+    }
+}
+
+TEST_F(GemmOnGpu, IsCompleteOnReturnWithAPageableFactor) {
+    const Held a(all(2, depth), SHEAF_MEMORY_PAGEABLE), c(all(0, side), SHEAF_MEMORY_PINNED);
+    check(square(a, c));
+    EXPECT_EQ(c.data<double>()[side * side - 1], 4 * depth);
+}
+
+TEST_F(GemmOnGpu, SparesTheCaptureOfAnotherStream) {
+    const Held a(all(2, depth), SHEAF_MEMORY_DEVICE), c(all(0, side), SHEAF_MEMORY_DEVICE);
+    cudaStream_t other = nullptr;
+    check_cuda(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+    EXPECT_EQ(Graph(other, [&] { check(square(a, c)); }).launches(), 0U);
+    check_cuda(cudaStreamDestroy(other));
+    queue_.wait();
+    EXPECT_EQ(c.read<double>(), all(4 * depth, side));
+}
+
+// One tile, and then several, each large enough for threads to share its copy.
+TEST_F(GemmOnGpu, TakesLargeHostOperandsOnThePerThreadStream) {
+    const Queue queue = Queue::from_cuda_stream(cudaStreamPerThread);
+    Random random(62);
+    for (const int64_t n : {1024, 3000}) {
+        const GemmCase gemm{SHEAF_FLOAT,
+                            1024,
+                            n,
+                            512,
+                            1,
+                            1,
+                            0,
+                            {{1, 1024, 0}},
+                            {{1, 512, 0}},
+                            {{1, 1024, 0}},
+                            GemmCase::Data::whole};
+        EXPECT_TRUE(multiplies(gemm, {{}, {}, {}, gemm_in(queue)}, random));
     }
 }
 

@@ -90,13 +90,14 @@ TEST(GemmModel, CoversEveryElementAndDepthOnce) {
                               matrix(m, n),
                               1,
                               0};
-        const Chip chip{static_cast<int>(random.between(1, 200)), !random.one_in(4)};
+        const Chip chip{static_cast<int>(random.between(1, 200)), !random.one_in(4), up_to(30)};
         int64_t area = 0;
         std::vector<std::array<Range, 2>> blocks;
         for (const Launch &launch : choose(product, chip)) {
             const Tile &tile = launch.tile();
             ASSERT_NE(tile.portable(), chip.pipelined);
             ASSERT_LE(launch.partial_bytes(), chip.processors * (int64_t{512} << 10));
+            ASSERT_LE(launch.partial_bytes(), chip.most_partial_bytes);
             const int64_t corner = launch.product.c.data - product.c.data;
             const Matrix &c = launch.product.c;
             const Matrix upright = c.rows.stride == 1 ? c : c.transposed();

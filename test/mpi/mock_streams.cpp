@@ -237,7 +237,8 @@ public:
 
 class MockMultiplier final : public Multiplier {
 public:
-    void run(const Product &product, Stream &stream) const override {
+    void run(const Product &product, Stream &stream,
+             std::optional<std::span<std::byte>> /*scratch*/) const override {
         Product own = product;
         for (Matrix *matrix : {&own.a, &own.b, &own.c})
             matrix->data = behind(matrix->data);

@@ -138,8 +138,8 @@ public:
             expect_same(sizes.name(routine), operands.c, expected);
 
             operands.fill(false, stream_);
-            const std::vector<double> times = report_.time_in_turns(
-                {waited([&] { run(gemm, queue_); }), waited([&] { cublas_(gemm); })}, 1);
+            const std::vector<double> times = report_.time_under_load(
+                {waited([&] { run(gemm, queue_); }), waited([&] { cublas_(gemm); })});
             results.push_back(speeds(sizes.name(routine), transpose, operands.teraflops(times[0]),
                                      {"cuBLAS", operands.teraflops(times[1])}, target));
             report_.add(results.back());

@@ -65,6 +65,23 @@ std::vector<double> Report::time_in_turns(const std::vector<std::function<void()
     return medians;
 }
 
+std::vector<double> Report::time_under_load(const std::vector<std::function<void()>> &works) const {
+    constexpr double long_call_us = 2000, settling_us = 250000, window_us = 400000;
+    works[0]();
+    if (time_once(works[0], 1) < long_call_us)
+        return time_in_turns(works, 1);
+    std::vector<double> medians;
+    for (const auto &work : works) {
+        for (double spent = 0; spent < settling_us;)
+            spent += time_once(work, 1);
+        std::vector<double> times;
+        for (double spent = 0; spent < window_us || std::ssize(times) < repeats;)
+            spent += times.emplace_back(time_once(work, 1));
+        medians.push_back(median(times));
+    }
+    return medians;
+}
+
 void Report::print_table() const {
     for (const auto &[key, value] : notes_)
         std::printf("%s: %s\n", key.c_str(), value.c_str());

@@ -55,6 +55,11 @@ public:
     [[nodiscard]] std::vector<double> time_in_turns(const std::vector<std::function<void()>> &works,
                                                     int64_t calls_a_turn) const;
 
+    // For work that may reach the GPU's power limit. In turns each would run at the clock that the
+    // other's power left it, so long calls are timed apart, once the clock has settled.
+    [[nodiscard]] std::vector<double>
+    time_under_load(const std::vector<std::function<void()>> &works) const;
+
     void print_table() const;
     void print_json() const;
 

@@ -40,11 +40,11 @@ public:
                 return;
             const int64_t depth = divide_up(stages, units / left) * tile.depth;
             units = left * divide_up(k, depth);
+            const int64_t bytes =
+                units * tile.rows * tile.columns * element_bytes(product_.precision);
             const double us = total_us(whole_us + units_us(tile, units, depth)) + reduce_us +
-                              static_cast<double>(units * tile.rows * tile.columns *
-                                                  element_bytes(product_.precision)) /
-                                  partial_bytes;
-            if (us < best.microseconds)
+                              static_cast<double>(bytes) / partial_bytes;
+            if (us < best.microseconds && bytes <= chip_.most_partial_bytes)
                 best = {index, left, depth, us};
         };
         for (const int64_t units : {chip_.processors / 8, chip_.processors / 2, chip_.processors})
@@ -123,7 +123,8 @@ int64_t tile_count(const Product &product, const Tile &tile) {
 
 std::vector<Launch> choose(const Product &product, const Chip &chip) {
     std::vector<Launch> best{in_one_launch(product, chip)};
-    double best_us = best[0].cut.microseconds;
+    constexpr double doubt = 1.04; // more launches must win by more than the model errs
+    double best_us = best[0].cut.microseconds / doubt;
     if (best_us < 8 * launch_us)
         return best;
 

@@ -10,6 +10,7 @@ namespace sheaf::cuda::gemm {
 struct Chip {
     int processors;
     bool pipelined; // it runs Hopper's kernels
+    int64_t most_partial_bytes = INT64_MAX;
 };
 
 // How a product is cut into units. See Schedule.

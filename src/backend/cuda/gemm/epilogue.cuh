@@ -7,60 +7,80 @@ namespace sheaf::cuda::gemm {
 
 // to += scalar * value. A real scalar does not cross the parts, where 0 times infinity would be
 // NaN.
-template <int parts, class Real>
-SHEAF_DEVICE void add_scaled(Vector<Real> &to, const Real (&scalar)[2], const Vector<Real> &value) {
+template <int parts, class Real, int count>
+SHEAF_DEVICE void add_scaled(Vector<Real> (&to)[count], const Scalar<Real> &scalar,
+                             const Vector<Real> (&values)[count]) {
+    constexpr int reals = Vector<Real>::reals;
 #pragma unroll
-    for (int at = 0; at < Vector<Real>::reals; ++at)
-        to.at[at] = fma(scalar[0], value.at[at], to.at[at]);
+    for (int i = 0; i < count * reals; ++i) {
+        Real &sum = to[i / reals].at[i % reals];
+        sum = fma(scalar.real, values[i / reals].at[i % reals], sum);
+    }
     if constexpr (parts == 2)
-        if (scalar[1] != 0)
+        if (!scalar.is_real)
 #pragma unroll
-            for (int at = 0; at < Vector<Real>::reals; ++at)
-                to.at[at] = fma(at % 2 == 0 ? -scalar[1] : scalar[1], value.at[at ^ 1], to.at[at]);
+            for (int i = 0; i < count * reals; ++i) {
+                Real &sum = to[i / reals].at[i % reals];
+                sum = fma(i % 2 == 0 ? -scalar.imaginary : scalar.imaginary,
+                          values[i / reals].at[i % reals ^ 1], sum);
+            }
 }
 
-// Updates a target a vector at a time, of which the first `count` elements exist. Unless they are
-// `whole_vectors`, they lie `step` bytes apart.
-template <class Real, int parts, bool whole_vectors>
-struct Writer {
-    const Target<Real> &target;
+// A vector of a target, of which the first `count` elements exist. Unless it is `whole`, they lie
+// `step` bytes apart.
+template <class Real, int parts, bool whole>
+struct Place {
+    char *address;
     int64_t step;
+    int count;
 
-    [[nodiscard]] SHEAF_DEVICE bool reads() const {
-        return target.beta[0] != 0 || (parts == 2 && target.beta[1] != 0);
-    }
-
-    [[nodiscard]] SHEAF_DEVICE Vector<Real> read(const char *from, int count) const {
+    [[nodiscard]] SHEAF_DEVICE Vector<Real> read() const {
         Vector<Real> old{};
-        if constexpr (whole_vectors) {
-            if (count > 0)
-                load_global(old, from);
+        if constexpr (whole) {
+            load_global(old, address, count > 0);
         } else {
 #pragma unroll
             for (int at = 0; at < Vector<Real>::reals; ++at)
                 if (at / parts < count)
-                    old.at[at] =
-                        reinterpret_cast<const Real *>(from + at / parts * step)[at % parts];
+                    old.at[at] = part(at);
         }
         return old;
     }
 
-    SHEAF_DEVICE void write(char *to, int count, const Vector<Real> &sum,
-                            const Vector<Real> &old) const {
-        Vector<Real> result{};
-        add_scaled<parts>(result, target.beta, old);
-        add_scaled<parts>(result, target.alpha, sum);
-        if constexpr (whole_vectors) {
-            if (count > 0)
-                store_global(to, result);
+    SHEAF_DEVICE void write(const Vector<Real> &value) const {
+        if constexpr (whole) {
+            store_global(address, value, count > 0);
         } else {
 #pragma unroll
             for (int at = 0; at < Vector<Real>::reals; ++at)
                 if (at / parts < count)
-                    reinterpret_cast<Real *>(to + at / parts * step)[at % parts] = result.at[at];
+                    part(at) = value.at[at];
         }
     }
+
+private:
+    [[nodiscard]] SHEAF_DEVICE Real &part(int at) const {
+        return reinterpret_cast<Real *>(address + at / parts * step)[at % parts];
+    }
 };
+
+// Updates the places place(0), place(1) and so on. All are read first, so their latencies overlap.
+template <int parts, class Real, int count, class Places>
+SHEAF_DEVICE void update(const Target<Real> &target, const Vector<Real> (&sums)[count],
+                         const Places &place) {
+    Vector<Real> results[count] = {};
+    add_scaled<parts>(results, target.alpha, sums);
+    if (!target.beta.is_zero) {
+        Vector<Real> old[count];
+#pragma unroll
+        for (int i = 0; i < count; ++i)
+            old[i] = place(i).read();
+        add_scaled<parts>(results, target.beta, old);
+    }
+#pragma unroll
+    for (int i = 0; i < count; ++i)
+        place(i).write(results[i]);
+}
 
 // A thread that stored its vector piece by piece would fill a part of each sector each time. So a
 // warp deals its vectors anew: each lane takes one row of their patch, in several columns.
@@ -108,49 +128,39 @@ SHEAF_DEVICE char *corner(const Target<Real> &target, const Unit &unit) {
            unit.matrix * target.batch_stride;
 }
 
-// Old values are read a group of columns at a time, so that their latencies overlap.
+// It takes as many vectors at a time as the registers have room for.
 template <class Shape, bool whole_vectors, class Math>
 SHEAF_DEVICE void write_tile(const Math &math, const Target<typename Shape::Real> &target,
                              char *tile, int rows, int columns, int thread) {
     using Real = typename Shape::Real;
     constexpr bool dealt = !whole_vectors && Shape::element < vector_bytes;
-    constexpr int wanted = (Shape::blocks == 1 ? 16 : 8) / (whole_vectors ? 1 : 2) / Math::vectors;
-    constexpr int group = wanted < 1 ? 1 : wanted < Math::columns ? wanted : Math::columns;
+    constexpr int all = Math::vectors * Math::columns;
+    constexpr int room = (Shape::blocks == 1 ? 16 : 8) / (whole_vectors ? 1 : 2) / Shape::parts;
+    constexpr int group = room < all ? room : all;
     constexpr int column_step = Dealer<Shape, Math>::column_step;
     const Dealer<Shape, Math> dealer(math, thread);
-    const Writer<Real, Shape::parts, whole_vectors> writer{target,
-                                                           column_step * target.column_stride};
     const int64_t row_stride = whole_vectors ? Shape::element : target.row_stride;
     const int first_row = dealt ? dealer.row : math.first_row();
     const int first_column = dealt ? dealer.column : math.first_column();
     tile += first_row * row_stride + first_column * target.column_stride;
     rows -= first_row;
     columns -= first_column;
-    const auto place = [&](int i, int j) {
-        return tile + Math::column_offset(j) * target.column_stride +
-               Math::row_offset(i) * row_stride;
-    };
-    const auto count = [&](int i, int j) {
-        const int left = Math::row_offset(i) < rows ? columns - Math::column_offset(j) : 0;
-        return dealt ? (left + column_step - 1) / column_step : left;
-    };
-    unrolled<0, Math::columns / group>([&]<int turn>() SHEAF_INLINED {
-        constexpr int first = turn * group;
-        Vector<Real> old[group][Math::vectors] = {};
-        if (writer.reads())
-#pragma unroll
-            for (int j = 0; j < group; ++j)
-#pragma unroll
-                for (int i = 0; i < Math::vectors; ++i)
-                    old[j][i] = writer.read(place(i, first + j), count(i, first + j));
-        unrolled<0, group>([&]<int j>() SHEAF_INLINED {
-#pragma unroll
-            for (int i = 0; i < Math::vectors; ++i) {
-                Vector<Real> sum = math.sum(i, first + j);
-                if constexpr (dealt)
-                    sum = dealer.deal(sum);
-                writer.write(place(i, first + j), count(i, first + j), sum, old[j][i]);
-            }
+    unrolled<0, all / group>([&]<int turn>() SHEAF_INLINED {
+        Vector<Real> sums[group];
+        unrolled<0, group>([&]<int i>() SHEAF_INLINED {
+            constexpr int index = turn * group + i;
+            sums[i] = math.sum(index % Math::vectors, index / Math::vectors);
+            if constexpr (dealt)
+                sums[i] = dealer.deal(sums[i]);
+        });
+        update<Shape::parts>(target, sums, [&](int i) SHEAF_INLINED {
+            const int row = Math::row_offset((turn * group + i) % Math::vectors);
+            const int column = Math::column_offset((turn * group + i) / Math::vectors);
+            const int left = row < rows ? columns - column : 0;
+            return Place<Real, Shape::parts, whole_vectors>{
+                tile + column * target.column_stride + row * row_stride,
+                column_step * target.column_stride,
+                dealt ? (left + column_step - 1) / column_step : left};
         });
     });
 }

@@ -20,12 +20,19 @@ struct Factor {
     bool conjugate;
 };
 
+// A comparison of doubles would hold up the tensor cores, so the host makes them.
+template <class Real>
+struct Scalar {
+    Real real, imaginary;
+    bool is_zero, is_real;
+};
+
 // Where results go: alpha times the sum, plus beta times what was there.
 template <class Real>
 struct Target {
     char *data;
     int64_t row_stride, column_stride, batch_stride;
-    Real alpha[2], beta[2];
+    Scalar<Real> alpha, beta;
     bool vectors; // columns are dense and aligned for them
 };
 

@@ -14,6 +14,12 @@ Factor factor_of(const Matrix &lines, Precision precision);
 bool in_vectors(const Matrix &matrix, Precision precision);
 
 template <class Real>
+Scalar<Real> scalar_of(std::complex<double> value) {
+    return {static_cast<Real>(value.real()), static_cast<Real>(value.imag()), value == 0.0,
+            value.imag() == 0};
+}
+
+template <class Real>
 Job<Real> job_of(const Launch &launch, void *partials) {
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
@@ -22,20 +28,11 @@ Job<Real> job_of(const Launch &launch, void *partials) {
     return {schedule_of(launch),
             factor_of(product.a, product.precision),
             factor_of(product.b.transposed(), product.precision),
-            {reinterpret_cast<char *>(c.data),
-             c.rows.stride,
-             c.columns.stride,
-             c.batch.stride,
-             {static_cast<Real>(product.alpha.real()), static_cast<Real>(product.alpha.imag())},
-             {static_cast<Real>(product.beta.real()), static_cast<Real>(product.beta.imag())},
+            {reinterpret_cast<char *>(c.data), c.rows.stride, c.columns.stride, c.batch.stride,
+             scalar_of<Real>(product.alpha), scalar_of<Real>(product.beta),
              in_vectors(c, product.precision)},
-            {static_cast<char *>(partials),
-             element,
-             element * tile.rows,
-             element * tile.rows * tile.columns,
-             {1, 0},
-             {0, 0},
-             true}};
+            {static_cast<char *>(partials), element, element * tile.rows,
+             element * tile.rows * tile.columns, scalar_of<Real>(1), scalar_of<Real>(0), true}};
 }
 
 } // namespace sheaf::cuda::gemm

@@ -105,12 +105,15 @@ Chip current_chip(Precision precision) {
     return known->chips[key] = chip;
 }
 
-void start(std::span<const Launch> launches, const Chip &chip, CudaStream &stream) {
+void start(std::span<const Launch> launches, const Chip &chip, CudaStream &stream,
+           std::byte *partials) {
     int64_t bytes = 0;
     for (const Launch &launch : launches)
         bytes = std::max(bytes, launch.partial_bytes());
-    const auto workspace = bytes > 0 ? stream.borrow(static_cast<size_t>(bytes)) : nullptr;
-    std::byte *partials = workspace ? workspace->bytes().data() : nullptr;
+    const auto workspace =
+        bytes > 0 && partials == nullptr ? stream.borrow(static_cast<size_t>(bytes)) : nullptr;
+    if (workspace)
+        partials = workspace->bytes().data();
     for (const Launch &launch : launches) {
         if (settings().log)
             log_launch(launch, stream.device());

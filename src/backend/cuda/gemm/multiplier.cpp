@@ -25,13 +25,18 @@ void for_each_countable(const Product &product, const Visit &visit) {
 
 class CudaMultiplier final : public Multiplier {
 public:
-    void run(const Product &product, Stream &on) const override {
+    void run(const Product &product, Stream &on,
+             std::optional<std::span<std::byte>> scratch) const override {
         auto &stream = static_cast<CudaStream &>(on);
         const Scope scope = stream.enter();
-        const gemm::Chip chip = gemm::current_chip(product.precision);
-        for_each_countable(
-            product.c.row_major() ? product.transposed() : product,
-            [&](const Product &part) { gemm::start(gemm::choose(part, chip), chip, stream); });
+        gemm::Chip chip = gemm::current_chip(product.precision);
+        if (scratch)
+            chip.most_partial_bytes = std::ssize(*scratch);
+        for_each_countable(product.c.row_major() ? product.transposed() : product,
+                           [&](const Product &part) {
+                               gemm::start(gemm::choose(part, chip), chip, stream,
+                                           scratch ? scratch->data() : nullptr);
+                           });
     }
 };
 

@@ -52,7 +52,7 @@ SHEAF_DEVICE void prefetch_tile(const Job<typename Shape::Real> &job, const Unit
                                 int thread) {
     constexpr int line_bytes = 128, line_rows = line_bytes / Shape::element;
     constexpr int lines = Shape::rows / line_rows;
-    if (unit.partial >= 0 || (job.c.beta[0] == 0 && job.c.beta[1] == 0))
+    if (unit.partial >= 0 || job.c.beta.is_zero)
         return;
     const char *tile = corner(job.c, unit);
 #pragma unroll 1
@@ -175,8 +175,10 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     }
     __syncthreads(); // no one uses a barrier before it is initialised
 
-    // Three warpgroups start with 168 registers a thread, of which the producers need few.
-    constexpr bool trades_registers = Shape::consumers == 8 && Shape::producers == 4;
+    // Three warpgroups start with 168 registers a thread, too few beside 128 of sums.
+    constexpr bool trades_registers =
+        Shape::warp_rows * Shape::warp_columns * Shape::element / (4 * warp_threads) >= 128;
+    static_assert(!trades_registers || (Shape::consumers == 8 && Shape::producers == 4));
     if (thread >= consumer_threads) {
         if constexpr (trades_registers)
             give_up_registers<56>();

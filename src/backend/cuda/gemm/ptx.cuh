@@ -61,28 +61,34 @@ SHEAF_DEVICE void store_shared(float *to, const Vector<float> &from) {
                  : "memory");
 }
 
-SHEAF_DEVICE void load_global(Vector<double> &to, const void *from) {
-    asm volatile("ld.global.v2.f64 {%0, %1}, [%2];"
-                 : "=d"(to.at[0]), "=d"(to.at[1])
-                 : "l"(from)
+// These four take their condition along, since clang would branch round each one.
+#define SHEAF_IF(operand, instruction)                                                             \
+    "{\n.reg .pred wanted;\nsetp.ne.b32 wanted, " operand ", 0;\n@wanted " instruction "\n}"
+
+SHEAF_DEVICE void load_global(Vector<double> &to, const void *from, bool wanted) {
+    asm volatile(SHEAF_IF("%3", "ld.global.v2.f64 {%0, %1}, [%2];")
+                 : "+d"(to.at[0]), "+d"(to.at[1])
+                 : "l"(from), "r"(int{wanted})
                  : "memory");
 }
 
-SHEAF_DEVICE void load_global(Vector<float> &to, const void *from) {
-    asm volatile("ld.global.v4.f32 {%0, %1, %2, %3}, [%4];"
-                 : "=f"(to.at[0]), "=f"(to.at[1]), "=f"(to.at[2]), "=f"(to.at[3])
-                 : "l"(from)
+SHEAF_DEVICE void load_global(Vector<float> &to, const void *from, bool wanted) {
+    asm volatile(SHEAF_IF("%5", "ld.global.v4.f32 {%0, %1, %2, %3}, [%4];")
+                 : "+f"(to.at[0]), "+f"(to.at[1]), "+f"(to.at[2]), "+f"(to.at[3])
+                 : "l"(from), "r"(int{wanted})
                  : "memory");
 }
 
-SHEAF_DEVICE void store_global(void *to, const Vector<double> &from) {
-    asm volatile("st.global.v2.f64 [%0], {%1, %2};" ::"l"(to), "d"(from.at[0]), "d"(from.at[1])
+SHEAF_DEVICE void store_global(void *to, const Vector<double> &from, bool wanted) {
+    asm volatile(SHEAF_IF("%3", "st.global.v2.f64 [%0], {%1, %2};")::"l"(to), "d"(from.at[0]),
+                 "d"(from.at[1]), "r"(int{wanted})
                  : "memory");
 }
 
-SHEAF_DEVICE void store_global(void *to, const Vector<float> &from) {
-    asm volatile("st.global.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(to), "f"(from.at[0]),
-                 "f"(from.at[1]), "f"(from.at[2]), "f"(from.at[3])
+SHEAF_DEVICE void store_global(void *to, const Vector<float> &from, bool wanted) {
+    asm volatile(SHEAF_IF("%5", "st.global.v4.f32 [%0], {%1, %2, %3, %4};")::"l"(to),
+                 "f"(from.at[0]), "f"(from.at[1]), "f"(from.at[2]), "f"(from.at[3]),
+                 "r"(int{wanted})
                  : "memory");
 }
 

@@ -30,10 +30,11 @@ __global__ void __launch_bounds__(reduce_threads)
              slice += together * blockDim.y) {
             Vector<Real> terms[together] = {};
 #pragma unroll
-            for (uint32_t at = 0; at < together; ++at)
-                if (const uint32_t next = slice + at * blockDim.y; next < schedule.slices)
-                    load_global(terms[at],
-                                from + next * schedule.sliced_tiles.divisor * tile_bytes);
+            for (uint32_t at = 0; at < together; ++at) {
+                const uint32_t next = slice + at * blockDim.y;
+                load_global(terms[at], from + next * schedule.sliced_tiles.divisor * tile_bytes,
+                            next < schedule.slices);
+            }
 #pragma unroll
             for (const Vector<Real> &term : terms)
 #pragma unroll
@@ -53,13 +54,12 @@ __global__ void __launch_bounds__(reduce_threads)
             sum.at[at] += shares[at][other * blockDim.x + threadIdx.x];
 
     char *to = corner(job.c, unit) + row * job.c.row_stride + column * job.c.column_stride;
-    const auto update = [&](const auto &writer) {
-        writer.write(to, rows, sum, writer.reads() ? writer.read(to, rows) : Vector<Real>{});
-    };
+    const Vector<Real> sums[]{sum};
     if (job.c.vectors && rows == width)
-        update(Writer<Real, parts, true>{job.c, 0});
+        update<parts>(job.c, sums, [&](int) { return Place<Real, parts, true>{to, 0, rows}; });
     else
-        update(Writer<Real, parts, false>{job.c, job.c.row_stride});
+        update<parts>(job.c, sums,
+                      [&](int) { return Place<Real, parts, false>{to, job.c.row_stride, rows}; });
 }
 
 } // namespace sheaf::cuda::gemm

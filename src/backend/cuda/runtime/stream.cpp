@@ -42,6 +42,7 @@ private:
 class Workspace final : public Lease {
 public:
     Workspace(size_t bytes, cudaStream_t stream) : context_(current_context()), stream_(stream) {
+        const OutsideCapture outside; // of some other stream
         void *memory = nullptr;
         check(cudaMallocFromPoolAsync(&memory, bytes, context_.services().workspaces, stream),
               "cudaMallocFromPoolAsync");
@@ -49,8 +50,10 @@ public:
     }
 
     ~Workspace() override {
-        if (const Scope scope(context_); scope.entered())
+        if (const Scope scope(context_); scope.entered()) {
+            const OutsideCapture outside;
             succeeded(cudaFreeAsync(bytes_.data(), stream_));
+        }
     }
 
     [[nodiscard]] std::span<std::byte> bytes() const override { return bytes_; }

@@ -20,6 +20,8 @@ namespace {
 
 // Half of what 32 bits hold, since a BLAS rounds its sizes up.
 constexpr int64_t longest = int64_t{1} << 30;
+// Kernels of OpenBLAS multiply a leading dimension by a few columns in 32 bits.
+constexpr int64_t widest_leading = int64_t{1} << 26;
 constexpr int64_t copied_side = 1024;
 
 struct Argument {
@@ -31,7 +33,8 @@ BlasInteger leading_dimension(const Matrix &matrix, int element) {
     const int64_t leading =
         matrix.columns.count > 1 ? matrix.columns.stride / element : matrix.rows.count;
     const bool dense = matrix.rows.count == 1 || matrix.rows.stride == element;
-    return dense && leading >= matrix.rows.count && leading <= INT32_MAX ? leading : 0;
+    const bool safe = matrix.columns.count == 1 || leading <= widest_leading;
+    return dense && safe && leading >= matrix.rows.count ? leading : 0;
 }
 
 Argument as_factor(const Matrix &matrix, int element) {
