@@ -3,10 +3,8 @@ AM_CPPFLAGS = -I$(top_srcdir)/include -I$(top_srcdir)/src $(CUDA_CPPFLAGS) $(HWL
 AM_CXXFLAGS = $(CXX20_FLAG) $(SHEAF_WARNINGS) $(HOST_BACKEND_CXXFLAGS) -pthread
 AM_CFLAGS = $(SHEAF_WARNINGS)
 
-EXTRA_DIST = LICENSE autogen.sh doc maint src/api/libsheaf.map
+EXTRA_DIST = autogen.sh maint src/api/libsheaf.map
 CLEANFILES =
-nodist_pkgconfig_DATA = sheaf.pc
-pkgconfigdir = $(libdir)/pkgconfig
 
 include_HEADERS = include/sheaf.h include/sheaf.hpp
 pkginclude_HEADERS = \
@@ -105,7 +103,8 @@ libsheaf_la_SOURCES =
 ## Never compiled: it only makes Automake link with CXX.
 nodist_EXTRA_libsheaf_la_SOURCES = link_with.cpp
 libsheaf_la_LIBADD = libcore.la
-libsheaf_la_LDFLAGS = -version-info 0:0:0 -no-undefined $(CUDA_HIDDEN_LIBS) \
+## A release that adds functions raises the first and the last number. None is ever removed.
+libsheaf_la_LDFLAGS = -version-info 1:0:1 -no-undefined $(CUDA_HIDDEN_LIBS) \
 	-Wl,--version-script=$(top_srcdir)/src/api/libsheaf.map
 EXTRA_libsheaf_la_DEPENDENCIES = src/api/libsheaf.map
 
@@ -114,6 +113,8 @@ include src/backend/simt/Makefile.mk
 include src/backend/cuda/Makefile.mk
 include src/topology/Makefile.mk
 include src/mpi/Makefile.mk
+include src/packaging/Makefile.mk
+include src/fortran/Makefile.mk
 include src/tools/Makefile.mk
 include examples/Makefile.mk
 include test/Makefile.mk

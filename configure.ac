@@ -1,11 +1,11 @@
 AC_PREREQ([2.69])
-AC_INIT([sheaf], [0.1.0])
+AC_INIT([sheaf], [0.2.0])
 AC_CONFIG_SRCDIR([include/sheaf.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_HEADERS([config.h])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
-AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability -Wno-override])
 AM_SILENT_RULES([yes])
 
 # Debug information would triple the build time of the templates.
@@ -16,6 +16,7 @@ AC_PROG_AWK
 : "${AR_FLAGS=cr}" "${ARFLAGS=cr}"
 AC_SUBST([ARFLAGS])
 AM_PROG_AR
+m4_include([src/fortran/subconfigure.m4])
 LT_INIT
 PKG_PROG_PKG_CONFIG
 AC_LANG([C++])
@@ -25,11 +26,15 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 SHEAF_WARNINGS="-Wall -Wextra -Wshadow"
 AS_IF([test "$enable_werror" = yes], [SHEAF_WARNINGS="$SHEAF_WARNINGS -Wconversion -Werror"])
 AC_SUBST([SHEAF_WARNINGS])
+AS_IF([test "$enable_werror:$GFC" = yes:yes], [AM_FCFLAGS="-std=f2018 -Wall -Wextra -Werror"])
+AC_SUBST([AM_FCFLAGS])
 
 m4_include([src/backend/host/subconfigure.m4])
 m4_include([src/backend/cuda/subconfigure.m4])
 m4_include([src/mpi/subconfigure.m4])
 m4_include([src/topology/subconfigure.m4])
+SHEAF_SUMMARY([Fortran], [$sheaf_fortran_summary])
+m4_include([src/packaging/subconfigure.m4])
 
 PKG_CHECK_MODULES([GTEST], [gtest],
   [have_gtest=yes; SHEAF_SUMMARY([Tests], [GoogleTest])],
@@ -37,7 +42,7 @@ PKG_CHECK_MODULES([GTEST], [gtest],
 AM_CONDITIONAL([HAVE_GTEST], [test "$have_gtest" = yes])
 AC_ARG_VAR([TEST_LAUNCHER], [the command through which "make check" starts each test, such as srun])
 
-AC_CONFIG_FILES([Makefile sheaf.pc])
+AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
 printf '\n%s\n%s\n' "$PACKAGE_STRING will be installed in $prefix" "$sheaf_summary"

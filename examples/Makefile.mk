@@ -1,8 +1,30 @@
-noinst_PROGRAMS = examples/faces
-examples_faces_SOURCES = examples/faces.c
+## Each folder builds alone, from its own Makefile. Two are also built here, for the demo and the tests.
+nobase_dist_doc_DATA += \
+	examples/halo/Makefile \
+	examples/halo/halo.f90 \
+	examples/heat/Makefile \
+	examples/heat/heat.cpp \
+	examples/heat/picture.hpp \
+	examples/heat/stencil.cu \
+	examples/heat/stencil.hpp \
+	examples/pack/Makefile \
+	examples/pack/faces.c \
+	examples/particles/CMakeLists.txt \
+	examples/particles/Makefile \
+	examples/particles/particles.cpp \
+	examples/r/Makefile \
+	examples/r/check.R \
+	examples/r/sheafr/DESCRIPTION \
+	examples/r/sheafr/NAMESPACE \
+	examples/r/sheafr/R/multiply.R \
+	examples/r/sheafr/src/Makevars \
+	examples/r/sheafr/src/multiply.c
+
+noinst_PROGRAMS = examples/pack/faces
+examples_pack_faces_SOURCES = examples/pack/faces.c
 ## A static libsheaf needs the C++ library.
-nodist_EXTRA_examples_faces_SOURCES = examples/link_with.cpp
-examples_faces_LDADD = libsheaf.la $(CUDA_LIBS)
+nodist_EXTRA_examples_pack_faces_SOURCES = examples/link_with.cpp
+examples_pack_faces_LDADD = libsheaf.la $(CUDA_LIBS)
 
 if HAVE_MPI
 noinst_PROGRAMS += examples/heat/heat
@@ -23,9 +45,9 @@ demo: demo-program
 	@MPIEXEC='$(MPIEXEC)' MPIEXEC_FLAGS='$(MPIEXEC_FLAGS)'; . '$(top_srcdir)/test/support/mpi.sh'; \
 	launch 2 examples/heat/heat --picture "$$PWD/heat.bmp"
 else
-demo-program: examples/faces$(EXEEXT)
+demo-program: examples/pack/faces$(EXEEXT)
 demo: demo-program
-	@examples/faces
+	@examples/pack/faces
 endif
 
 .PHONY: demo demo-program

@@ -19,8 +19,8 @@ configure_in() {
     mkdir -p "$directory"
     [[ -x configure ]] || quietly "$directory/autogen.log" ./autogen.sh
     # The record holds whatever would change configure's answers.
-    wanted=$(printf '%s\n' "$@" "$PWD" "$(command -v nvcc nvidia-smi mpicc)" \
-        "$(pkg-config --modversion gtest 2>/dev/null)" "$(pkg-config --modversion hwloc 2>/dev/null)")
+    wanted=$(printf '%s\n' "$@" "$PWD" "$(command -v nvcc nvidia-smi mpicc gfortran)" \
+        "$(for module in gtest hwloc openblas; do pkg-config --modversion "$module" 2>/dev/null || true; done)")
     if [[ ! -f $directory/Makefile || $wanted != "$(cat "$directory/options" 2>/dev/null)" ]]; then
         echo "Configuring in $directory" >&2
         [[ ! -f $directory/Makefile ]] || quietly "$directory/clean.log" make -C "$directory" clean

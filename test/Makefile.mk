@@ -1,17 +1,35 @@
 ## Every test speaks TAP, so that each case counts, and one that cannot run counts as a skip.
 tap_driver = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 LOG_DRIVER = $(tap_driver)
-LOG_COMPILER = $(TEST_LAUNCHER)
 TEST_EXTENSIONS = .sh
 SH_LOG_DRIVER = $(tap_driver)
-## The MPI tests have their own launcher.
-SH_LOG_COMPILER = $(if $(filter test/mpi.log,$@),,$(TEST_LAUNCHER)) $(SHELL)
-AM_TESTS_ENVIRONMENT = export SHEAF_TEST_DATA='$(abs_top_srcdir)/test/data' \
-	MPIEXEC='$(MPIEXEC)' MPIEXEC_FLAGS='$(MPIEXEC_FLAGS)';
+LOG_COMPILER = $(SHELL) $(top_srcdir)/test/support/run.sh
+SH_LOG_COMPILER = $(LOG_COMPILER)
+## Gives each variable to the shell as the text that it is.
+exported = export $(foreach name,$(1),$(name)='$(subst ','\'',$($(name)))');
+AM_TESTS_ENVIRONMENT = export SHEAF_TEST_DATA='$(abs_top_srcdir)/test/data'; \
+	$(call exported,AWK CC CXX FC MPI_CPPFLAGS MPIEXEC MPIEXEC_FLAGS TEST_LAUNCHER)
+AM_TESTSUITE_SUMMARY_HEADER = ": $$($(SHELL) $(top_srcdir)/test/support/summary.sh $(TEST_LOGS))"
 
-EXTRA_DIST += test/data test/tools.sh test/library.sh test/missing.sh test/support/tap.sh \
-	test/mpi.sh test/support/mpi.sh test/blas.sh
-TESTS = test/tools.sh test/library.sh test/blas.sh
+shell_tests = test/blas.sh test/docs.sh test/harness.sh test/library.sh test/mpi.sh test/tools.sh
+TESTS = $(shell_tests)
+EXTRA_DIST += $(shell_tests) test/abi test/data test/docs test/fortran/CMakeLists.txt \
+	test/fortran/ranks.f90 test/installed.sh test/missing.sh test/support/mpi.sh test/support/run.sh \
+	test/support/summary.sh test/support/tap.sh test/toolchains
+
+installcheck-local:
+	$(call exported,AWK CC MPIEXEC MPIEXEC_FLAGS TEST_LAUNCHER) \
+	PKG_CONFIG_PATH='$(pkgconfigdir)' BINDIR='$(bindir)' DOCDIR='$(docdir)' MANDIR='$(mandir)' \
+	$(SHELL) $(top_srcdir)/test/support/run.sh $(top_srcdir)/test/installed.sh
+
+check_PROGRAMS =
+if HAVE_FORTRAN
+check_PROGRAMS += test/fortran-test
+TESTS += test/fortran-test
+test_fortran_test_SOURCES = test/fortran/module.f90
+test_fortran_test_LDADD = libsheaf_fortran.la libsheaf.la $(CUDA_LIBS) -lstdc++
+test/fortran/module.$(OBJEXT): libsheaf_fortran.la
+endif
 
 ## It is never installed. The -rpath only makes Libtool build it shared.
 check_LTLIBRARIES = test/blas/adapter.la
@@ -42,12 +60,13 @@ test_libsupport_a_SOURCES = \
 	test/support/tap.hpp \
 	test/support/vast.hpp
 
-check_PROGRAMS = test/api-test test/tiles-test test/faults-test
+check_PROGRAMS += test/api-test test/tiles-test test/faults-test
 TESTS += test/api-test test/tiles-test test/faults-test
 
-test_api_test_CPPFLAGS = $(test_flags)
+test_api_test_CPPFLAGS = $(test_flags) $(MPI_CPPFLAGS)
 test_api_test_LDADD = test/libsupport.a libsheaf.la $(GTEST_LIBS) $(CUDA_LIBS)
 test_api_test_SOURCES = \
+	test/api/abi.cpp \
 	test/api/gemm.cpp \
 	test/api/gemm_refusals.cpp \
 	test/api/large.cpp \
@@ -90,7 +109,6 @@ endif
 
 if HAVE_MPI
 check_PROGRAMS += test/mpi-test
-TESTS += test/mpi.sh
 test_mpi_test_CPPFLAGS = $(test_flags) $(MPI_CPPFLAGS)
 test_mpi_test_LDADD = test/libsupport.a libranks.la libcore.la $(GTEST_LIBS) $(CUDA_LIBS)
 test_mpi_test_LDFLAGS = -Wl,--export-dynamic-symbol=MPIX_Query_cuda_support,--wrap=PMPI_T_cvar_read

@@ -24,12 +24,9 @@ test -f "$adapter" || why="it needs a shared library"
 test -x "$programs/xblat3s" || why="the programs are missing (Debian: libblas-test)"
 for place in host gpu streamed; do
     test "$place" = host || ./sheaf-info | grep -q "holds code" || why=${why:-no usable GPU}
+    test "$place" = host || tap_tags=" [gpu]"
     for letter in s d c z; do
-        if test -n "$why"; then
-            skip "$place: xblat3$letter" "$why"
-        else
-            check "$place: xblat3$letter" passes $letter $place
-        fi
+        check_or_skip "$place: xblat3$letter" passes $letter $place
     done
 done
 finish

@@ -5,6 +5,11 @@
 
 library=.libs/libsheaf.so
 include=$(dirname "$0")/../include
+abi=$(dirname "$0")/abi
+
+functions_of() {
+    sed -n '/^static/!s/^[a-z].*[ *]\(sheaf_[a-z_]*\)(.*/\1/p' "$@"
+}
 
 exports_what_it_declares() {
     exported=$(nm -D --defined-only "$library" | awk '{ print $3 }' | sort)
@@ -12,9 +17,36 @@ exports_what_it_declares() {
     if grep -q '^#define SHEAF_HAVE_MPI' config.h; then
         set -- "$@" "$include/sheaf_mpi.h"
     fi
-    declared=$(sed -n '/^static/!s/^[a-z].*[ *]\(sheaf_[a-z_]*\)(.*/\1/p' "$@" | sort)
+    declared=$(functions_of "$@" | sort)
     printf '%s\n' "$exported" "$declared" | sort | uniq -u
     test -n "$declared" && test "$exported" = "$declared"
+}
+
+# A build without MPI lacks the functions of sheaf_mpi.h.
+exports_the_tracked_list() {
+    {
+        nm -D --defined-only "$library" | awk '{ print $3 }'
+        grep -q '^#define SHEAF_HAVE_MPI' config.h || functions_of "$include/sheaf_mpi.h"
+    } | LC_ALL=C sort | diff "$abi/exports.txt" -
+}
+
+# Prints NAME=NUMBER for each constant in the C or Fortran files.
+constants_of() {
+    sed -E 's/#define (SHEAF_[A-Z0-9_]+) \(*(\([a-z0-9_]+\))?/\1 = /; s/= sheaf_type\(/= /g' "$@" |
+        grep -o -E 'SHEAF_[A-Z0-9_]+ = -?[0-9]+' | grep -v -E 'SHEAF_(VERSION|MPI_ABI)' | tr -d ' ' | LC_ALL=C sort
+}
+
+keeps_its_numbers() {
+    constants_of "$include"/sheaf/*.h "$include/sheaf_mpi.h" | diff "$abi/constants.txt" -
+}
+
+# Fortran lacks only the texts about the build, the GPUs and the settings, and C's own twins.
+fortran_restates_the_headers() {
+    set -- "$include"/../src/fortran/*.f90
+    test "$(constants_of "$@")" = "$(grep -v SHEAF_BUILD_ "$abi/constants.txt")" || return
+    grep -v -E '_abi$|build_info|device_(query|distance)|_setting_' "$abi/exports.txt" | while read -r name; do
+        grep -q "function $name(" "$@" || ! echo "Fortran lacks $name" || return
+    done
 }
 
 needs_no_cuda() {
@@ -27,11 +59,14 @@ passes_no_cuda_on() {
 
 if test -f "$library"; then
     check "the library exports its headers' functions and nothing else" exports_what_it_declares
+    check "the exports are the tracked list" exports_the_tracked_list
     check "the library needs no CUDA library to load" needs_no_cuda
     check "libtool passes no CUDA library on to clients" passes_no_cuda_on
 else
     skip "the shared library" "it is not built"
 fi
+check "the constants are the tracked list" keeps_its_numbers
+check "the Fortran modules restate the headers" fortran_restates_the_headers
 check "the header's version is the package's" \
     says 0 "^sheaf-info $(sed -n 's/^Version: //p' sheaf.pc)$" ./sheaf-info --version
 finish

@@ -6,20 +6,33 @@
 # shellcheck source=test/support/mpi.sh
 . "$(dirname "$0")/support/mpi.sh"
 
+tap_tags=" [mpi]"
+if ! test -x test/mpi-test; then
+    skip "the MPI tests" "no MPI tests in this build: it lacks an MPI or GoogleTest"
+    finish
+    exit
+fi
+
 only=${1-}
 anywhere='Exchange.*:Halo.*:Message.*:Refusal.*'
 on_gpu="$anywhere:Gpu.*"
 no_gpu=
-./sheaf-info | grep -q "holds code" || no_gpu="no usable GPU"
+launch 1 ./sheaf-info | grep -q "holds code" || no_gpu="no usable GPU"
 
 wanted() {
     printf '%s\n' "$1" | grep -q -E -e "$only"
+}
+
+tag_for() {
+    tap_tags=" [mpi]"
+    test "$1" != gpu || tap_tags=" [gpu] [mpi]"
 }
 
 # run PLACE TRANSPORT RANKS FILTER [PIECE-BYTES]: passes on each test's line, or skips if $why is set.
 run() {
     label="$1, $2, $3 ranks${5:+, pieces of $5}"
     wanted "$label: $4" || return 0
+    tag_for "$1"
     if test -n "$why"; then
         skip "$label: $4" "$why"
         return
@@ -36,7 +49,7 @@ run() {
         case $line in
         "ok "* | "not ok "*)
             tap_count=$((tap_count + 1))
-            echo "${line%%ok *}ok $tap_count $label: ${line#*ok * }"
+            echo "${line%%ok *}ok $tap_count $label$tap_tags: ${line#*ok * }"
             ;;
         1..[1-9]*) ;;
         *) echo "# $line" ;;
@@ -60,15 +73,10 @@ heat() {
 }
 
 heat_everywhere() {
+    tag_for "$1"
     for ranks in 1 2 4 8; do
         label="$1, $ranks ranks: the heat example gives the same bits"
-        if ! wanted "$label"; then
-            continue
-        elif test -n "$why"; then
-            skip "$label" "$why"
-        else
-            check "$label" heat $ranks examples/heat/heat --on "$1"
-        fi
+        ! wanted "$label" || check_or_skip "$label" heat $ranks examples/heat/heat --on "$1"
     done
 }
 

@@ -26,12 +26,10 @@ check "sheaf-bench says why the GPU suite cannot run" \
 check "sheaf-bench says why the GEMM suite cannot run" \
     says 1 "gemm suite cannot run: " env CUDA_VISIBLE_DEVICES= ./sheaf-bench --suite gemm
 
-check "the example runs on the host" says 0 " 0 wrong" env CUDA_VISIBLE_DEVICES= examples/faces
-if ./sheaf-info | grep -q "holds code"; then
-    check "the example runs on the GPU" says 0 "on the GPU" examples/faces
-    check "sheaf-bench runs on the GPU" says 0 "^face-x +unpack" ./sheaf-bench --filter '^face-x' --repeats 1
-else
-    skip "the example runs on the GPU" "no usable GPU"
-    skip "sheaf-bench runs on the GPU" "no usable GPU"
-fi
+check "the example runs on the host" says 0 " 0 wrong" env CUDA_VISIBLE_DEVICES= examples/pack/faces
+why=
+tap_tags=" [gpu]"
+./sheaf-info | grep -q "holds code" || why="no usable GPU"
+check_or_skip "the example runs on the GPU" says 0 "on the GPU" examples/pack/faces
+check_or_skip "sheaf-bench runs on the GPU" says 0 "^face-x +unpack" ./sheaf-bench --filter '^face-x' --repeats 1
 finish

@@ -13,6 +13,12 @@
 
 namespace {
 
+#ifdef HEAT_WITH_CUDA
+constexpr bool has_kernel = true;
+#else
+constexpr bool has_kernel = false;
+#endif
+
 constexpr const char *usage =
     "Usage: heat [--on host|gpu] [--size CELLS] [--steps N] [--picture FILE]";
 
@@ -152,9 +158,10 @@ bool starts_hot(int64_t z, int64_t y, int64_t x, int64_t size) {
 void run(const Options &options) {
     const int64_t size = options.size;
     const Block block(size);
-    const int device = options.on == "host" ? SHEAF_DEVICE_HOST : sheaf::bind_device(block.comm);
+    const int device =
+        options.on == "host" || !has_kernel ? SHEAF_DEVICE_HOST : sheaf::bind_device(block.comm);
     if (options.on == "gpu" && device == SHEAF_DEVICE_HOST)
-        throw std::runtime_error("--on gpu was given, but there is no GPU; sheaf-info says why");
+        throw std::runtime_error("--on gpu was given, but there is no GPU, or no kernel for it");
 
     std::vector<double> field(static_cast<size_t>(block.cells())),
         slice(static_cast<size_t>(size * size));

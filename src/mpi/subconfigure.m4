@@ -7,6 +7,11 @@ AC_ARG_VAR([MPICXX], [the MPI's C++ compiler wrapper, used if MPICC is not set])
 AC_ARG_VAR([MPIEXEC], [the command through which "make check" starts MPI tests (default: the wrapper's mpiexec)])
 AC_ARG_VAR([MPIEXEC_FLAGS], [its flags, which precede -n])
 
+dnl mpicc.mpich goes with mpiexec.mpich, and DIR/bin/mpicc with DIR/bin/mpiexec.
+sheaf_beside_wrapper() {
+  printf '%s\n' "$sheaf_wrapper" | sed 's,@<:@^/.@:>@*\(\.@<:@^/@:>@*\)\{0\,1\}$,'"$[]1"'\1,'
+}
+
 have_mpi=no
 sheaf_why="--without-mpi"
 AS_IF([test "$with_mpi" != no], [
@@ -24,7 +29,7 @@ AS_IF([test "$with_mpi" != no], [
         [-Wl,-B*|-Wl,-z,*], [],
         [-L*|-l*|-Wl,*|-pthread], [MPI_LIBS="$MPI_LIBS $sheaf_word"])
     done
-    sheaf_why="$CXX cannot link an MPI 3 program with the flags of $sheaf_wrapper (see config.log)"
+    sheaf_why="$CXX cannot link an MPI 3 program with the flags of $sheaf_wrapper"
     SHEAF_TRY_LINK([$MPI_CPPFLAGS], [$MPI_LIBS], [#include <mpi.h>],
       [return PMPI_Ibarrier(MPI_COMM_WORLD, 0);], [have_mpi=yes])])
   AC_MSG_RESULT([$have_mpi])
@@ -45,9 +50,7 @@ sheaf_is MPI MPI_VERSION . MPI_SUBVERSION
 _SHEAF
   sheaf_mpi_name=$($CXX -E -P $CPPFLAGS $MPI_CPPFLAGS conftest.cpp | sed -n 's/"//g; s/ *\. */./g; s/^sheaf_is //p')
   rm -f conftest.cpp
-  dnl mpicc.mpich goes with mpiexec.mpich, and DIR/bin/mpicc with DIR/bin/mpiexec.
-  AS_IF([test -z "$MPIEXEC"],
-    [MPIEXEC=$(printf '%s\n' "$sheaf_wrapper" | sed 's,@<:@^/.@:>@*\(\.@<:@^/@:>@*\)\{0\,1\}$,mpiexec\1,')])
+  test -n "$MPIEXEC" || MPIEXEC=$(sheaf_beside_wrapper mpiexec)
   AC_DEFINE([SHEAF_HAVE_MPI], [1], [An MPI was found.])
   SHEAF_SUMMARY([MPI], [$sheaf_mpi_name, through $sheaf_wrapper; tests start by $MPIEXEC])],
   [MPI_CPPFLAGS= MPI_LIBS=

@@ -10,7 +10,7 @@ AS_IF([test "$with_hwloc" != no], [
     [yes|""], [PKG_CHECK_MODULES([HWLOC], [hwloc], [], [HWLOC_LIBS=-lhwloc])],
     [HWLOC_CFLAGS="-I$with_hwloc/include" HWLOC_LIBS="-L$with_hwloc/lib -Wl,-rpath,$with_hwloc/lib -lhwloc"])
   AC_MSG_CHECKING([for hwloc 2])
-  sheaf_why="$CXX cannot link a program of hwloc 2 with \"$HWLOC_CFLAGS $HWLOC_LIBS\" (see config.log)"
+  sheaf_why="$CXX cannot link a program of hwloc 2 with \"$HWLOC_CFLAGS $HWLOC_LIBS\""
   AS_CASE([$with_hwloc], [yes|""], [sheaf_header=hwloc.h], [sheaf_header="$with_hwloc/include/hwloc.h"])
   SHEAF_TRY_LINK([$HWLOC_CFLAGS], [$HWLOC_LIBS], [#include <$sheaf_header>],
     [return hwloc_topology_set_io_types_filter(0, HWLOC_TYPE_FILTER_KEEP_ALL);], [have_hwloc=yes])

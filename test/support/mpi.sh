@@ -7,5 +7,5 @@ export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 # launch RANKS PROGRAM [ARGUMENT]...
 launch() {
     # shellcheck disable=SC2086 # both are lists of words, as CC is
-    timeout -k 10 "${SHEAF_TEST_SECONDS:-300}" ${MPIEXEC:-mpiexec} ${MPIEXEC_FLAGS-} -n "$@" </dev/null
+    timeout -k 10 "${SHEAF_TEST_SECONDS:-600}" ${MPIEXEC:-mpiexec} ${MPIEXEC_FLAGS-} -n "$@" </dev/null
 }

@@ -16,8 +16,8 @@ using Bytes = std::vector<std::byte>;
 const char *why_no_gpu();
 
 #define SKIP_WITHOUT_GPU()                                                                         \
-    if (const char *why = ::sheaf::test::why_no_gpu())                                             \
-    GTEST_SKIP() << why
+    if (const char *why = (testing::Test::RecordProperty("gpu", 1), ::sheaf::test::why_no_gpu()))  \
+    GTEST_SKIP() << "no usable GPU: " << why
 
 // Copies with CUDA itself where need be, and is complete on return.
 void plain_copy(void *dst, const void *src, size_t bytes, sheaf_memory kind);

@@ -44,6 +44,8 @@ private:
             return;
         std::printf("%s %d %s.%s", bad ? "not ok" : "ok", ++count_, test.test_suite_name(),
                     test.name());
+        if (result.test_property_count() > 0) // the only one says that it needs a GPU
+            std::printf(" [gpu]");
         if (result.Skipped() && !bad)
             std::printf(" # SKIP %s", reason_.c_str());
         else if (result.elapsed_time() >= 1000)

@@ -2,11 +2,12 @@
 # TAP for shell tests.
 
 tap_count=0
+tap_tags= # " [gpu]" and " [mpi]", for the summary
 
 # check NAME COMMAND...
 check() {
     tap_count=$((tap_count + 1))
-    tap_name=$1
+    tap_name=$1$tap_tags
     shift
     if tap_output=$("$@" 2>&1); then
         echo "ok $tap_count $tap_name"
@@ -19,7 +20,16 @@ check() {
 # skip NAME REASON
 skip() {
     tap_count=$((tap_count + 1))
-    echo "ok $tap_count $1 # SKIP $2"
+    echo "ok $tap_count $1$tap_tags # SKIP $2"
+}
+
+# check_or_skip NAME COMMAND...: skips if $why holds a reason.
+check_or_skip() {
+    if test -n "${why-}"; then
+        skip "$1" "$why"
+    else
+        check "$@"
+    fi
 }
 
 finish() {

@@ -22,7 +22,7 @@ have_blas=no
 sheaf_why="--without-blas"
 AS_IF([test "$with_blas" != no], [
   AC_MSG_CHECKING([for a BLAS])
-  sheaf_why="$CXX finds no dgemm_ (see config.log) in"
+  sheaf_why="$CXX finds no dgemm_ in"
   AS_CASE([$with_blas],
     [yes|""], [for sheaf_try in "$($PKG_CONFIG --libs openblas 2>&AS_MESSAGE_LOG_FD)" -lopenblas -lblas; do
                  SHEAF_TRY_BLAS([$sheaf_try])

@@ -1,0 +1,117 @@
+! The functions of sheaf/queue.h and sheaf/memory.h, and what sheaf/info.h says in numbers.
+module sheaf_queues
+    use, intrinsic :: iso_c_binding
+    use sheaf_definitions
+    implicit none
+    private
+    public :: sheaf_queue_from_cuda_stream, sheaf_queue_create, sheaf_queue_device, &
+        sheaf_queue_cuda_stream, sheaf_queue_wait, sheaf_queue_test, sheaf_queue_free, &
+        sheaf_event_record, sheaf_event_wait, sheaf_event_test, sheaf_event_free, &
+        sheaf_queue_wait_event, sheaf_pointer_query, sheaf_alloc, sheaf_free, sheaf_version, &
+        sheaf_has_feature, sheaf_device_count
+
+    interface
+        integer(c_int) function sheaf_queue_from_cuda_stream(stream, out) bind(c)
+            import
+            type(c_ptr), value :: stream
+            type(sheaf_queue), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_queue_create(device, out) bind(c)
+            import
+            integer(c_int), value :: device
+            type(sheaf_queue), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_queue_device(queue, device) bind(c)
+            import
+            type(sheaf_queue), value :: queue
+            integer(c_int), intent(out) :: device
+        end function
+
+        integer(c_int) function sheaf_queue_cuda_stream(queue, stream) bind(c)
+            import
+            type(sheaf_queue), value :: queue
+            type(c_ptr), intent(out) :: stream
+        end function
+
+        integer(c_int) function sheaf_queue_wait(queue) bind(c)
+            import
+            type(sheaf_queue), value :: queue
+        end function
+
+        integer(c_int) function sheaf_queue_test(queue, done) bind(c)
+            import
+            type(sheaf_queue), value :: queue
+            integer(c_int), intent(out) :: done
+        end function
+
+        integer(c_int) function sheaf_queue_free(queue) bind(c)
+            import
+            type(sheaf_queue), intent(inout) :: queue
+        end function
+
+        integer(c_int) function sheaf_event_record(queue, out) bind(c)
+            import
+            type(sheaf_queue), value :: queue
+            type(sheaf_event), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_event_wait(event) bind(c)
+            import
+            type(sheaf_event), value :: event
+        end function
+
+        integer(c_int) function sheaf_event_test(event, done) bind(c)
+            import
+            type(sheaf_event), value :: event
+            integer(c_int), intent(out) :: done
+        end function
+
+        integer(c_int) function sheaf_event_free(event) bind(c)
+            import
+            type(sheaf_event), intent(inout) :: event
+        end function
+
+        integer(c_int) function sheaf_queue_wait_event(queue, event) bind(c)
+            import
+            type(sheaf_queue), value :: queue
+            type(sheaf_event), value :: event
+        end function
+
+        integer(c_int) function sheaf_pointer_query(pointer, kind, device) bind(c)
+            import
+            type(*), intent(in) :: pointer(*)
+            integer(c_int), intent(out) :: kind, device
+        end function
+
+        integer(c_int) function sheaf_alloc(bytes, kind, device, out) bind(c)
+            import
+            integer(c_int64_t), value :: bytes
+            integer(c_int), value :: kind, device
+            type(c_ptr), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_free(pointer) bind(c)
+            import
+            type(c_ptr), value :: pointer
+        end function
+
+        integer(c_int) function sheaf_version(major, minor, patch) bind(c)
+            import
+            integer(c_int), intent(out) :: major, minor, patch
+        end function
+
+        integer(c_int) function sheaf_has_feature(feature, present) bind(c)
+            import
+            integer(c_int), value :: feature
+            integer(c_int), intent(out) :: present
+        end function
+
+        integer(c_int) function sheaf_device_count(count, why_none) bind(c)
+            import
+            integer(c_int), intent(out) :: count
+            type(c_ptr), optional, intent(out) :: why_none
+        end function
+    end interface
+end module

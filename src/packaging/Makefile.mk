@@ -1,0 +1,21 @@
+pkgconfigdir = $(libdir)/pkgconfig
+nodist_pkgconfig_DATA = sheaf.pc
+
+cmakedir = $(libdir)/cmake/sheaf
+nodist_cmake_DATA = sheaf-config.cmake sheaf-config-version.cmake
+
+dist_man_MANS = doc/sheaf-bench.1 doc/sheaf-info.1
+nobase_dist_doc_DATA = \
+	LICENSE \
+	NEWS \
+	README \
+	doc/architecture.md \
+	doc/exchanges.md \
+	doc/format.md \
+	doc/gemm.md \
+	doc/installing.md \
+	doc/languages.md \
+	doc/performance.md \
+	doc/speed.svg \
+	doc/testing.md \
+	doc/using.md

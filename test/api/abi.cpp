@@ -1,0 +1,55 @@
+// The layouts that compiled programs rely on. A struct may only grow at its end.
+#include <config.h>
+#include <sheaf.h>
+
+#ifdef SHEAF_HAVE_MPI
+#include <sheaf_mpi.h>
+#endif
+
+#include <gtest/gtest.h>
+
+namespace {
+
+using Numbers = std::vector<size_t>;
+
+#define AT(member) offsetof(Struct, member)
+// The offsets of its members, then its size.
+#define LAYOUT(type, ...)                                                                          \
+    ([] {                                                                                          \
+        using Struct = type;                                                                       \
+        return Numbers{__VA_ARGS__, sizeof(Struct)};                                               \
+    }())
+
+TEST(Abi, StructsKeepTheirOffsets) {
+    EXPECT_EQ(LAYOUT(sheaf_segment, AT(offset), AT(bytes)), (Numbers{0, 8, 16}));
+    EXPECT_EQ(LAYOUT(sheaf_indices, AT(struct_size), AT(values), AT(count), AT(bound), AT(type),
+                     AT(unique)),
+              (Numbers{0, 8, 16, 24, 32, 40, 48}));
+    EXPECT_EQ(LAYOUT(sheaf_move, AT(struct_size), AT(src), AT(src_count), AT(src_type),
+                     AT(src_offset), AT(src_indices), AT(dst), AT(dst_count), AT(dst_type),
+                     AT(dst_offset), AT(dst_indices), AT(bytes), AT(op), AT(reserved)),
+              (Numbers{0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 100, 104}));
+    EXPECT_EQ(LAYOUT(sheaf_strides, AT(row), AT(column), AT(batch)), (Numbers{0, 8, 16, 24}));
+    EXPECT_EQ(
+        LAYOUT(sheaf_gemm, AT(struct_size), AT(type), AT(m), AT(n), AT(k), AT(batch_count),
+               AT(alpha), AT(beta), AT(a), AT(a_strides), AT(b), AT(b_strides), AT(c),
+               AT(c_strides), AT(conjugate_a), AT(conjugate_b), AT(workspace_bytes)),
+        (Numbers{0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 96, 104, 128, 136, 160, 164, 168, 176}));
+    EXPECT_EQ(LAYOUT(sheaf_device_info, AT(struct_size), AT(name), AT(memory_bytes),
+                     AT(architecture), AT(has_code), AT(uuid), AT(pci_address)),
+              (Numbers{0, 8, 264, 272, 276, 280, 296, 312}));
+    EXPECT_EQ(LAYOUT(sheaf_setting_info, AT(struct_size), AT(name), AT(accepts), AT(default_value),
+                     AT(help), AT(value), AT(problem)),
+              (Numbers{0, 8, 16, 24, 32, 40, 48, 56}));
+#ifdef SHEAF_HAVE_MPI
+    EXPECT_EQ(LAYOUT(sheaf_message, AT(struct_size), AT(buffer), AT(count), AT(type), AT(indices),
+                     AT(received), AT(peer), AT(tag), AT(op), AT(reserved)),
+              (Numbers{0, 8, 16, 24, 32, 40, 48, 52, 56, 60, 64}));
+    EXPECT_EQ(LAYOUT(sheaf_field, AT(struct_size), AT(buffer), AT(type), AT(sizes), AT(ghosts),
+                     AT(ghosts_high)),
+              (Numbers{0, 8, 16, 24, 32, 40, 48}));
+    EXPECT_EQ(LAYOUT(sheaf_envelope, AT(peer), AT(tag), AT(bytes)), (Numbers{0, 4, 8, 16}));
+#endif
+}
+
+} // namespace

@@ -1,0 +1,38 @@
+#!/bin/sh
+# Compiles the code in the README and the manual, from the build directory. The files in test/docs
+# declare the names that the snippets take for granted.
+# shellcheck source=test/support/tap.sh
+. "$(dirname "$0")/support/tap.sh"
+top=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d) || exit
+trap 'rm -r "$scratch"' EXIT
+
+# compiles LANGUAGE SUFFIX OPENING CLOSING COMPILER...: a # in OPENING becomes the snippet's number.
+compiles() {
+    file=$scratch/snippets.$2
+    {
+        cat "$top/test/docs/$1.txt"
+        awk -v fence="\`\`\`$1" -v opening="$3" -v closing="$4" '
+            $0 == fence { inside = 1; line = opening; sub(/#/, ++count, line); print line; next }
+            inside && /^```$/ { inside = 0; print closing }
+            inside { print }
+            END { exit count == 0 }' "$top/README" "$top"/doc/*.md
+    } >"$file" || return
+    shift 4
+    (cd "$scratch" && "$@" -c "$file")
+}
+
+# shellcheck disable=SC2086 # compilers and flags are lists of words
+{
+    check "the C snippets compile" compiles c c 'void snippet_#(void) {' '}' \
+        $CC -std=c99 -pedantic -Wall -Werror "-I$top/include"
+    why=
+    test -n "$MPI_CPPFLAGS" || why="no MPI in this build"
+    eval "set -- $MPI_CPPFLAGS"
+    check_or_skip "the C++ snippets compile" compiles cpp cpp 'void snippet_#() {' '}' \
+        $CXX -std=c++20 -fsyntax-only "-I$top/include" "$@"
+    test -f sheaf_mpi.mod || why=${why:-no Fortran in this build}
+    check_or_skip "the Fortran snippets compile" compiles fortran f90 'subroutine snippet_#(); use granted' 'end subroutine' \
+        $FC "-I$PWD"
+}
+finish

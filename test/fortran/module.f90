@@ -1,0 +1,129 @@
+! The module sheaf, on the host. It speaks TAP.
+program module_test
+    use, intrinsic :: iso_c_binding
+    use sheaf
+    implicit none
+
+    integer(c_int64_t), parameter :: zero = 0, one = 1, two = 2, three = 3
+    integer :: tests = 0
+
+    call structs()
+    call types_and_moves()
+    call plans_and_queues()
+    call products()
+    call errors()
+    print '(a, i0)', '1..', tests
+
+contains
+
+    subroutine expect(name, holds)
+        character(*), intent(in) :: name
+        logical, intent(in) :: holds
+        tests = tests + 1
+        print '(a, i0, 1x, a)', trim(merge('ok    ', 'not ok', holds))//' ', tests, name
+    end subroutine
+
+    subroutine check(status)
+        integer(c_int), intent(in) :: status
+        if (status /= SHEAF_SUCCESS) error stop sheaf_last_error()
+    end subroutine
+
+    subroutine structs()
+        type(sheaf_move) :: move
+        type(sheaf_indices) :: indices
+        type(sheaf_gemm) :: gemm
+        call expect('each struct begins with its size', move%struct_size == c_sizeof(move) .and. &
+            indices%struct_size == c_sizeof(indices) .and. gemm%struct_size == c_sizeof(gemm))
+    end subroutine
+
+    subroutine types_and_moves()
+        integer(c_int32_t) :: field(4, 3), packed(4), i
+        integer(c_int8_t) :: stored(200)
+        integer(c_int64_t) :: bytes, lb, extent
+        type(sheaf_type) :: window, loaded
+        field = reshape([(i, i=1, 12)], [4, 3])
+        call check(sheaf_type_subarray(2, [4*one, three], [two, two], [one, one], &
+            SHEAF_ORDER_FORTRAN, SHEAF_INT32, window))
+        call check(sheaf_type_serialize(window, stored, size(stored, kind=c_int64_t), bytes))
+        call check(sheaf_type_deserialize(stored, bytes, loaded))
+        call check(sheaf_type_size(loaded, bytes))
+        call check(sheaf_type_extent(loaded, lb, extent))
+        call expect('a type has its size and bounds', all([bytes, lb, extent] == [16, 0, 48]))
+        call check(sheaf_pack(field, one, loaded, zero, bytes, packed, SHEAF_QUEUE_NULL))
+        call expect('a window is packed', all(packed == [6, 7, 10, 11]))
+        call check(sheaf_unpack(packed, field, one, window, zero, bytes, SHEAF_SUM, SHEAF_QUEUE_NULL))
+        call expect('an unpack adds', all(field(:, 3) == [9, 20, 22, 12]))
+        call check(sheaf_type_free(loaded))
+        call check(sheaf_type_free(window))
+        call expect('a freed type is null', window%handle == SHEAF_TYPE_NULL%handle)
+    end subroutine
+
+    subroutine plans_and_queues()
+        integer(c_int64_t), target :: from(3), other(3)
+        integer(c_int64_t), pointer, contiguous :: to(:)
+        integer(c_int32_t), target :: picks(2)
+        type(sheaf_indices), target :: indices
+        type(sheaf_queue) :: queue
+        type(sheaf_plan) :: plan
+        type(c_ptr) :: memory
+        from = [10, 20, 30]
+        other = -from
+        picks = [2, 0]
+        indices = sheaf_indices(values=c_loc(picks), bound=3)
+        call check(sheaf_queue_create(SHEAF_DEVICE_HOST, queue))
+        call check(sheaf_alloc(16*one, SHEAF_MEMORY_PAGEABLE, 0, memory))
+        call c_f_pointer(memory, to, [2])
+        call check(sheaf_plan_create(one, [sheaf_move(src=c_loc(from), src_count=2, &
+            src_type=SHEAF_INT64, src_indices=c_loc(indices), dst=memory, dst_count=2, &
+            dst_type=SHEAF_INT64)], queue, plan))
+        call check(sheaf_plan_run(plan, queue))
+        call check(sheaf_queue_wait(queue))
+        call expect('a plan gathers', all(to == [30, 10]))
+        call check(sheaf_plan_rebind(plan, one, src=[c_loc(other)]))
+        call check(sheaf_plan_run(plan, queue))
+        call expect('one side of a plan is bound anew', all(to == [-30, -10]))
+        call check(sheaf_plan_free(plan))
+        call check(sheaf_free(memory))
+        call check(sheaf_queue_free(queue))
+    end subroutine
+
+    subroutine products()
+        complex(c_double_complex), target :: a(2, 3), c(2, 2), alpha, beta
+        complex(c_float_complex) :: single(2, 2)
+        real(c_double) :: x(2, 3), y(2, 2)
+        real(c_float) :: z(2, 2)
+        integer :: i
+        a = reshape([(cmplx(i, 7 - 2*i, c_double), i=1, 6)], [2, 3])
+        x = a%re
+        y = 1
+        call check(sheaf_dgemm('N', 'T', two, two, two, 2d0, x(1, 2), two, x, two, 3d0, y, two, &
+            SHEAF_QUEUE_NULL))
+        call expect('dgemm takes an element for a submatrix', &
+            all(nint(y) == nint(2*matmul(x(:, 2:), transpose(x(:, :2))) + 3)))
+        call check(sheaf_sgemm('n', 't', two, two, three, 2.0, real(x), two, real(x), two, 0.0, z, two, &
+            SHEAF_QUEUE_NULL))
+        call expect('sgemm', all(nint(z) == nint(2*matmul(x, transpose(x)))))
+        alpha = (0, 2)
+        beta = 0
+        call check(sheaf_zgemm('N', 'C', two, two, three, alpha, a, two, a, two, beta, c, two, &
+            SHEAF_QUEUE_NULL))
+        call expect('zgemm', all(abs(c - alpha*matmul(a, conjg(transpose(a)))) < 0.5))
+        call check(sheaf_cgemm('N', 'C', two, two, three, (0.0, 2.0), cmplx(a, kind=c_float), two, &
+            cmplx(a, kind=c_float), two, (0.0, 0.0), single, two, SHEAF_QUEUE_NULL))
+        call expect('cgemm', all(abs(single - c) < 0.5))
+        call check(sheaf_gemm_run(sheaf_gemm(type=SHEAF_COMPLEX_DOUBLE, m=2, n=2, k=3, &
+            alpha=c_loc(alpha), beta=c_loc(beta), a=c_loc(a), a_strides=sheaf_strides(1, 2), &
+            b=c_loc(a), b_strides=sheaf_strides(2, 1), conjugate_b=1, c=c_loc(c), &
+            c_strides=sheaf_strides(2, 1)), SHEAF_QUEUE_NULL))
+        call expect('the general GEMM writes a row-major C', all(abs(transpose(c) - single) < 0.5))
+    end subroutine
+
+    subroutine errors()
+        type(sheaf_type) :: refused
+        integer(c_int) :: status
+        status = sheaf_type_contiguous(-one, SHEAF_DOUBLE, refused)
+        call expect('a status has a name', sheaf_status_name(status) == 'SHEAF_ERR_ARGUMENT')
+        call expect('a failure has a text', &
+            sheaf_last_error() == 'sheaf_type_contiguous: count is -1, and must not be negative')
+    end subroutine
+end program

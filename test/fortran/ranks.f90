@@ -1,0 +1,91 @@
+! The module sheaf_mpi, with the handles of both of MPI's modules. It needs the MPI's own compiler, so
+! "make installcheck" builds it. It stops with an error at the first wrong result.
+module shared
+    use, intrinsic :: iso_c_binding
+    use sheaf_mpi
+    implicit none
+    integer(c_int64_t), parameter :: one = 1, two = 2
+
+contains
+
+    subroutine check(status)
+        integer(c_int), intent(in) :: status
+        if (status /= SHEAF_SUCCESS) error stop sheaf_last_error()
+    end subroutine
+
+    ! Each rank gives its neighbour every other one of four integers, in each of three ways.
+    subroutine shift(comm, datatype, rank, ranks)
+        type(*), intent(in) :: comm, datatype
+        integer, intent(in) :: rank, ranks
+        integer(c_int32_t), target, asynchronous :: sent(4), got(2)
+        integer :: left, right
+        type(sheaf_type) :: alternate
+        type(sheaf_exchange) :: exchange
+        type(sheaf_request) :: request
+        type(sheaf_envelope) :: envelope
+        type(sheaf_message) :: message
+        type(sheaf_field) :: field
+        if (message%struct_size /= c_sizeof(message) .or. field%struct_size /= c_sizeof(field)) &
+            error stop 'a struct does not begin with its size'
+        left = modulo(rank - 1, ranks)
+        right = modulo(rank + 1, ranks)
+        sent = [1, 2, 3, 4] + 10*rank
+        call check(sheaf_type_from_mpi(datatype, alternate))
+
+        call check(sheaf_exchange_create(comm, &
+            one, [sheaf_message(buffer=c_loc(sent), count=1, type=alternate, peer=right, tag=5)], &
+            one, [sheaf_message(buffer=c_loc(got), count=2, type=SHEAF_INT32, peer=left, tag=5)], &
+            SHEAF_QUEUE_NULL, exchange))
+        call check(sheaf_exchange_start(exchange, SHEAF_QUEUE_NULL))
+        call check(sheaf_exchange_finish(exchange, SHEAF_QUEUE_NULL))
+        call check(sheaf_exchange_free(exchange))
+        call take()
+
+        call check(sheaf_isend(sent, one, alternate, right, 6, comm, SHEAF_QUEUE_NULL, request))
+        call check(sheaf_recv(got, two, SHEAF_INT32, left, 6, comm, SHEAF_QUEUE_NULL, envelope))
+        call check(sheaf_request_finish(request))
+        if (envelope%peer /= left .or. envelope%tag /= 6 .or. envelope%bytes /= 8) &
+            error stop 'a wrong envelope'
+        call take()
+
+        call check(sheaf_irecv(got, two, SHEAF_INT32, left, 7, comm, SHEAF_QUEUE_NULL, request))
+        call check(sheaf_send(sent, one, alternate, right, 7, comm, SHEAF_QUEUE_NULL))
+        call check(sheaf_request_finish(request))
+        call take()
+        call check(sheaf_type_free(alternate))
+
+    contains
+
+        subroutine take()
+            if (any(got /= [1, 3] + 10*left)) error stop 'wrong data'
+            got = 0
+        end subroutine
+    end subroutine
+
+    subroutine with_integers(rank, ranks)
+        use mpi
+        integer, intent(in) :: rank, ranks
+        integer :: datatype, error
+        call MPI_Type_vector(2, 1, 2, MPI_INTEGER, datatype, error)
+        call shift(MPI_COMM_WORLD, datatype, rank, ranks)
+        call MPI_Type_free(datatype, error)
+    end subroutine
+end module
+
+program ranks_test
+    use mpi_f08
+    use shared
+    implicit none
+    integer :: rank, ranks
+    type(MPI_Datatype) :: datatype
+
+    call MPI_Init()
+    call MPI_Comm_rank(MPI_COMM_WORLD, rank)
+    call MPI_Comm_size(MPI_COMM_WORLD, ranks)
+    call MPI_Type_vector(2, 1, 2, MPI_INTEGER, datatype)
+    call shift(MPI_COMM_WORLD, datatype, rank, ranks)
+    call MPI_Type_free(datatype)
+    call with_integers(rank, ranks)
+    call MPI_Finalize()
+    print '(a)', 'Both kinds of handle work: 0 wrong.'
+end program

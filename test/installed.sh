@@ -1,0 +1,83 @@
+#!/bin/sh
+# Uses the installation that pkg-config finds, as its users would. "make installcheck" runs it.
+# shellcheck source=test/support/tap.sh
+. "$(dirname "$0")/support/tap.sh"
+# shellcheck source=test/support/mpi.sh
+. "$(dirname "$0")/support/mpi.sh"
+: "${BINDIR:?}" "${DOCDIR:?}" "${MANDIR:?}"
+unset MAKEFLAGS MAKELEVEL MFLAGS
+tests=$(cd "$(dirname "$0")" && pwd)
+libdir=$(pkg-config --variable=libdir sheaf) || exit
+scratch=$(mktemp -d "$PWD/installcheck.XXXXXX") || exit # where a cluster's nodes see it too
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch" || exit
+
+# Sets why to the first thing that is missing, of mpi, fortran, static and programs.
+needs() {
+    why=
+    for need; do
+        case $need in
+        mpi) test -n "$(pkg-config --variable=mpicc sheaf)" || why=${why:-no MPI in this build} ;;
+        fortran) pkg-config --exists sheaf-fortran || why=${why:-no Fortran in this build} ;;
+        static) test -f "$libdir/libsheaf.a" || why=${why:-no static library in this build} ;;
+        *) command -v "$need" >/dev/null || why=${why:-$need is not installed} ;;
+        esac
+    done
+}
+
+# example FOLDER PATTERN: a copy builds, passes, and cleans up after itself and no one else.
+example() (
+    cp -R "$DOCDIR/examples/$1" . && chmod -R u+w "$1" && cd "$1" || exit
+    touch mine.o mine.txt
+    before=$(find . | sort)
+    "${MAKE:-make}" && says 0 "$2" timeout -k 10 "${SHEAF_TEST_SECONDS:-600}" "${MAKE:-make}" check &&
+        "${MAKE:-make}" clean && test "$before" = "$(find . | sort)"
+)
+
+# shellcheck disable=SC2046,SC2086 # compilers and flags are lists of words
+linked_statically() {
+    ${CC:-cc} -std=c99 -o static "$DOCDIR/examples/pack/faces.c" \
+        $(pkg-config --cflags --libs --static sheaf | sed 's/-lsheaf/-l:libsheaf.a/') &&
+        ! ldd static | grep libsheaf && says 0 " 0 wrong" ${TEST_LAUNCHER-} ./static
+}
+
+# shellcheck disable=SC2046
+with_both_fortran_handles() {
+    "$mpifort" -o ranks "$tests/fortran/ranks.f90" $(pkg-config --cflags --libs sheaf-fortran) \
+        "-Wl,-rpath,$libdir" && says 0 " 0 wrong" launch 2 ./ranks
+}
+
+# shellcheck disable=SC2086
+from_fortran_by_cmake() {
+    FC=$(pkg-config --variable=fc sheaf-fortran) cmake -S "$tests/fortran" -B cmake-build \
+        "-Dsheaf_DIR=$libdir/cmake/sheaf" && cmake --build cmake-build &&
+        said=$(${TEST_LAUNCHER-} cmake-build/module) && ! printf '%s\n' "$said" | grep '^not ok'
+}
+
+has_a_manual() {
+    for option in $("$BINDIR/$1" --help | grep -o -e '--[a-z][a-z]*'); do
+        sed 's/\\-/-/g' "$MANDIR/man1/$1.1" | grep -q -e "$option" || ! echo "it lacks $option" || return
+    done
+    test -n "${option-}"
+}
+
+mpifort=$(pkg-config --variable=mpifort sheaf)
+for tool in sheaf-info sheaf-bench; do
+    check "$tool runs" says 0 "^$tool $(pkg-config --modversion sheaf)$" "$BINDIR/$tool" --version
+    check "$tool's man page has every option" has_a_manual $tool
+done
+check "the example in C" example pack " 0 wrong"
+needs static
+check_or_skip "a C client links statically" linked_statically
+needs mpi
+check_or_skip "the heat solver" example heat "All heat is conserved"
+needs mpi cmake
+check_or_skip "the particles, by CMake" example particles " 0 wrong"
+needs mpi fortran "$mpifort"
+check_or_skip "the halo in Fortran" example halo " 0 wrong"
+check_or_skip "Fortran takes the handles of mpi and mpi_f08" with_both_fortran_handles
+needs fortran cmake
+check_or_skip "CMake finds the Fortran modules" from_fortran_by_cmake
+needs R
+check_or_skip "the R package" example r " 0 wrong"
+finish

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Quick: a touched header rebuilds its kernels, and a broken kernel fails the build with its message.
+# shellcheck source=test/toolchains/common.sh
+source "$(dirname "$0")/common.sh"
+
+needs_toolkit
+mkdir copy
+tar -C "$top" --exclude=./build --exclude=./.git -c . | tar -C copy -x
+sources=$scratch/copy
+configures --with-cuda="$toolkit" --with-cuda-sm=80
+makes $one_kernel
+makes $one_kernel
+! grep "bin/nvcc " said || fail "an unchanged kernel was rebuilt"
+touch copy/src/backend/cuda/gemm/portable.cuh
+makes $one_kernel
+said "bin/nvcc "
+
+echo "int broken = no_such_name;" >>"copy/${one_kernel%.lo}.cu"
+! make -C build $one_kernel >said 2>&1 || fail "a broken kernel was built"
+said "error.*no_such_name"
