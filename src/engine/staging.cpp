@@ -8,7 +8,7 @@
 namespace sheaf {
 namespace {
 
-constexpr size_t slots = 4;
+constexpr size_t most_slots = 4;
 constexpr int64_t bulk_bytes = 4 << 20;
 
 // A GPU's stream, or this thread.
@@ -53,7 +53,7 @@ public:
 private:
     Stream *stream_;
     bool by_engine_;
-    std::array<std::unique_ptr<Event>, slots> done_;
+    std::array<std::unique_ptr<Event>, most_slots> done_;
 };
 
 } // namespace
@@ -71,13 +71,15 @@ void run_staged(const Piece &piece, Lane &lane) {
 
 void relay(const Transfer &transfer, Stream *packer, Stream *unpacker, int device, bool by_engine) {
     const std::unique_ptr<Lease> lease = gpu().memory.lease_staging(device);
+    // The engine serves several threads, whose calls queue up in the driver, so it gets fewer.
+    const size_t slots = by_engine ? 2 : most_slots;
     const size_t slot_bytes = lease->bytes().size() / slots / 256 * 256;
     const auto buffer = [&](size_t slot) { return &lease->bytes()[slot * slot_bytes]; };
 
     End producer(packer, by_engine), consumer(unpacker, by_engine);
     const size_t lead = producer.asynchronous() ? slots : 1;
     const bool bulk = transfer.bytes >= bulk_bytes;
-    std::array<Transfer, slots> parts;
+    std::array<Transfer, most_slots> parts;
     int64_t position = 0;
     for (size_t produced = 0, consumed = 0; position < transfer.bytes || consumed < produced;
          ++consumed) {
