@@ -54,7 +54,8 @@ libcore_la_SOURCES += $(simt_sources) \
 	src/backend/cuda/runtime/stream.hpp
 endif
 
-CUDA_COMPILE = $(CUDA_COMPILER) $(CUDA_ARCH_FLAGS) $(CUDA_WERROR) \
+## PIC without a shared library too, since the static one may go into a client's.
+CUDA_COMPILE = $(CUDA_COMPILER) $(CUDA_ARCH_FLAGS) $(CUDA_WERROR) -fPIC \
 	-I. -I$(top_srcdir)/include -I$(top_srcdir)/src -MD -MP -MT $@ -MF $@.d
 sheaf_v_CUDA = $(sheaf_v_CUDA_@AM_V@)
 sheaf_v_CUDA_ = $(sheaf_v_CUDA_@AM_DEFAULT_V@)
@@ -64,7 +65,7 @@ SUFFIXES = .cu
 .cu.lo:
 	$(sheaf_v_CUDA)$(LIBTOOL) $(AM_V_lt) --tag=CXX --tag=disable-static --mode=compile $(CUDA_COMPILE) -c -o $@ $<
 .cu.o:
-	$(sheaf_v_CUDA)$(CUDA_COMPILE) -fPIC -c -o $@ $<
+	$(sheaf_v_CUDA)$(CUDA_COMPILE) -c -o $@ $<
 
 cuda_dependencies = $(wildcard src/backend/cuda/*/*o.d src/tools/*/*o.d test/*/*o.d examples/*/*o.d)
 CLEANFILES += $(cuda_dependencies)
