@@ -6,7 +6,7 @@
  *   advances every exchange and request of the process, so ranks may finish them in any order.
  *   Between a start and its finish, do not block elsewhere (in MPI_Barrier, say) on a rank that
  *   must first finish its side.
- * - Threads. sheaf starts none, and calls MPI on the calling thread. MPI_THREAD_SINGLE or _FUNNELED
+ * - Threads. These calls start none, and use MPI on the calling thread. MPI_THREAD_SINGLE or _FUNNELED
  *   is enough for calls from the main thread, _SERIALIZED for one call at a time, and _MULTIPLE for
  *   any. One exchange or request serves one thread at a time.
  * - Errors. MPI's own come back as SHEAF_ERR_MPI. For that, a call sets MPI_ERRORS_RETURN on the

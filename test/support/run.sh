@@ -24,6 +24,7 @@ case $1 in
 *) set -- ${TEST_LAUNCHER-} timeout -k 10 "$seconds" "$@" ;;
 esac
 
+# shellcheck disable=SC2016 # the program is awk's
 {
     "$@" </dev/null
     echo "sheaf-test-status $?"

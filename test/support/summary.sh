@@ -1,5 +1,6 @@
 #!/bin/sh
 # Says how many of the tests in these logs that need a GPU or an MPI really ran.
+# shellcheck disable=SC2016 # the program is awk's
 cat "$@" /dev/null | "${AWK:-awk}" '
     /^(not )?ok / {
         ran = $0 !~ /# SKIP|was required, but:/

@@ -7,7 +7,7 @@ needs_toolkit
 needs clang++
 newest=$(clangs | sed 1q)
 ! clang_takes_toolkit clang++ || skip "clang++ is new enough for this toolkit"
-[[ -n $newest ]] && clang_takes_toolkit "$newest" || skip "no clang++-N is new enough for this toolkit"
+clang_takes_toolkit "${newest:-clang++}" || skip "no clang++-N is new enough for this toolkit"
 configures --with-cuda="$toolkit" --with-cuda-compiler=clang --with-cuda-sm=80
 said "CUDA compiler +clang\+\+-${newest##*-} "
 

@@ -80,6 +80,7 @@ builds() {
 }
 
 # For a row that concerns one kernel's command alone. Configure has already linked one.
+# shellcheck disable=SC2034
 one_kernel=src/backend/cuda/gemm/zgemm.lo
 
 # mirror FROM TO: a folder of links, in which single entries can be replaced.
@@ -105,7 +106,7 @@ hide_programs() {
         [[ ! -d $folder ]] || cp -n -s "$folder"/* path 2>/dev/null || true
     done
     find path -name "$1" -delete
-    PATH=$scratch/path
+    export PATH=$scratch/path
 }
 
 # Installs a CUDA build, and leaves no nvcc on the PATH.

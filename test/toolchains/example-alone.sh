@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 needs_toolkit
-installs
+installs --enable-shared
 cp -R prefix/share/doc/sheaf/examples/pack alone
 touch alone/mine.o alone/a.out
 before=$(ls alone)

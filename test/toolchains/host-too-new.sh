@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 
 needs_toolkit
 newest=$(clangs | sed 1q)
-[[ -n $newest ]] && ! nvcc_takes "$newest" || skip "nvcc takes every clang++-N here"
+! nvcc_takes "${newest:-g++}" || skip "nvcc takes every clang++-N here"
 is_refused --with-cuda="$toolkit" --with-cuda-sm=80 CXX="$newest"
 said "-ccbin clang\+\+-${newest##*-}\): .*unsupported clang version"
 said "CUDAHOSTCXX .* --with-cuda-compiler=clang"
