@@ -1,6 +1,7 @@
 #include "backend/host/host.hpp"
 #include "engine/execute.hpp"
 #include "mpi/mock.hpp"
+#include "mpi/rig.hpp"
 
 #include "support/error.hpp"
 
@@ -105,6 +106,8 @@ public:
     }
 
     [[nodiscard]] std::unique_ptr<Lease> borrow(size_t bytes) override {
+        if (rig().out_of_memory)
+            fail(SHEAF_ERR_NO_MEMORY, "the mock is out of memory");
         return std::make_unique<Workspace>(*this, bytes);
     }
 

@@ -27,6 +27,18 @@ TEST(Products, PassThroughTheWorkspaceInOrder) {
     }
 }
 
+TEST(Products, NameTheSettingWhenTheWorkspaceDoesNotFit) {
+    const Queue queue = Queue::create(0);
+    const double two = 2;
+    double c = 7;
+    rig().out_of_memory = true;
+    EXPECT_TRUE(refused(sheaf_dgemm('N', 'N', 1, 1, 1, 1, &two, 1, &two, 1, 1, &c, 1, queue),
+                        SHEAF_ERR_NO_MEMORY, "lower SHEAF_GEMM_WORKSPACE"));
+    rig().out_of_memory = false;
+    gemm('N', 'N', 1, 1, 1, 1, &two, 1, &two, 1, 1, &c, 1, queue);
+    EXPECT_EQ(c, 11);
+}
+
 TEST(Products, RefuseTheQueueOfAnotherGpu) {
     const Buffer<double> on_gpu(1, SHEAF_MEMORY_DEVICE);
     sheaf_queue_s *other = nullptr;
