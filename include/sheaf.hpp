@@ -214,10 +214,10 @@ public:
             Storage() : first() {}
             ~Storage() {}
         } const storage;
-        const Type all = structure(
-            {detail::Flat<Members>::count...},
-            {(reinterpret_cast<const char *>(&(storage.object.*pointers)) - &storage.first)...},
-            {builtin<typename detail::Flat<Members>::Element>()...});
+        const Type all = structure({detail::Flat<Members>::count...},
+                                   {(reinterpret_cast<intptr_t>(&(storage.object.*pointers)) -
+                                     reinterpret_cast<intptr_t>(&storage))...},
+                                   {builtin<typename detail::Flat<Members>::Element>()...});
         return resized(all, 0, sizeof(Struct));
     }
 
