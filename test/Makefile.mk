@@ -13,7 +13,7 @@ AM_TESTSUITE_SUMMARY_HEADER = ": $$($(SHELL) $(top_srcdir)/test/support/summary.
 
 shell_tests = test/blas.sh test/docs.sh test/harness.sh test/library.sh test/mpi.sh test/tools.sh
 TESTS = $(shell_tests)
-EXTRA_DIST += $(shell_tests) test/abi test/data test/docs test/fortran/CMakeLists.txt \
+EXTRA_DIST += $(shell_tests) test/abi test/data test/snippets test/fortran/CMakeLists.txt \
 	test/fortran/ranks.f90 test/installed.sh test/missing.sh test/support/mpi.sh test/support/run.sh \
 	test/support/summary.sh test/support/tap.sh test/toolchains
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Compiles the code in the README and the manual, from the build directory. The files in test/docs
+# Compiles the code in the README and the manual, from the build directory. The files in test/snippets
 # declare the names that the snippets take for granted.
 # shellcheck source=test/support/tap.sh
 . "$(dirname "$0")/support/tap.sh"
@@ -11,7 +11,7 @@ trap 'rm -r "$scratch"' EXIT
 compiles() {
     file=$scratch/snippets.$2
     {
-        cat "$top/test/docs/$1.txt"
+        cat "$top/test/snippets/$1.txt"
         awk -v fence="\`\`\`$1" -v opening="$3" -v closing="$4" '
             $0 == fence { inside = 1; line = opening; sub(/#/, ++count, line); print line; next }
             inside && /^```$/ { inside = 0; print closing }

@@ -14,12 +14,12 @@ AS_IF([test "$enable_fortran" != no], [
   test -n "$FC" || sheaf_why="no compiler was found"
   AC_LANG_PUSH([Fortran])
   ac_ext=f90
-  test -z "$FC" || AC_LINK_IFELSE([[program main
+  AS_IF([test -n "$FC"], [AC_LINK_IFELSE([[program main
 contains
     subroutine take(buffer)
         type(*) :: buffer(*)
     end subroutine
-end program]], [have_fortran=yes], [sheaf_why="$sheaf_why ($(grep -i -m 1 -E 'error|not found' conftest.err))"])
+end program]], [have_fortran=yes], [sheaf_why="$sheaf_why ($(grep -i -m 1 -E 'error|not found' conftest.err))"])])
   AC_LANG_POP([Fortran])
   AC_MSG_RESULT([$have_fortran])
   AS_IF([test "$have_fortran:$enable_fortran" = no:yes],
