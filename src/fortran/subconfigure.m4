@@ -19,7 +19,7 @@ contains
     subroutine take(buffer)
         type(*) :: buffer(*)
     end subroutine
-end program]], [have_fortran=yes], [sheaf_why="$sheaf_why ($(grep -i -m 1 -E 'error|not found' conftest.err))"])])
+end program]], [have_fortran=yes], [sheaf_why="$sheaf_why ($(grep -i -m 1 -E 'error|not found|no such' conftest.err))"])])
   AC_LANG_POP([Fortran])
   AC_MSG_RESULT([$have_fortran])
   AS_IF([test "$have_fortran:$enable_fortran" = no:yes],
