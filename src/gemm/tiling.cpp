@@ -63,13 +63,15 @@ public:
         if (rows == product_.m() && columns == product_.n() && depth == product_.k()) {
             const Int128 each =
                 (Int128{rows + columns} * depth + Int128{rows} * columns) * element_;
-            matrices =
-                grown(1, product_.batch(),
-                      static_cast<int64_t>(tile_bytes_among(each * product_.batch()) / each),
-                      [&](int64_t more) {
-                          return fits(rows, columns, depth, more) &&
-                                 (more == product_.batch() || fits(rows, columns, depth, 2 * more));
-                      });
+            matrices = grown(
+                1, product_.batch(),
+                static_cast<int64_t>(
+                    tile_bytes_among(std::min<Int128>(each, large_tile_bytes) * product_.batch()) /
+                    each),
+                [&](int64_t more) {
+                    return fits(rows, columns, depth, more) &&
+                           (more == product_.batch() || fits(rows, columns, depth, 2 * more));
+                });
         }
 
         Tiling tiling = laid_out(rows, columns, depth, matrices);
