@@ -115,6 +115,11 @@ include src/topology/Makefile.mk
 include src/mpi/Makefile.mk
 include src/packaging/Makefile.mk
 include src/fortran/Makefile.mk
+include src/compat/pmpi/Makefile.mk
+include src/compat/scalapack/Makefile.mk
+include src/compat/yaksa/Makefile.mk
 include src/tools/Makefile.mk
 include examples/Makefile.mk
 include test/Makefile.mk
+include test/pmpi/Makefile.mk
+include test/yaksa/Makefile.mk

@@ -35,6 +35,7 @@ m4_include([src/mpi/subconfigure.m4])
 m4_include([src/topology/subconfigure.m4])
 SHEAF_SUMMARY([Fortran], [$sheaf_fortran_summary])
 m4_include([src/packaging/subconfigure.m4])
+m4_include([src/compat/yaksa/subconfigure.m4])
 
 PKG_CHECK_MODULES([GTEST], [gtest],
   [have_gtest=yes; SHEAF_SUMMARY([Tests], [GoogleTest])],

@@ -64,7 +64,7 @@ struct Declaration {
     bool (*parse)(std::string_view, Settings &);
 };
 
-constexpr std::array<Declaration, 8> declarations{{
+constexpr std::array<Declaration, 11> declarations{{
     {"SHEAF_LOG", "off or info", "off",
      "info prints the kernel of each move and product, and the transport to each peer, on stderr",
      [](std::string_view text, Settings &into) {
@@ -111,6 +111,22 @@ constexpr std::array<Declaration, 8> declarations{{
      "the most GPU memory that holds the tiles of a product's host operands",
      [](std::string_view text, Settings &into) {
          return parse_size(text, least_gemm_workspace, into.gemm_workspace);
+     }},
+    {"SHEAF_GRID_WORKSPACE", "a size of 64K or more", "2G",
+     "the most memory that holds a rank's panels in a distributed product",
+     [](std::string_view text, Settings &into) {
+         return parse_size(text, least_gemm_workspace, into.grid_workspace);
+     }},
+    // The libraries of src/compat read their own through sheaf_setting_query.
+    {"SHEAF_SCALAPACK_GPU", "auto, always or never", "auto",
+     "whether libsheaf_scalapack multiplies host matrices on a GPU; auto does so for large ones",
+     [](std::string_view text, Settings &) {
+         return text == "auto" || text == "always" || text == "never";
+     }},
+    {"SHEAF_PMPI_HOST", "0 or 1", "0", "1 makes libsheaf_pmpi stage host buffers too, for testing",
+     [](std::string_view text, Settings &) {
+         bool on = false;
+         return choose(text, on, {{"0", false}, {"off", false}, {"1", true}, {"on", true}});
      }},
 }};
 

@@ -25,6 +25,7 @@ struct Settings {
     int64_t piece_bytes = 0;
     bool portable_gemm_only = false;
     int64_t gemm_workspace = 0;
+    int64_t grid_workspace = 0;
 };
 
 struct SettingReport {

@@ -1,0 +1,1 @@
+## ScaLAPACK's p?gemm.

@@ -1,0 +1,1 @@
+dnl The drop-in yaksa.
