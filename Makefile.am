@@ -34,6 +34,7 @@ libcore_la_SOURCES = \
 	src/api/memory.cpp \
 	src/api/moves.cpp \
 	src/api/operands.hpp \
+	src/api/products.hpp \
 	src/api/queues.cpp \
 	src/api/type_queries.cpp \
 	src/backend/accelerator.hpp \

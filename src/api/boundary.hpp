@@ -76,6 +76,15 @@ const Struct &sized(const Struct *given, const char *name) {
     return *given;
 }
 
+// An output struct of a later release keeps the members that this one lacks.
+template <class Struct>
+Struct &output(Struct *given, const char *name) {
+    if (required(given, name).struct_size < sizeof(Struct))
+        fail(SHEAF_ERR_ARGUMENT, name, "->struct_size is ", given->struct_size,
+             ", and must be the struct's sizeof, ", sizeof(Struct));
+    return *given;
+}
+
 // Visits an array of sized structs, whose stride is the caller's sizeof, and blames the entry.
 template <class Struct, class Visit>
 void for_each_sized(const Struct *first, int64_t count, const char *name, const Visit &visit) {

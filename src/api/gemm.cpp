@@ -1,35 +1,14 @@
 // The matrix products.
-#include "api/handles.hpp"
+#include "api/products.hpp"
 #include "gemm/multiply.hpp"
 #include "gemm/operand.hpp"
 #include "support/checked.hpp"
 #include "support/settings.hpp"
 
-#include <array>
-
 using namespace sheaf;
 using namespace sheaf::api;
 
 namespace {
-
-Precision precision_of(sheaf_type type) {
-    const std::array types{SHEAF_FLOAT, SHEAF_DOUBLE, SHEAF_COMPLEX_FLOAT, SHEAF_COMPLEX_DOUBLE};
-    const auto *found = std::ranges::find(types, type);
-    if (found == types.end())
-        fail(SHEAF_ERR_ARGUMENT, "type must be SHEAF_FLOAT, SHEAF_DOUBLE, SHEAF_COMPLEX_FLOAT or "
-                                 "SHEAF_COMPLEX_DOUBLE");
-    return static_cast<Precision>(found - types.begin());
-}
-
-std::complex<double> scalar(const void *given, Precision precision, const char *name) {
-    const auto read = [&]<class Real>(std::array<Real, 2> parts) {
-        std::memcpy(parts.data(), &required(static_cast<const char *>(given), name),
-                    static_cast<size_t>(element_bytes(precision)));
-        return std::complex<double>(parts[0], parts[1]);
-    };
-    return real_bytes(precision) == sizeof(float) ? read(std::array<float, 2>{})
-                                                  : read(std::array<double, 2>{});
-}
 
 bool flag(int32_t value, const char *name) {
     if (value != 0 && value != 1)
@@ -71,26 +50,6 @@ void run_gemm(const sheaf_gemm &gemm, Queue *queue) {
              ", ", gemm.c_strides.batch, "}, and must keep the elements of c apart");
     multiply(product, gemm.workspace_bytes != 0 ? gemm.workspace_bytes : usual_workspace, queue);
 }
-
-struct Transpose {
-    bool turned, conjugated;
-
-    Transpose(char given, const char *name)
-        : turned(given != 'N' && given != 'n'), conjugated(given == 'C' || given == 'c') {
-        if (turned && !conjugated && given != 'T' && given != 't')
-            fail(SHEAF_ERR_ARGUMENT, name, " is ",
-                 given >= ' ' && given <= '~' ? concat('\'', given, '\'') : concat(int{given}),
-                 ", and must be N, T or C");
-    }
-
-    // `rows` and `columns` are those of the operand once it is turned.
-    [[nodiscard]] sheaf_strides strides(int64_t leading, int64_t rows, int64_t columns,
-                                        const char *name) const {
-        if (const int64_t least = std::max<int64_t>(turned ? columns : rows, 1); leading < least)
-            fail(SHEAF_ERR_ARGUMENT, name, " is ", leading, ", and must be at least ", least);
-        return turned ? sheaf_strides{leading, 1, 0} : sheaf_strides{1, leading, 0};
-    }
-};
 
 // Arguments are refused in the reference BLAS's order.
 sheaf_status blas_gemm(const char *function, sheaf_type type, char transa, char transb, int64_t m,

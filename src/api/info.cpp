@@ -12,19 +12,6 @@
 using namespace sheaf;
 using namespace sheaf::api;
 
-namespace {
-
-// An output struct of a later release keeps the members that this one lacks.
-template <class Struct>
-Struct &output(Struct *given, const char *name) {
-    if (required(given, name).struct_size < sizeof(Struct))
-        fail(SHEAF_ERR_ARGUMENT, name, "->struct_size is ", given->struct_size,
-             ", and must be the struct's sizeof, ", sizeof(Struct));
-    return *given;
-}
-
-} // namespace
-
 sheaf_status sheaf_version(int *major, int *minor, int *patch) {
     return guarded(__func__, [&] {
         std::tie(required(major, "major"), required(minor, "minor"), required(patch, "patch")) =

@@ -2,6 +2,7 @@
 #include "api/operands.hpp"
 #include "mpi/bind.hpp"
 #include "mpi/exchange/halo.hpp"
+#include "mpi/handle.hpp"
 #include "mpi/request.hpp"
 #include "mpi/types/import.hpp"
 
@@ -20,39 +21,6 @@ struct sheaf_request_s : Request {
 };
 
 namespace {
-
-// An MPI handle as either twin gives it. Nothing of it is read until MPI is known to be ours.
-class Handle {
-public:
-    Handle(int abi, const void *address) : abi_(abi), address_(address) {}
-    Handle(MPI_Fint number) : number_(number) {}
-
-    [[nodiscard]] MPI_Comm comm() const {
-        admit("comm");
-        MPI_Comm comm =
-            number_ ? PMPI_Comm_f2c(*number_) : *static_cast<const MPI_Comm *>(address_);
-        if (comm == MPI_COMM_NULL || comm == MPI_Comm{})
-            fail(SHEAF_ERR_ARGUMENT, "comm is MPI_COMM_NULL, or no communicator");
-        return comm;
-    }
-
-    [[nodiscard]] MPI_Datatype datatype() const {
-        admit("datatype");
-        return number_ ? PMPI_Type_f2c(*number_) : *static_cast<const MPI_Datatype *>(address_);
-    }
-
-private:
-    void admit(const char *name) const {
-        require_abi(abi_);
-        require_running();
-        if (!number_ && address_ == nullptr)
-            fail(SHEAF_ERR_ARGUMENT, name, " is null");
-    }
-
-    int abi_ = SHEAF_MPI_ABI;
-    const void *address_ = nullptr;
-    std::optional<MPI_Fint> number_;
-};
 
 Message message_of(const void *buffer, int64_t count, sheaf_type type, int peer, int tag) {
     Message message;

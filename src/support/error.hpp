@@ -29,6 +29,11 @@ std::string concat(const Pieces &...pieces) {
     return text.str();
 }
 
+// An argument that should be a letter.
+inline std::string spelled(char given) {
+    return given >= ' ' && given <= '~' ? concat('\'', given, '\'') : concat(int{given});
+}
+
 // By value, so that a caller's variables need no address and stay in registers.
 template <class... Pieces>
 // NOLINTNEXTLINE(performance-unnecessary-value-param)

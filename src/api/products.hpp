@@ -1,0 +1,48 @@
+// The arguments that products have in common, on one rank or on a grid.
+#pragma once
+
+#include "api/handles.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace sheaf::api {
+
+inline Precision precision_of(sheaf_type type) {
+    const std::array types{SHEAF_FLOAT, SHEAF_DOUBLE, SHEAF_COMPLEX_FLOAT, SHEAF_COMPLEX_DOUBLE};
+    const auto *found = std::ranges::find(types, type);
+    if (found == types.end())
+        fail(SHEAF_ERR_ARGUMENT, "type must be SHEAF_FLOAT, SHEAF_DOUBLE, SHEAF_COMPLEX_FLOAT or "
+                                 "SHEAF_COMPLEX_DOUBLE");
+    return static_cast<Precision>(found - types.begin());
+}
+
+inline std::complex<double> scalar(const void *given, Precision precision, const char *name) {
+    const auto read = [&]<class Real>(std::array<Real, 2> parts) {
+        std::memcpy(parts.data(), &required(static_cast<const char *>(given), name),
+                    static_cast<size_t>(element_bytes(precision)));
+        return std::complex<double>(parts[0], parts[1]);
+    };
+    return real_bytes(precision) == sizeof(float) ? read(std::array<float, 2>{})
+                                                  : read(std::array<double, 2>{});
+}
+
+struct Transpose {
+    bool turned, conjugated;
+
+    Transpose(char given, const char *name, const char *accepted = "N, T or C")
+        : turned(given != 'N' && given != 'n'), conjugated(given == 'C' || given == 'c') {
+        if (turned && !conjugated && given != 'T' && given != 't')
+            fail(SHEAF_ERR_ARGUMENT, name, " is ", spelled(given), ", and must be ", accepted);
+    }
+
+    // `rows` and `columns` are those of the operand once it is turned.
+    [[nodiscard]] sheaf_strides strides(int64_t leading, int64_t rows, int64_t columns,
+                                        const char *name) const {
+        if (const int64_t least = std::max<int64_t>(turned ? columns : rows, 1); leading < least)
+            fail(SHEAF_ERR_ARGUMENT, name, " is ", leading, ", and must be at least ", least);
+        return turned ? sheaf_strides{leading, 1, 0} : sheaf_strides{1, leading, 0};
+    }
+};
+
+} // namespace sheaf::api
