@@ -1,4 +1,5 @@
 /* sheaf between MPI ranks: types from MPI, exchanges, halos, one-off messages, and GPU binding.
+ * It brings in sheaf/mpi/grid.h, for distributed matrices.
  *
  * Buffers may be of any kind of memory, and the MPI need know nothing of CUDA.
  *
@@ -6,9 +7,9 @@
  *   advances every exchange and request of the process, so ranks may finish them in any order.
  *   Between a start and its finish, do not block elsewhere (in MPI_Barrier, say) on a rank that
  *   must first finish its side.
- * - Threads. These calls start none, and use MPI on the calling thread. MPI_THREAD_SINGLE or
- * _FUNNELED is enough for calls from the main thread, _SERIALIZED for one call at a time, and
- * _MULTIPLE for any. One exchange or request serves one thread at a time.
+ * - Threads. These calls use MPI on the calling thread alone. MPI_THREAD_SINGLE or _FUNNELED is
+ *   enough for calls from the main thread, _SERIALIZED for one call at a time, and _MULTIPLE for
+ *   any. One exchange or request serves one thread at a time.
  * - Errors. MPI's own come back as SHEAF_ERR_MPI. For that, a call sets MPI_ERRORS_RETURN on the
  *   communicator that it was given, MPI_COMM_WORLD and _SELF around its own use of them, and never
  *   while it waits. Other threads must not change those handlers meanwhile.
@@ -247,4 +248,7 @@ static inline sheaf_status sheaf_bind_device(MPI_Comm comm, int *device) {
 #ifdef __cplusplus
 }
 #endif
+
+#include <sheaf/mpi/grid.h>
+
 #endif

@@ -84,6 +84,66 @@ public:
     }
 };
 
+// Its destructor is collective, and an exception leaks it, as with Exchange.
+class Grid : public detail::Owner<sheaf_grid, sheaf_grid_free> {
+public:
+    using Owner::Owner;
+    Grid(Grid &&) noexcept = default;
+    Grid &operator=(Grid &&) noexcept = default;
+    ~Grid() {
+        if (std::uncaught_exceptions() > 0)
+            abandon();
+    }
+
+    static Grid create(MPI_Comm comm, int rows, int columns, char order = 'R') {
+        return Grid(detail::get<sheaf_grid>(sheaf_grid_create_abi, SHEAF_MPI_ABI, &comm, rows,
+                                            columns, order));
+    }
+
+    [[nodiscard]] sheaf_grid_info info() const {
+        sheaf_grid_info result{};
+        result.struct_size = sizeof result;
+        check(sheaf_grid_query(*this, &result));
+        return result;
+    }
+
+    // This rank's rows and columns of a matrix.
+    [[nodiscard]] std::pair<int64_t, int64_t> local_size(const int *desc) const {
+        std::pair<int64_t, int64_t> size;
+        check(sheaf_grid_local_size(*this, desc, &size.first, &size.second));
+        return size;
+    }
+};
+
+template <class T>
+void pgemm(sheaf_grid grid, char transa, char transb, int64_t m, int64_t n, int64_t k,
+           std::type_identity_t<T> alpha, const T *a, int64_t ia, int64_t ja, const int *desca,
+           const T *b, int64_t ib, int64_t jb, const int *descb, std::type_identity_t<T> beta, T *c,
+           int64_t ic, int64_t jc, const int *descc, sheaf_queue queue = nullptr) {
+    const auto call = [&](auto function, auto given_alpha, auto given_beta) {
+        check(function(grid, transa, transb, m, n, k, given_alpha, a, ia, ja, desca, b, ib, jb,
+                       descb, given_beta, c, ic, jc, descc, queue));
+    };
+    if constexpr (std::is_same_v<T, float>)
+        call(sheaf_psgemm, alpha, beta);
+    else if constexpr (std::is_same_v<T, double>)
+        call(sheaf_pdgemm, alpha, beta);
+    else if constexpr (std::is_same_v<T, std::complex<float>>)
+        call(sheaf_pcgemm, &alpha, &beta);
+    else {
+        static_assert(std::is_same_v<T, std::complex<double>>, "sheaf has no GEMM for this");
+        call(sheaf_pzgemm, &alpha, &beta);
+    }
+}
+
+template <class T>
+void redistribute(char trans, int64_t m, int64_t n, sheaf_grid grid_a, const T *a, int64_t ia,
+                  int64_t ja, const int *desca, sheaf_grid grid_b, T *b, int64_t ib, int64_t jb,
+                  const int *descb, sheaf_queue queue = nullptr) {
+    check(sheaf_redistribute(builtin<T>(), trans, m, n, grid_a, a, ia, ja, desca, grid_b, b, ib, jb,
+                             descb, queue));
+}
+
 } // namespace v1
 } // namespace sheaf
 #endif

@@ -15,18 +15,18 @@ exports_what_it_declares() {
     exported=$(nm -D --defined-only "$library" | awk '{ print $3 }' | sort)
     set -- "$include"/sheaf/*.h
     if grep -q '^#define SHEAF_HAVE_MPI' config.h; then
-        set -- "$@" "$include/sheaf_mpi.h"
+        set -- "$@" "$include/sheaf_mpi.h" "$include"/sheaf/mpi/*.h
     fi
     declared=$(functions_of "$@" | sort)
     printf '%s\n' "$exported" "$declared" | sort | uniq -u
     test -n "$declared" && test "$exported" = "$declared"
 }
 
-# A build without MPI lacks the functions of sheaf_mpi.h.
+# A build without MPI lacks the functions of sheaf_mpi.h and what that includes.
 exports_the_tracked_list() {
     {
         nm -D --defined-only "$library" | awk '{ print $3 }'
-        grep -q '^#define SHEAF_HAVE_MPI' config.h || functions_of "$include/sheaf_mpi.h"
+        grep -q '^#define SHEAF_HAVE_MPI' config.h || functions_of "$include/sheaf_mpi.h" "$include"/sheaf/mpi/*.h
     } | LC_ALL=C sort | diff "$abi/exports.txt" -
 }
 
@@ -37,7 +37,7 @@ constants_of() {
 }
 
 keeps_its_numbers() {
-    constants_of "$include"/sheaf/*.h "$include/sheaf_mpi.h" | diff "$abi/constants.txt" -
+    constants_of "$include"/sheaf/*.h "$include/sheaf_mpi.h" "$include"/sheaf/mpi/*.h | diff "$abi/constants.txt" -
 }
 
 # Fortran lacks only the texts about the build, the GPUs and the settings, and C's own twins.

@@ -1,6 +1,8 @@
 ## Apart from the core, so that what needs no MPI can link without one.
 if HAVE_MPI
 include_HEADERS += include/sheaf_mpi.h include/sheaf_mpi.hpp
+mpiincludedir = $(pkgincludedir)/mpi
+mpiinclude_HEADERS = include/sheaf/mpi/grid.h
 libsheaf_la_LIBADD += libranks.la
 noinst_LTLIBRARIES += libranks.la
 libranks_la_LIBTOOLFLAGS = $(libcore_la_LIBTOOLFLAGS)
@@ -22,8 +24,30 @@ libranks_la_SOURCES = \
 	src/mpi/exchange/match.hpp \
 	src/mpi/exchange/schedule.cpp \
 	src/mpi/exchange/schedule.hpp \
+	src/mpi/grid/api.cpp \
+	src/mpi/grid/arguments.cpp \
+	src/mpi/grid/arguments.hpp \
+	src/mpi/grid/axis.hpp \
+	src/mpi/grid/conveyor.cpp \
+	src/mpi/grid/conveyor.hpp \
+	src/mpi/grid/errands.hpp \
+	src/mpi/grid/grid.cpp \
+	src/mpi/grid/grid.hpp \
+	src/mpi/grid/redistribution.cpp \
+	src/mpi/grid/redistribution.hpp \
+	src/mpi/grid/site.cpp \
+	src/mpi/grid/site.hpp \
+	src/mpi/grid/spread.cpp \
+	src/mpi/grid/spread.hpp \
+	src/mpi/grid/summa.cpp \
+	src/mpi/grid/summa.hpp \
+	src/mpi/grid/traffic.cpp \
+	src/mpi/grid/traffic.hpp \
+	src/mpi/grid/workspace.cpp \
+	src/mpi/grid/workspace.hpp \
 	src/mpi/group.cpp \
 	src/mpi/group.hpp \
+	src/mpi/handle.hpp \
 	src/mpi/message.cpp \
 	src/mpi/message.hpp \
 	src/mpi/progress.cpp \

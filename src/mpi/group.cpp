@@ -44,6 +44,14 @@ void Group::barrier() const {
     wait_for(request);
 }
 
+void Group::take_largest(std::span<int64_t> values) const {
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(PMPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T,
+                          MPI_MAX, comm_, &request),
+          "MPI_Iallreduce");
+    wait_for(request);
+}
+
 void Group::drive_progress() const {
     int found = 0;
     check(PMPI_Iprobe(MPI_ANY_SOURCE, unused_tag, comm_, &found, MPI_STATUS_IGNORE), "MPI_Iprobe");

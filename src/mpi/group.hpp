@@ -24,6 +24,9 @@ public:
 
     void barrier() const;
 
+    // Replaces each value by the largest of all ranks.
+    void take_largest(std::span<int64_t> values) const;
+
     // Lets MPI advance all its messages, on any communicator.
     void drive_progress() const;
 

@@ -49,6 +49,9 @@ TEST(Abi, StructsKeepTheirOffsets) {
                      AT(ghosts_high)),
               (Numbers{0, 8, 16, 24, 32, 40, 48}));
     EXPECT_EQ(LAYOUT(sheaf_envelope, AT(peer), AT(tag), AT(bytes)), (Numbers{0, 4, 8, 16}));
+    EXPECT_EQ(LAYOUT(sheaf_grid_info, AT(struct_size), AT(rows), AT(columns), AT(row), AT(column),
+                     AT(workspace_bytes), AT(bytes_sent), AT(set_ups)),
+              (Numbers{0, 8, 12, 16, 20, 24, 32, 40, 48}));
 #endif
 }
 

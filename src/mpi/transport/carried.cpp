@@ -19,6 +19,11 @@ class Flow {
 public:
     [[nodiscard]] const Box &box() const { return box_; }
 
+    void shorten(int64_t bytes) {
+        layout_.fixed_bytes = bytes;
+        cut();
+    }
+
 protected:
     struct Piece {
         int64_t begin, bytes;
@@ -197,7 +202,9 @@ public:
     }
 
     [[nodiscard]] Event *filling() const {
-        return ringed() ? slots_[(pieces_.size() - 1) % slots_.size()].copied.get() : nullptr;
+        return ringed() && !pieces_.empty()
+                   ? slots_[(pieces_.size() - 1) % slots_.size()].copied.get()
+                   : nullptr;
     }
 
     [[nodiscard]] int64_t arrived() const { return arrived_.load(std::memory_order_acquire); }
@@ -217,6 +224,11 @@ public:
     [[nodiscard]] std::byte *inbox(size_t /*phase*/) const override { return in_.box().data(); }
     [[nodiscard]] std::vector<Location> locations() const override {
         return {out_.box().location(), in_.box().location()};
+    }
+
+    void shorten(int64_t out, int64_t in) override {
+        out_.shorten(out);
+        in_.shorten(in);
     }
 
     void begin_step() override {

@@ -40,6 +40,9 @@ public:
     // Of its boxes that CUDA knows.
     [[nodiscard]] virtual std::vector<Location> locations() const { return {}; }
 
+    // Between steps: from now on only so much of each stream is in use. Neither may vary.
+    virtual void shorten(int64_t /*out*/, int64_t /*in*/) {}
+
     virtual void begin_step() = 0;
 
     // Lets the link's own copies wait for the pack on the GPU, without a trip through the host.

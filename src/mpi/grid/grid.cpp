@@ -1,0 +1,162 @@
+#include "mpi/grid/grid.hpp"
+
+#include "support/settings.hpp"
+
+namespace sheaf::mpi {
+namespace {
+
+constexpr size_t itineraries_kept = 16;
+
+// The processor stops between strips of so many rows or columns, to let MPI move the next panels.
+// The BLAS packs the other operand again for each, which costs about a hundredth.
+constexpr int64_t strip = 1024;
+
+} // namespace
+
+void Run::multiply(const Product &product) {
+    const bool in_strips = travelling_ && site_.pace() == Pace::processor;
+    const Product wide = in_strips && product.m() > product.n() ? product.transposed() : product;
+    for_each_range(wide.n(), in_strips ? strip : INT64_MAX, [&](Range columns) {
+        try {
+            if (!failure_)
+                site_.multiply(wide.part({0, wide.m()}, columns, {0, wide.k()}, {0, 1}));
+        } catch (...) {
+            failure_ = std::current_exception();
+        }
+        if (travelling_)
+            Operation::advance_all();
+    });
+}
+
+void Run::rethrow() const {
+    if (failure_)
+        std::rethrow_exception(failure_);
+}
+
+Grid::Grid(MPI_Comm comm, int rows, int columns, char order, const std::function<void()> &admit)
+    : group_(comm) {
+    const bool by_rows = order == 'R' || order == 'r';
+    Arguments arguments;
+    group_.together([&] {
+        admit();
+        for (const auto &[name, count] : {std::pair("rows", rows), std::pair("columns", columns)}) {
+            if (count < 1)
+                fail(SHEAF_ERR_ARGUMENT, name, " is ", count, ", and must be at least 1");
+            arguments.add(name, count);
+        }
+        if (int64_t{rows} * columns > group_.size())
+            fail(SHEAF_ERR_ARGUMENT, "rows times columns is ", int64_t{rows} * columns,
+                 ", but comm has ", group_.size(), " ranks");
+        if (!by_rows && order != 'C' && order != 'c')
+            fail(SHEAF_ERR_ARGUMENT, "order is ", spelled(order), ", and must be R or C");
+        arguments.add_code("order", by_rows ? 1 : 0);
+    });
+    arguments.agree(group_);
+    const auto axis = [&](int processes, int step) {
+        const int rank = group_.rank();
+        return Axis{0, 1, 0, processes, step, rank < rows * columns ? rank / step % processes : -1};
+    };
+    shape_ = {axis(rows, by_rows ? columns : 1), axis(columns, by_rows ? 1 : rows)};
+}
+
+void Grid::describe(sheaf_grid_info &info) const {
+    info = {info.struct_size, shape_[0].processes, shape_[1].processes, shape_[0].own,
+            shape_[1].own,    workspace_.bytes(),  bytes_sent_,         set_ups_};
+}
+
+Grid::Accord Grid::agree(Call &call, Queue *queue, const std::function<void(Call &)> &read) {
+    Accord accord{};
+    group_.together([&] {
+        if (broken_)
+            fail(SHEAF_ERR_ARGUMENT, "grid failed earlier, and can only be freed");
+        accord.cap = settings().grid_workspace;
+        Lane(queue).refuse_capture("a call on a grid");
+        read(call);
+        accord.key = call.arguments.shape();
+        accord.key.insert(accord.key.end(), call.leading.begin(), call.leading.end());
+        accord.key.push_back(static_cast<int64_t>(call.pace));
+    });
+    accord.known = std::ranges::find(known_, accord.key, &Known::key);
+    const int64_t serial = accord.known != known_.end() ? accord.known->serial : 0;
+    std::array votes{serial, -serial, static_cast<int64_t>(call.pace), -accord.cap};
+    call.arguments.agree(group_, votes);
+    if (votes[0] != -votes[1])
+        accord.known = known_.end();
+    accord.pace = static_cast<Pace>(votes[2]);
+    accord.cap = -votes[3];
+    return accord;
+}
+
+Grid::Known Grid::plan(const Call &call, const Accord &accord) {
+    Known made{accord.key, 0, nullptr, {}};
+    for (;;) {
+        int64_t bytes = 0;
+        group_.together([&] {
+            if (!made.itinerary)
+                made.itinerary = call.make_itinerary(accord.pace);
+            made.needs = made.itinerary->measure();
+            bytes = bytes_for(made.needs);
+        });
+        group_.take_largest({&bytes, 1});
+        if (bytes <= accord.cap)
+            return made;
+        if (!made.itinerary->narrow())
+            fail(SHEAF_ERR_NO_MEMORY, "SHEAF_GRID_WORKSPACE is ", accord.cap,
+                 " bytes, and the smallest panels take ", bytes);
+    }
+}
+
+int64_t Grid::workspace_for(Queue *queue, const std::function<void(Call &)> &read) {
+    Call call(queue);
+    const Accord accord = agree(call, queue, read);
+    return call.make_itinerary ? bytes_for(plan(call, accord).needs) : 0;
+}
+
+void Grid::perform(Queue *queue, const std::function<void(Call &)> &read,
+                   const std::function<void(const Itinerary *, Run &)> &work) {
+    Call call(queue);
+    const Accord accord = agree(call, queue, [&](Call &) {
+        read(call);
+        call.site.begin();
+        workspace_.follow_last_use(call.site);
+    });
+    const Itinerary *itinerary = nullptr;
+    if (call.make_itinerary) {
+        const bool reused = accord.known != known_.end();
+        if (reused) {
+            known_.splice(known_.begin(), known_, accord.known);
+        } else {
+            Known made = plan(call, accord);
+            made.serial = ++set_ups_;
+            group_.together([&] {
+                made.itinerary->complete();
+                known_.push_front(std::move(made));
+            });
+            if (known_.size() > itineraries_kept)
+                known_.pop_back();
+        }
+        itinerary = known_.front().itinerary.get();
+        if (workspace_.fit(known_.front().needs, call.site.home(), accord.cap) && reused)
+            ++set_ups_;
+    }
+
+    Run run(call.site, workspace_, bytes_sent_);
+    broken_ = true;
+    workspace_.enter();
+    work(itinerary, run);
+    workspace_.leave(call.site);
+    broken_ = false;
+    group_.together([&] {
+        call.site.end();
+        run.rethrow();
+    });
+}
+
+void Grid::close() {
+    if (finalized())
+        return;
+    require_running();
+    workspace_.release();
+}
+
+} // namespace sheaf::mpi

@@ -1,0 +1,97 @@
+#include "mpi/grid/site.hpp"
+
+#include "backend/host/host.hpp"
+#include "engine/execute.hpp"
+#include "gemm/multiply.hpp"
+#include "support/checked.hpp"
+#include "support/settings.hpp"
+
+namespace sheaf::mpi {
+namespace {
+
+bool on_gpu(const Queue *queue) {
+    return queue != nullptr && queue->stream() != nullptr;
+}
+
+} // namespace
+
+Site::Site(Queue *queue) : given_(queue) {}
+
+std::byte *Site::place(const Submatrix &given, const Spread &spread, const Type &element) {
+    const char *const name = given.names->buffer;
+    if (!spread.owns_any())
+        return nullptr;
+    if (given.buffer == nullptr)
+        fail(SHEAF_ERR_ARGUMENT, name, " is null");
+    if (reinterpret_cast<uintptr_t>(given.buffer) % static_cast<unsigned>(element.alignment) != 0)
+        fail(SHEAF_ERR_ARGUMENT, name, " is ", given.buffer, ", and must be a multiple of ",
+             element.alignment);
+    std::byte *const first = static_cast<std::byte *>(const_cast<void *>(given.buffer)) +
+                             checked_mul(spread.offset, element.extent, "a matrix's offset");
+    const Type local =
+        vector(spread.own_count(1), spread.own_count(0), spread.leading, element.extent, element);
+    const Side side{reinterpret_cast<uintptr_t>(first), local.copies(1)};
+    for (const Piece &piece : Router(given_, false).pieces({side, side, local.size()})) {
+        if (piece.src.kind == SHEAF_MEMORY_PINNED)
+            pinners_.insert(piece.device);
+        any_on_host_ |= !piece.src.on_gpu();
+        if (!piece.src.on_gpu())
+            continue;
+        if (home_ != SHEAF_DEVICE_HOST && home_ != piece.device)
+            fail(SHEAF_ERR_ARGUMENT, name, " is on GPU ", piece.device,
+                 ", and another matrix on GPU ", home_);
+        home_ = piece.device;
+    }
+    return first;
+}
+
+Pace Site::pace() const {
+    if (home_ == SHEAF_DEVICE_HOST && !on_gpu(given_))
+        return Pace::processor;
+    return any_on_host_ ? Pace::gpu_from_host : Pace::gpu;
+}
+
+Pace Site::pace_for(Residence memory) const {
+    return memory.on_gpu() ? Pace::gpu : on_gpu(given_) ? Pace::gpu_from_host : Pace::processor;
+}
+
+void Site::begin() {
+    if (home_ != SHEAF_DEVICE_HOST) {
+        mover_ =
+            given_ != nullptr ? given_ : &own_queue_.emplace(gpu().devices.default_stream(home_));
+        return;
+    }
+    mover_ = &own_queue_.emplace(nullptr);
+    Lane lane(given_);
+    for (const int device : pinners_)
+        lane.stream(device).wait();
+}
+
+void Site::end() {
+    if (given_ == nullptr && stream() != nullptr)
+        stream()->wait();
+}
+
+void Site::move(std::span<const Move> moves, std::span<const Location> own) const {
+    Lane lane(mover_);
+    Router router(mover_, false);
+    router.assume(own);
+    for (const Move &each : moves)
+        for (const Piece &piece : router.pieces(sheaf::check(each)))
+            run_piece(piece, lane);
+}
+
+void Site::multiply(Product product) const {
+    if (product.m() == 0 || product.n() == 0 || (product.k() == 0 && product.beta == 1.0))
+        return;
+    if (product.k() == 0)
+        product.alpha = 0;
+    if (home_ != SHEAF_DEVICE_HOST)
+        return sheaf::multiply(product, settings().gemm_workspace, mover_);
+    if (!on_gpu(given_) || product.k() == 0)
+        return host::multiply(product);
+    sheaf::multiply(product, settings().gemm_workspace, given_);
+    given_->stream()->wait();
+}
+
+} // namespace sheaf::mpi

@@ -1,0 +1,51 @@
+// Where a rank's part of a call runs.
+#pragma once
+
+#include "engine/move.hpp"
+#include "engine/queue.hpp"
+#include "engine/survey.hpp"
+#include "mpi/grid/spread.hpp"
+
+#include <set>
+
+namespace sheaf::mpi {
+
+// Who multiplies, in the order of the panels' size.
+enum class Pace : uint8_t { processor, gpu, gpu_from_host };
+
+class Site {
+public:
+    explicit Site(Queue *queue);
+
+    // Takes note of a matrix's memory, and returns this rank's first element of it.
+    std::byte *place(const Submatrix &given, const Spread &spread, const Type &element);
+
+    // The GPU that holds some of the matrices, and so the panels; else the host.
+    [[nodiscard]] int home() const { return home_; }
+    [[nodiscard]] Pace pace() const;
+    // If all matrices were in such memory.
+    [[nodiscard]] Pace pace_for(Residence memory) const;
+
+    // The rest lies between these two, which order it as the caller's queue promises.
+    void begin();
+    void end();
+
+    // Null on the host, where all work is over when its call returns.
+    [[nodiscard]] Stream *stream() const { return mover_->stream(); }
+
+    // `own` is memory of the library's, which CUDA is not asked about.
+    void move(std::span<const Move> moves, std::span<const Location> own = {}) const;
+
+    // It may be empty, and alpha may be anything if k is 0.
+    void multiply(Product product) const;
+
+private:
+    Queue *given_;
+    int home_ = SHEAF_DEVICE_HOST;
+    bool any_on_host_ = false;
+    std::set<int> pinners_; // GPUs whose earlier work may write a matrix on the host
+    std::optional<Queue> own_queue_;
+    Queue *mover_ = nullptr;
+};
+
+} // namespace sheaf::mpi
