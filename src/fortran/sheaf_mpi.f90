@@ -4,6 +4,7 @@ module sheaf_mpi
     use, intrinsic :: iso_c_binding, only: c_char, c_f_pointer, c_int, c_int32_t, c_int64_t, c_loc, &
         c_intptr_t, c_null_ptr, c_ptr, c_size_t
     use sheaf
+    use sheaf_grids
     implicit none
     private :: c_char, c_f_pointer, c_int, c_int32_t, c_int64_t, c_loc, c_intptr_t, c_null_ptr, &
         c_ptr, c_size_t
@@ -267,5 +268,13 @@ contains
         type(*), target, intent(in) :: comm
         integer(c_int), intent(out) :: device
         status = sheaf_bind_device_f(number_of(comm), device)
+    end function
+
+    integer(c_int) function sheaf_grid_create(comm, rows, columns, order, out) result(status)
+        type(*), target, intent(in) :: comm
+        integer(c_int), intent(in) :: rows, columns
+        character(len=*), intent(in) :: order
+        type(sheaf_grid), intent(out) :: out
+        status = sheaf_grid_create_f(number_of(comm), rows, columns, order, out)
     end function
 end module

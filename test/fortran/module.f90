@@ -92,6 +92,7 @@ contains
         complex(c_float_complex) :: single(2, 2)
         real(c_double) :: x(2, 3), y(2, 2)
         real(c_float) :: z(2, 2)
+        character(len=10) :: words
         integer :: i
         a = reshape([(cmplx(i, 7 - 2*i, c_double), i=1, 6)], [2, 3])
         x = a%re
@@ -100,9 +101,10 @@ contains
             SHEAF_QUEUE_NULL))
         call expect('dgemm takes an element for a submatrix', &
             all(nint(y) == nint(2*matmul(x(:, 2:), transpose(x(:, :2))) + 3)))
-        call check(sheaf_sgemm('n', 't', two, two, three, 2.0, real(x), two, real(x), two, 0.0, z, two, &
-            SHEAF_QUEUE_NULL))
-        call expect('sgemm', all(nint(z) == nint(2*matmul(x, transpose(x)))))
+        words = 'ntranspose'
+        call check(sheaf_sgemm(words(1:1), words(2:), two, two, three, 2.0, real(x), two, real(x), two, &
+            0.0, z, two, SHEAF_QUEUE_NULL))
+        call expect('sgemm takes its letters from variables', all(nint(z) == nint(2*matmul(x, transpose(x)))))
         alpha = (0, 2)
         beta = 0
         call check(sheaf_zgemm('N', 'C', two, two, three, alpha, a, two, a, two, beta, c, two, &

@@ -13,6 +13,48 @@ contains
         if (status /= SHEAF_SUCCESS) error stop sheaf_last_error()
     end subroutine
 
+    ! Each rank holds one row of A, which is (rank + 1, 1), and rank 0 gets A^T A and its transpose.
+    subroutine square(comm, rank, ranks)
+        type(*), intent(in) :: comm
+        integer, intent(in) :: rank, ranks
+        type(sheaf_grid) :: grid
+        type(sheaf_grid_info) :: info
+        integer(c_int) :: tall(9), small(9), n
+        integer(c_int64_t) :: k, rows, columns, bytes
+        real(c_double) :: a(2), c(4), wanted(4)
+        real(c_float) :: single(4)
+        complex(c_float_complex) :: light(4)
+        complex(c_double_complex) :: z(4), turned(4)
+        if (info%struct_size /= c_sizeof(info)) error stop 'a struct does not begin with its size'
+        n = ranks
+        k = n
+        tall = [1, 0, n, 2, 1, 2, 0, 0, 1]
+        small = [1, 0, 2, 2, 2, 2, 0, 0, 2]
+        a = [rank + 1, 1]
+        wanted = [n*(n + 1)*(2*n + 1), 3*n*(n + 1), 3*n*(n + 1), 6*n]/6d0
+        call check(sheaf_grid_create(comm, n, 1, 'C', grid))
+        call check(sheaf_grid_local_size(grid, tall, rows, columns))
+        call check(sheaf_pgemm_workspace(grid, SHEAF_DOUBLE, 'T', 'N', two, two, k, one, one, tall, &
+            one, one, tall, one, one, small, SHEAF_MEMORY_PAGEABLE, SHEAF_QUEUE_NULL, bytes))
+        call check(sheaf_pdgemm(grid, 'T', 'N', two, two, k, 1d0, a, one, one, tall, a, one, one, &
+            tall, 0d0, c, one, one, small, SHEAF_QUEUE_NULL))
+        call check(sheaf_grid_query(grid, info))
+        if (rows /= 1 .or. columns /= 2 .or. info%row /= rank .or. info%workspace_bytes /= bytes) &
+            error stop 'the grid is not as it was asked for'
+        call check(sheaf_psgemm(grid, 'T', 'N', two, two, k, 2.0, real(a), one, one, tall, real(a), &
+            one, one, tall, 0.0, single, one, one, small, SHEAF_QUEUE_NULL))
+        call check(sheaf_pcgemm(grid, 'C', 'N', two, two, k, (3.0, 0.0), (0, 1)*real(a), one, one, &
+            tall, (0, 1)*real(a), one, one, tall, (0.0, 0.0), light, one, one, small, SHEAF_QUEUE_NULL))
+        call check(sheaf_pzgemm(grid, 'T', 'N', two, two, k, (0d0, 1d0), (1, 0)*a, one, one, tall, &
+            (1, 0)*a, one, one, tall, (0d0, 0d0), z, one, one, small, SHEAF_QUEUE_NULL))
+        call check(sheaf_redistribute(SHEAF_COMPLEX_DOUBLE, 'C', two, two, grid, z, one, one, small, &
+            grid, turned, one, one, small, SHEAF_QUEUE_NULL))
+        call check(sheaf_grid_free(grid))
+        if (rank /= 0) return
+        if (.not. all(abs(c - wanted) + abs(single - 2*wanted) + abs(light - 3*wanted) + &
+            abs(turned + (0, 1)*wanted) < 1d-9)) error stop 'a distributed product is wrong'
+    end subroutine
+
     ! Each rank gives its neighbour every other one of four integers, in each of three ways.
     subroutine shift(comm, datatype, rank, ranks)
         type(*), intent(in) :: comm, datatype
@@ -85,6 +127,7 @@ program ranks_test
     call MPI_Type_vector(2, 1, 2, MPI_INTEGER, datatype)
     call shift(MPI_COMM_WORLD, datatype, rank, ranks)
     call MPI_Type_free(datatype)
+    call square(MPI_COMM_WORLD, rank, ranks)
     call with_integers(rank, ranks)
     call MPI_Finalize()
     print '(a)', 'Both kinds of handle work: 0 wrong.'
