@@ -1,1 +1,15 @@
-## ScaLAPACK's p?gemm.
+## ScaLAPACK's p?gemm. It links no ScaLAPACK: the BLACS must be the program's own.
+EXTRA_DIST += src/compat/scalapack/exports.map
+
+if HAVE_MPI
+lib_LTLIBRARIES += libsheaf_scalapack.la
+libsheaf_scalapack_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+libsheaf_scalapack_la_LIBADD = libsheaf.la $(MPI_LIBS) -ldl
+libsheaf_scalapack_la_LDFLAGS = -version-info 0:0:0 \
+	-Wl,--version-script=$(top_srcdir)/src/compat/scalapack/exports.map
+libsheaf_scalapack_la_SOURCES = \
+	src/compat/scalapack/blacs.hpp \
+	src/compat/scalapack/context.cpp \
+	src/compat/scalapack/context.hpp \
+	src/compat/scalapack/pgemm.cpp
+endif

@@ -1,0 +1,75 @@
+#include "compat/scalapack/context.hpp"
+
+#include "compat/scalapack/blacs.hpp"
+
+#include <memory>
+
+namespace sheaf::scalapack {
+namespace {
+
+void check_mpi(int code, const char *call) {
+    if (code != MPI_SUCCESS)
+        throw Error(SHEAF_ERR_MPI, (std::string(call) + " failed").c_str());
+}
+
+int attribute_key() {
+    const auto forget = [](MPI_Comm, int, void *context, void *) {
+        delete static_cast<Context *>(context);
+        return MPI_SUCCESS;
+    };
+    int key = MPI_KEYVAL_INVALID;
+    check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &key, nullptr),
+              "MPI_Comm_create_keyval");
+    return key;
+}
+
+} // namespace
+
+// A context's number is used again, but its communicator ends with it, and takes this along.
+Context *Context::of(int number) {
+    constexpr int communicator_of_context = 10;
+    int rows = 0, columns = 0, row = -1, column = -1, handle = 0, found = 0;
+    Cblacs_gridinfo(number, &rows, &columns, &row, &column);
+    if (row < 0)
+        return nullptr;
+    Cblacs_get(number, communicator_of_context, &handle);
+    MPI_Comm comm = Cblacs2sys_handle(handle);
+
+    static const int key = attribute_key();
+    Context *known = nullptr;
+    check_mpi(PMPI_Comm_get_attr(comm, key, &known, &found), "MPI_Comm_get_attr");
+    if (found != 0)
+        return known;
+    std::unique_ptr<Context> made(new Context(comm, rows, columns, row, column));
+    check_mpi(PMPI_Comm_set_attr(comm, key, made.get()), "MPI_Comm_set_attr");
+    return made.release();
+}
+
+// A context may map its ranks in any order. A failure ends the program, so it need free nothing.
+Context::Context(MPI_Comm comm, int rows, int columns, int row, int column)
+    : rows_(rows), columns_(columns) {
+    MPI_Comm by_rows = MPI_COMM_NULL, node = MPI_COMM_NULL;
+    check_mpi(PMPI_Comm_split(comm, 0, row * columns + column, &by_rows), "MPI_Comm_split");
+    grid_ = Grid::create(by_rows, rows, columns, 'R');
+    check_mpi(PMPI_Comm_split_type(by_rows, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node),
+              "MPI_Comm_split_type");
+    check_mpi(PMPI_Comm_rank(node, &rank_on_node_), "MPI_Comm_rank");
+    for (MPI_Comm *own : {&by_rows, &node})
+        check_mpi(PMPI_Comm_free(own), "MPI_Comm_free");
+}
+
+// Not by sheaf_bind_device, which would change the program's current device.
+sheaf_queue Context::gpu_queue() {
+    if (!queue_) {
+        int gpus = 0;
+        check(sheaf_device_count(&gpus, nullptr));
+        sheaf_device_info info{};
+        info.struct_size = sizeof info;
+        if (gpus > 0)
+            check(sheaf_device_query(rank_on_node_ % gpus, &info));
+        queue_ = info.has_code != 0 ? Queue::create(rank_on_node_ % gpus) : Queue();
+    }
+    return *queue_;
+}
+
+} // namespace sheaf::scalapack

@@ -1,0 +1,112 @@
+// ScaLAPACK's four p?gemm_, over sheaf's.
+#include "compat/scalapack/blacs.hpp"
+#include "compat/scalapack/context.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace sheaf::scalapack {
+namespace {
+
+constexpr int context_at = 1; // in a descriptor
+
+enum class GpuUse : uint8_t { when_large, always, never };
+
+// It refuses any bad setting, which would otherwise pass for a bad argument of every call.
+GpuUse read_settings() {
+    std::string value;
+    int count = 0;
+    check(sheaf_setting_count(&count));
+    for (int index = 0; index < count; ++index) {
+        sheaf_setting_info setting{};
+        setting.struct_size = sizeof setting;
+        check(sheaf_setting_query(index, &setting));
+        if (setting.problem != nullptr)
+            throw Error(SHEAF_ERR_ARGUMENT, setting.problem);
+        if (std::string_view(setting.name) == "SHEAF_SCALAPACK_GPU")
+            value = setting.value;
+    }
+    const auto says = [&](const char *word) { return strcasestr(value.c_str(), word) != nullptr; };
+    return says("always") ? GpuUse::always : says("never") ? GpuUse::never : GpuUse::when_large;
+}
+
+// In the time that a pageable element takes to cross the bus, a core does some 40 multiplications.
+// The margin is for ranks with several cores, and the least work pays for the workspace.
+bool gains_on_gpu(double m, double n, double k) {
+    constexpr double least_per_element = 128, least_work = 1 << 30;
+    return m * n * k >= std::max(least_work, least_per_element * (m * k + k * n + 2 * m * n));
+}
+
+bool on_host(const void *pointer) {
+    sheaf_memory kind = SHEAF_MEMORY_PAGEABLE;
+    int device = SHEAF_DEVICE_HOST;
+    check(sheaf_pointer_query(pointer, &kind, &device));
+    return kind == SHEAF_MEMORY_PAGEABLE || kind == SHEAF_MEMORY_PINNED;
+}
+
+// ScaLAPACK's routines return nothing, and end the program on an error.
+[[noreturn]] void give_up(const char *name, const char *cause) {
+    (void)std::fprintf(stderr, "libsheaf_scalapack: %s: %s\n", name, cause);
+    (void)PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    std::abort();
+}
+
+template <class T>
+void multiply(const char *name, const char *transa, const char *transb, const int *m, const int *n,
+              const int *k, const void *alpha, const void *a, const int *ia, const int *ja,
+              const int *desca, const void *b, const int *ib, const int *jb, const int *descb,
+              const void *beta, void *c, const int *ic, const int *jc, const int *descc) noexcept
+    try {
+    static const GpuUse use = read_settings();
+    const int number = desca[context_at];
+    Context *const context =
+        number == descb[context_at] && number == descc[context_at] ? Context::of(number) : nullptr;
+    std::string refusal = "the descriptors do not share a context that has this rank";
+    if (context != nullptr)
+        try {
+            const bool wanted =
+                use == GpuUse::always ||
+                (use == GpuUse::when_large &&
+                 gains_on_gpu(double(*m) / context->rows(), double(*n) / context->columns(), *k));
+            // Matrices on a GPU name theirs, and a null queue blocks as ScaLAPACK does.
+            sheaf_queue queue =
+                wanted && on_host(a) && on_host(b) && on_host(c) ? context->gpu_queue() : nullptr;
+            return pgemm(context->grid(), *transa, *transb, *m, *n, *k,
+                         *static_cast<const T *>(alpha), static_cast<const T *>(a), *ia, *ja, desca,
+                         static_cast<const T *>(b), *ib, *jb, descb, *static_cast<const T *>(beta),
+                         static_cast<T *>(c), *ic, *jc, descc, queue);
+        } catch (const Error &error) {
+            if (error.status() != SHEAF_ERR_ARGUMENT)
+                throw;
+            refusal = error.what();
+        }
+
+    // All ranks refused and C is untouched, so ScaLAPACK may do it, or report it in its own way.
+    static auto *const next = reinterpret_cast<Pgemm *>(dlsym(RTLD_NEXT, name));
+    if (next == nullptr)
+        give_up(name, refusal.c_str());
+    next(transa, transb, m, n, k, alpha, a, ia, ja, desca, b, ib, jb, descb, beta, c, ic, jc,
+         descc);
+} catch (const std::exception &error) {
+    give_up(name, error.what());
+}
+
+} // namespace
+} // namespace sheaf::scalapack
+
+#define SHEAF_DEFINE_PGEMM(name, Number)                                                           \
+    void name(const char *transa, const char *transb, const int *m, const int *n, const int *k,    \
+              const void *alpha, const void *a, const int *ia, const int *ja, const int *desca,    \
+              const void *b, const int *ib, const int *jb, const int *descb, const void *beta,     \
+              void *c, const int *ic, const int *jc, const int *descc) {                           \
+        sheaf::scalapack::multiply<Number>(#name, transa, transb, m, n, k, alpha, a, ia, ja,       \
+                                           desca, b, ib, jb, descb, beta, c, ic, jc, descc);       \
+    }
+
+SHEAF_DEFINE_PGEMM(psgemm_, float)
+SHEAF_DEFINE_PGEMM(pdgemm_, double)
+SHEAF_DEFINE_PGEMM(pcgemm_, std::complex<float>)
+SHEAF_DEFINE_PGEMM(pzgemm_, std::complex<double>)
