@@ -11,7 +11,8 @@ AM_TESTS_ENVIRONMENT = export SHEAF_TEST_DATA='$(abs_top_srcdir)/test/data'; \
 	$(call exported,AWK CC CXX FC MPI_CPPFLAGS MPIEXEC MPIEXEC_FLAGS TEST_LAUNCHER)
 AM_TESTSUITE_SUMMARY_HEADER = ": $$($(SHELL) $(top_srcdir)/test/support/summary.sh $(TEST_LOGS))"
 
-shell_tests = test/blas.sh test/docs.sh test/harness.sh test/library.sh test/mpi.sh test/tools.sh
+shell_tests = test/blas.sh test/docs.sh test/harness.sh test/library.sh test/mpi.sh \
+	test/scalapack.sh test/tools.sh
 TESTS = $(shell_tests)
 EXTRA_DIST += $(shell_tests) test/abi test/data test/snippets test/fortran/CMakeLists.txt \
 	test/fortran/ranks.f90 test/installed.sh test/missing.sh test/support/mpi.sh test/support/run.sh \
@@ -36,6 +37,17 @@ check_LTLIBRARIES = test/blas/adapter.la
 test_blas_adapter_la_SOURCES = test/blas/adapter.cpp
 test_blas_adapter_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
 test_blas_adapter_la_LIBADD = libsheaf.la
+
+## One unchanged program, alone and with libsheaf_scalapack linked before ScaLAPACK.
+if HAVE_SCALAPACK
+check_PROGRAMS += test/scalapack/alone test/scalapack/linked
+test_scalapack_alone_SOURCES = test/scalapack/residuals.cpp
+test_scalapack_alone_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+test_scalapack_alone_LDADD = $(SCALAPACK_LIBS) $(MPI_LIBS)
+test_scalapack_linked_SOURCES = $(test_scalapack_alone_SOURCES)
+test_scalapack_linked_CPPFLAGS = $(test_scalapack_alone_CPPFLAGS)
+test_scalapack_linked_LDADD = libsheaf_scalapack.la $(test_scalapack_alone_LDADD) $(CUDA_LIBS)
+endif
 
 if HAVE_GTEST
 test_flags = $(AM_CPPFLAGS) -I$(top_srcdir)/test $(GTEST_CFLAGS)
@@ -110,12 +122,16 @@ endif
 if HAVE_MPI
 check_PROGRAMS += test/mpi-test
 test_mpi_test_CPPFLAGS = $(test_flags) $(MPI_CPPFLAGS)
-test_mpi_test_LDADD = test/libsupport.a libranks.la libcore.la $(GTEST_LIBS) $(CUDA_LIBS)
+test_mpi_test_LDADD = test/libsupport.a libranks.la libcore.la $(SCALAPACK_LIBS) $(GTEST_LIBS) $(CUDA_LIBS)
 test_mpi_test_LDFLAGS = -Wl,--export-dynamic-symbol=MPIX_Query_cuda_support,--wrap=PMPI_T_cvar_read
 test_mpi_test_SOURCES = \
 	test/mpi/binding.cpp \
+	test/mpi/distributed.cpp \
+	test/mpi/distributed.hpp \
 	test/mpi/exchanges.cpp \
 	test/mpi/graphs.cpp \
+	test/mpi/grid_products.cpp \
+	test/mpi/grid_refusals.cpp \
 	test/mpi/halos.cpp \
 	test/mpi/import.cpp \
 	test/mpi/main.cpp \

@@ -16,6 +16,7 @@ fi
 only=${1-}
 anywhere='Exchange.*:Halo.*:Message.*:Refusal.*'
 on_gpu="$anywhere:Gpu.*"
+grids='Grid*'
 no_gpu=
 launch 1 ./sheaf-info | grep -q "holds code" || no_gpu="no usable GPU"
 
@@ -28,9 +29,10 @@ tag_for() {
     test "$1" != gpu || tap_tags=" [gpu] [mpi]"
 }
 
-# run PLACE TRANSPORT RANKS FILTER [PIECE-BYTES]: passes on each test's line, or skips if $why is set.
+# run PLACE TRANSPORT RANKS FILTER [PIECE-BYTES [WORKSPACE]]: passes on each test's line, or skips if
+# $why is set.
 run() {
-    label="$1, $2, $3 ranks${5:+, pieces of $5}"
+    label="$1, $2, $3 ranks${5:+, pieces of $5}${6:+, workspace of $6}"
     wanted "$label: $4" || return 0
     tag_for "$1"
     if test -n "$why"; then
@@ -38,6 +40,7 @@ run() {
         return
     fi
     output=$(
+        export SHEAF_GRID_WORKSPACE="${6-}" OPENBLAS_NUM_THREADS=1
         unset SHEAF_TRANSPORT SHEAF_PIECE_BYTES
         test "$2" = auto || export SHEAF_TRANSPORT="$2"
         test -z "${5-}" || export SHEAF_PIECE_BYTES="$5"
@@ -99,11 +102,24 @@ run mock staged 3 "$on_gpu" 4K
 run mock cuda-aware 2 "$on_gpu"
 run mock auto 7 'Bind.*:Halo.*'
 run mock auto 2 'Threads.*'
+run host auto 1 "$grids:Scalapack.*:Axis.*"
+for ranks in 2 3 4 6; do
+    run host auto $ranks "$grids:Scalapack.*"
+done
+run host ipc 4 'Grid.*' '' 64K
+run host staged 3 'Grid.*' 4K 64K
+run host staged 2 'Grid.*'
+run mock auto 4 "$grids"
+run mock auto 2 'Grid.*' '' 64K
+run mock staged 4 'Grid.*' 4K 64K
+run mock cuda-aware 2 'Grid.*'
 heat_everywhere host
 if wanted tools; then
     check "sheaf-info shows the binding" says 0 "^rank 1 on .*: (GPU|no GPU)" launch 2 ./sheaf-info --bind
     check "sheaf-bench times an exchange" says 0 "^host-exchange-1K " \
         launch 2 ./sheaf-bench --suite exchange --filter 'host-exchange-1K' --repeats 1
+    check "sheaf-bench counts a product's bytes" says 0 "^traffic-192.* 144.00 KiB +1.000 " \
+        launch 2 ./sheaf-bench --suite grid --filter traffic-192
     check "SHEAF_LOG names the transport" says 0 "rank 0 and peer 1: transport staged" \
         launch 2 env SHEAF_LOG=info SHEAF_TRANSPORT=staged examples/heat/heat --on host --size 8 --steps 1 --picture /dev/null
 fi
@@ -116,6 +132,11 @@ run gpu staged 2 "$on_gpu:Cuda.*"
 run gpu staged 3 "$on_gpu" 4K
 run gpu auto 8 "$on_gpu"
 run gpu auto 2 'Threads.*'
+for ranks in 1 2 4 6; do
+    run gpu auto $ranks "$grids"
+done
+run gpu auto 3 'Grid.*' '' 64K
+run gpu staged 2 'Grid.*' 4K
 heat_everywhere gpu
 if test -n "$why" || wanted "host, auto, 2 ranks: Stray"; then
     run host auto 2 'Stray.*'
@@ -126,6 +147,7 @@ if test -z "$why" && launch 1 ./sheaf-info --bind | grep -q "is CUDA-aware"; the
     run gpu cuda-aware 2 "$on_gpu:Cuda.*"
     run gpu cuda-aware 4 "$on_gpu"
     run gpu cuda-aware 2 'Threads.*'
+    run gpu cuda-aware 2 'Grid.*'
     why="this MPI is CUDA-aware"
     run gpu auto 2 'Hidden.*:Reset.*'
 else

@@ -124,7 +124,12 @@ public:
             side->indices.values.values = behind(side->indices.values.values);
             side->indices.count = behind(side->indices.count);
         }
-        add([transfer, kept, line = line_.get()] {
+        std::shared_ptr<const Signature> kinds;
+        if (transfer.arithmetic()) {
+            kinds = std::make_shared<Signature>(*transfer.signature);
+            transfer.signature = kinds.get();
+        }
+        add([transfer, kept, kinds, line = line_.get()] {
             try {
                 Queue on_host(nullptr);
                 run(transfer, &on_host);
