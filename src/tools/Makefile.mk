@@ -5,7 +5,7 @@ sheaf_info_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 sheaf_info_LDADD = libsheaf.la $(CUDA_LIBS) $(MPI_LIBS)
 
 sheaf_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
-sheaf_bench_LDADD = libsheaf.la $(CUDA_LIBS) $(MPI_LIBS)
+sheaf_bench_LDADD = libsheaf.la $(SCALAPACK_LIBS) $(CUDA_LIBS) $(MPI_LIBS)
 sheaf_bench_SOURCES = \
 	src/tools/bench/hand_loops.cpp \
 	src/tools/bench/hand_loops.hpp \
@@ -33,6 +33,7 @@ endif
 if HAVE_MPI
 sheaf_bench_SOURCES += \
 	src/tools/bench/exchange_suite.cpp \
+	src/tools/bench/grid_suite.cpp \
 	src/tools/bench/hand_exchange.hpp \
 	src/tools/bench/mpi_peer.cpp \
 	src/tools/bench/mpi_types.cpp \

@@ -16,7 +16,8 @@ Checks each workload's result, then times it beside its peers. Progress goes to 
 A wrong result gives exit status 1; a missed target does not.
 
       --suite=NAME    gpu, host or all, which is both (default: gpu if there is one, else host);
-                      gemm, beside cuBLAS; or exchange, under mpiexec with at least 2 ranks
+                      gemm, beside cuBLAS; exchange, under mpiexec with at least 2 ranks;
+                      or grid, for distributed products, under mpiexec
       --filter=REGEX  only the workloads whose name matches
       --list          name the workloads, and run none
       --repeats=N     take the median of N times (default: 31)
@@ -34,9 +35,9 @@ struct Options {
         switch (letter) {
         case 's':
             if (value != "gpu" && value != "host" && value != "all" && value != "gemm" &&
-                value != "exchange")
+                value != "exchange" && value != "grid")
                 throw UsageError("--suite is \"" + value +
-                                 "\", and must be gpu, host, all, gemm or exchange");
+                                 "\", and must be gpu, host, all, gemm, exchange or grid");
             suite = value;
             break;
         case 'f':
@@ -96,13 +97,14 @@ void run(Options &options) {
     Report &report = options.report;
     report.note("sheaf", version());
     report.note("host compiler", build_fact(SHEAF_BUILD_HOST_COMPILER));
-    if (options.suite != "exchange")
+    if (options.suite != "exchange" && options.suite != "grid")
         run_in_one_process(options);
     else
 #ifdef SHEAF_HAVE_MPI
-        run_exchange_suite(report);
+        (options.suite == "grid" ? run_grid_suite : run_exchange_suite)(report);
 #else
-        throw std::runtime_error("the exchange suite cannot run: sheaf was built without MPI");
+        throw std::runtime_error("the " + options.suite +
+                                 " suite cannot run: sheaf was built without MPI");
 #endif
     if (!report.matched_any())
         throw UsageError("--filter matches no workload of this suite and build; see --list");

@@ -47,6 +47,12 @@ double Report::time(const std::function<void()> &work) const {
     constexpr double warm_up_us = 3000;
     for (double spent = 0; spent < warm_up_us;)
         spent += time_once(work, 1);
+    return time_after(0, work);
+}
+
+double Report::time_after(int warm_ups, const std::function<void()> &work) const {
+    for (int call = 0; call < warm_ups; ++call)
+        work();
     std::vector<double> times(static_cast<size_t>(repeats));
     std::ranges::generate(times, [&] { return time_once(work, 1); });
     return median(times);

@@ -51,6 +51,9 @@ public:
     // The median of `repeats` host-clock times, after a warm-up, in microseconds.
     [[nodiscard]] double time(const std::function<void()> &work) const;
 
+    // The same after so many calls, which ranks that must stay in step can agree on.
+    [[nodiscard]] double time_after(int warm_ups, const std::function<void()> &work) const;
+
     // The same for several, taking turns, so that a busy machine slows them alike.
     [[nodiscard]] std::vector<double> time_in_turns(const std::vector<std::function<void()>> &works,
                                                     int64_t calls_a_turn) const;
@@ -74,6 +77,7 @@ void note_gpu(Report &report);
 
 void run_gpu_suite(Report &report);
 void run_gemm_suite(Report &report);
+void run_grid_suite(Report &report);
 void run_host_suite(Report &report, bool driver_started);
 void run_exchange_suite(Report &report);
 
