@@ -136,7 +136,8 @@ for ranks in 1 2 4 6; do
     run gpu auto $ranks "$grids"
 done
 run gpu auto 3 'Grid.*' '' 64K
-run gpu staged 2 'Grid.*' 4K
+run gpu staged 2 'Grid.*'
+run gpu staged 4 'Grid.*' 4K 64K
 heat_everywhere gpu
 if test -n "$why" || wanted "host, auto, 2 ranks: Stray"; then
     run host auto 2 'Stray.*'
@@ -147,7 +148,7 @@ if test -z "$why" && launch 1 ./sheaf-info --bind | grep -q "is CUDA-aware"; the
     run gpu cuda-aware 2 "$on_gpu:Cuda.*"
     run gpu cuda-aware 4 "$on_gpu"
     run gpu cuda-aware 2 'Threads.*'
-    run gpu cuda-aware 2 'Grid.*'
+    run gpu cuda-aware 2 'Grid.*' '' 64K
     why="this MPI is CUDA-aware"
     run gpu auto 2 'Hidden.*:Reset.*'
 else

@@ -224,6 +224,29 @@ TEST(Grid, TakesTheWorkspaceThatItForetoldAndReusesIt) {
     EXPECT_EQ(grid.info().set_ups, 1);
 }
 
+TEST(Grid, StartsAfterTheQueuesEarlierWork) {
+    if (!world().on_gpu)
+        GTEST_SKIP() << "it needs a GPU's queue";
+    const Ranks ranks{1, world().size, 'R'};
+    const Grid grid = ranks.create();
+    const Queue queue = world().queue();
+    const Placement place(ranks, {8, 8}, {1, 1});
+    const auto filled = [&](double value) {
+        return place.local(0.0, [&](int, int) { return value; });
+    };
+    const Array<double> ones(filled(1));
+    for (const sheaf_memory kind :
+         {SHEAF_MEMORY_PAGEABLE, SHEAF_MEMORY_PINNED, SHEAF_MEMORY_DEVICE}) {
+        const Array<double> a(filled(0), kind), c(filled(0), kind);
+        stall(queue, 5);
+        queue_copy(queue, a.data(), ones.data(), filled(0).size() * sizeof(double));
+        const int *desc = place.desc.data();
+        pgemm(grid, 'N', 'N', 8, 8, 8, 1, a.data(), 1, 1, desc, a.data(), 1, 1, desc, 0, c.data(),
+              1, 1, desc, queue);
+        EXPECT_EQ(c.read(), filled(8));
+    }
+}
+
 TEST(Grid, SendsLittleOfATallProduct) {
     const Ranks ranks{world().size, 1, 'C'};
     const Grid grid = ranks.create();

@@ -127,12 +127,20 @@ TEST_F(GridRefusal, BadGridsAndRedistributions) {
         copy(SHEAF_DOUBLE, 'N', Grid::create(MPI_COMM_SELF, 1, 1), "grid_b has other ranks");
 }
 
-TEST_F(GridRefusal, AWorkspaceThatDoesNotFit) {
+TEST_F(GridRefusal, ARankRunsOutOfMemory) {
     if (!world().on_gpu || world().size == 1)
         GTEST_SKIP() << "it needs two ranks on a GPU";
     rig().out_of_memory = world().rank == 1;
     EXPECT_TRUE(refused(multiply([](Arguments &) {}), SHEAF_ERR_NO_MEMORY, "SHEAF_GRID_WORKSPACE"));
     rig().out_of_memory = false;
+    EXPECT_EQ(c_.read(), filled(5));
+
+    // Now it has one, and fails while the panels travel.
+    EXPECT_EQ(multiply([](Arguments &) {}), SHEAF_SUCCESS);
+    rig().out_of_memory = world().rank == 1;
+    EXPECT_TRUE(refused(multiply([](Arguments &) {}), SHEAF_ERR_NO_MEMORY, "on rank 1"));
+    rig().out_of_memory = false;
+    c_.write(filled(5));
 }
 
 } // namespace

@@ -106,6 +106,8 @@ private:
 
 class CountedMover final : public Mover {
     void run(const Transfer &transfer, Stream &stream) const override {
+        if (rig().out_of_memory) // as for a type's tables
+            throw std::bad_alloc();
         ++rig().launches;
         inner().mover.run(transfer, stream);
     }
@@ -130,6 +132,10 @@ void raw_copy(void *dst, const void *src, size_t bytes) {
     const auto stream = inner().devices.default_stream(0);
     stream->copy(dst, src, bytes);
     stream->wait();
+}
+
+void queue_copy(sheaf_queue queue, void *dst, const void *src, size_t bytes) {
+    queue->stream()->copy(dst, src, bytes);
 }
 
 void stall(sheaf_queue queue, int milliseconds) {

@@ -28,6 +28,9 @@ void make_context();
 // Between any kinds of memory, after all work on GPU 0's queues. It is complete on return.
 void raw_copy(void *dst, const void *src, size_t bytes);
 
+// The same in a GPU queue's order, without waiting.
+void queue_copy(sheaf_queue queue, void *dst, const void *src, size_t bytes);
+
 // Keeps a GPU's queue busy, without blocking the host.
 void stall(sheaf_queue queue, int milliseconds);
 

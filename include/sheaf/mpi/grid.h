@@ -39,7 +39,7 @@ static inline sheaf_status sheaf_grid_create(MPI_Comm comm, int rows, int column
 }
 
 /* Collective, except after MPI_Finalize. It waits for the queued work that uses the workspace, and
- * releases that. Sets *grid to null; a null *grid is accepted. */
+ * gives that back as sheaf_exchange_free does. Sets *grid to null; a null *grid is accepted. */
 sheaf_status sheaf_grid_free(sheaf_grid *grid);
 
 typedef struct sheaf_grid_info {
@@ -59,8 +59,8 @@ sheaf_status sheaf_grid_local_size(sheaf_grid grid, const int *desc, int64_t *ro
                                    int64_t *columns);
 
 /* ScaLAPACK's p?gemm, with the rules of sheaf/gemm.h for scalars and for what is not read. The
- * three submatrices need not share a block size, a first process or an offset. If a rank's own
- * product fails, as when its GPU has no memory left, all ranks fail and C is unspecified. */
+ * three submatrices need not share a block size, a first process or an offset. If a rank runs out
+ * of memory halfway, all ranks fail and C is unspecified. */
 sheaf_status sheaf_psgemm(sheaf_grid grid, char transa, char transb, int64_t m, int64_t n,
                           int64_t k, float alpha, const float *a, int64_t ia, int64_t ja,
                           const int *desca, const float *b, int64_t ib, int64_t jb,

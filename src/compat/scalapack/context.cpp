@@ -58,18 +58,22 @@ Context::Context(MPI_Comm comm, int rows, int columns, int row, int column)
         check_mpi(PMPI_Comm_free(own), "MPI_Comm_free");
 }
 
-// Not by sheaf_bind_device, which would change the program's current device.
+// Not by sheaf_bind_device, which would change the program's current device. A rank that gets no
+// GPU multiplies on its processor, as it would have without sheaf.
 sheaf_queue Context::gpu_queue() {
-    if (!queue_) {
-        int gpus = 0;
-        check(sheaf_device_count(&gpus, nullptr));
-        sheaf_device_info info{};
-        info.struct_size = sizeof info;
-        if (gpus > 0)
-            check(sheaf_device_query(rank_on_node_ % gpus, &info));
-        queue_ = info.has_code != 0 ? Queue::create(rank_on_node_ % gpus) : Queue();
-    }
-    return *queue_;
+    constexpr int64_t bytes_for_a_rank = int64_t{4} << 30; // its tiles and its context
+    if (queue_)
+        return *queue_;
+    int gpus = 0;
+    sheaf_device_info info{};
+    info.struct_size = sizeof info;
+    sheaf_queue made = nullptr;
+    const bool usable = sheaf_device_count(&gpus, nullptr) == SHEAF_SUCCESS && gpus > 0 &&
+                        sheaf_device_query(rank_on_node_ % gpus, &info) == SHEAF_SUCCESS &&
+                        info.has_code != 0 &&
+                        rank_on_node_ / gpus < info.memory_bytes / bytes_for_a_rank &&
+                        sheaf_queue_create(rank_on_node_ % gpus, &made) == SHEAF_SUCCESS;
+    return queue_.emplace(usable ? made : nullptr);
 }
 
 } // namespace sheaf::scalapack

@@ -40,10 +40,19 @@ bool gains_on_gpu(double m, double n, double k) {
     return m * n * k >= std::max(least_work, least_per_element * (m * k + k * n + 2 * m * n));
 }
 
-bool on_host(const void *pointer) {
+sheaf_memory kind_of(const void *pointer) {
     sheaf_memory kind = SHEAF_MEMORY_PAGEABLE;
     int device = SHEAF_DEVICE_HOST;
     check(sheaf_pointer_query(pointer, &kind, &device));
+    return kind;
+}
+
+bool in_device_memory(const void *pointer) {
+    return kind_of(pointer) == SHEAF_MEMORY_DEVICE;
+}
+
+bool on_host(const void *pointer) {
+    const sheaf_memory kind = kind_of(pointer);
     return kind == SHEAF_MEMORY_PAGEABLE || kind == SHEAF_MEMORY_PINNED;
 }
 
@@ -86,7 +95,7 @@ void multiply(const char *name, const char *transa, const char *transb, const in
 
     // All ranks refused and C is untouched, so ScaLAPACK may do it, or report it in its own way.
     static auto *const next = reinterpret_cast<Pgemm *>(dlsym(RTLD_NEXT, name));
-    if (next == nullptr)
+    if (next == nullptr || in_device_memory(a) || in_device_memory(b) || in_device_memory(c))
         give_up(name, refusal.c_str());
     next(transa, transb, m, n, k, alpha, a, ia, ja, desca, b, ib, jb, descb, beta, c, ic, jc,
          descc);

@@ -46,7 +46,7 @@ std::vector<Move> Conveyor::lay_out(std::span<const Load> loads, bool sending) {
     return moves;
 }
 
-int64_t Conveyor::start(Errands errands, const Site &site) {
+int64_t Conveyor::start(Errands errands, Site &site) {
     errands_ = std::move(errands);
     const std::vector<Move> packs = lay_out(errands_.sends, true);
     unpacks_ = lay_out(errands_.receives, false);
@@ -89,7 +89,7 @@ bool Conveyor::advance() {
     return complete;
 }
 
-void Conveyor::finish(const Site &site) {
+void Conveyor::finish(Site &site) {
     site.move(errands_.with_receives);
     errands_ = {};
     if (active_.empty())

@@ -23,8 +23,8 @@ public:
     }
 
     // Only ranks with a load between them wait for each other. Returns the bytes that it sends.
-    int64_t start(Errands errands, const Site &site);
-    void finish(const Site &site);
+    int64_t start(Errands errands, Site &site);
+    void finish(Site &site);
 
     // Whether a load waits for calls of MPI, which Operation::advance_all makes.
     [[nodiscard]] bool needs_progress() const;

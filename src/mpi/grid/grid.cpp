@@ -17,20 +17,10 @@ void Run::multiply(const Product &product) {
     const bool in_strips = travelling_ && site_.pace() == Pace::processor;
     const Product wide = in_strips && product.m() > product.n() ? product.transposed() : product;
     for_each_range(wide.n(), in_strips ? strip : INT64_MAX, [&](Range columns) {
-        try {
-            if (!failure_)
-                site_.multiply(wide.part({0, wide.m()}, columns, {0, wide.k()}, {0, 1}));
-        } catch (...) {
-            failure_ = std::current_exception();
-        }
+        site_.multiply(wide.part({0, wide.m()}, columns, {0, wide.k()}, {0, 1}));
         if (travelling_)
             Operation::advance_all();
     });
-}
-
-void Run::rethrow() const {
-    if (failure_)
-        std::rethrow_exception(failure_);
 }
 
 Grid::Grid(MPI_Comm comm, int rows, int columns, char order, const std::function<void()> &admit)
@@ -146,10 +136,7 @@ void Grid::perform(Queue *queue, const std::function<void(Call &)> &read,
     work(itinerary, run);
     workspace_.leave(call.site);
     broken_ = false;
-    group_.together([&] {
-        call.site.end();
-        run.rethrow();
-    });
+    group_.together([&] { call.site.end(); });
 }
 
 void Grid::close() {

@@ -34,10 +34,10 @@ struct Call {
 // What a call's work is given.
 class Run {
 public:
-    Run(const Site &site, Workspace &workspace, int64_t &bytes_sent)
+    Run(Site &site, Workspace &workspace, int64_t &bytes_sent)
         : site_(site), workspace_(workspace), bytes_sent_(bytes_sent) {}
 
-    [[nodiscard]] const Site &site() const { return site_; }
+    [[nodiscard]] Site &site() const { return site_; }
     [[nodiscard]] std::byte *panels() const { return workspace_.panels(); }
 
     void start(Errands errands) {
@@ -49,16 +49,13 @@ public:
         travelling_ = false;
     }
 
-    // A failure is kept for the end, so that the other ranks are not left waiting.
     void multiply(const Product &product);
-    void rethrow() const;
 
 private:
-    const Site &site_;
+    Site &site_;
     Workspace &workspace_;
     int64_t &bytes_sent_;
     bool travelling_ = false;
-    std::exception_ptr failure_;
 };
 
 // Every method that is not const is collective.

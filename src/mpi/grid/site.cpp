@@ -3,8 +3,11 @@
 #include "backend/host/host.hpp"
 #include "engine/execute.hpp"
 #include "gemm/multiply.hpp"
+#include "mpi/progress.hpp"
 #include "support/checked.hpp"
 #include "support/settings.hpp"
+
+#include <future>
 
 namespace sheaf::mpi {
 namespace {
@@ -33,7 +36,7 @@ std::byte *Site::place(const Submatrix &given, const Spread &spread, const Type 
     const Side side{reinterpret_cast<uintptr_t>(first), local.copies(1)};
     for (const Piece &piece : Router(given_, false).pieces({side, side, local.size()})) {
         if (piece.src.kind == SHEAF_MEMORY_PINNED)
-            pinners_.insert(piece.device);
+            writers_.insert(piece.device);
         any_on_host_ |= !piece.src.on_gpu();
         if (!piece.src.on_gpu())
             continue;
@@ -62,36 +65,59 @@ void Site::begin() {
         return;
     }
     mover_ = &own_queue_.emplace(nullptr);
+    if (on_gpu(given_))
+        writers_.insert(given_->device());
     Lane lane(given_);
-    for (const int device : pinners_)
+    for (const int device : writers_)
         lane.stream(device).wait();
 }
 
 void Site::end() {
     if (given_ == nullptr && stream() != nullptr)
         stream()->wait();
+    if (failure_)
+        std::rethrow_exception(failure_);
 }
 
-void Site::move(std::span<const Move> moves, std::span<const Location> own) const {
-    Lane lane(mover_);
-    Router router(mover_, false);
-    router.assume(own);
-    for (const Move &each : moves)
-        for (const Piece &piece : router.pieces(sheaf::check(each)))
-            run_piece(piece, lane);
+void Site::attempt(const std::function<void()> &work) noexcept {
+    try {
+        if (!failure_)
+            work();
+    } catch (...) {
+        failure_ = std::current_exception();
+    }
 }
 
-void Site::multiply(Product product) const {
+void Site::move(std::span<const Move> moves, std::span<const Location> own) {
+    attempt([&] {
+        Lane lane(mover_);
+        Router router(mover_, false);
+        router.assume(own);
+        for (const Move &each : moves)
+            for (const Piece &piece : router.pieces(sheaf::check(each)))
+                run_piece(piece, lane);
+    });
+}
+
+void Site::multiply(Product product) {
     if (product.m() == 0 || product.n() == 0 || (product.k() == 0 && product.beta == 1.0))
         return;
     if (product.k() == 0)
         product.alpha = 0;
-    if (home_ != SHEAF_DEVICE_HOST)
-        return sheaf::multiply(product, settings().gemm_workspace, mover_);
-    if (!on_gpu(given_) || product.k() == 0)
-        return host::multiply(product);
-    sheaf::multiply(product, settings().gemm_workspace, given_);
-    given_->stream()->wait();
+    attempt([&] {
+        if (home_ != SHEAF_DEVICE_HOST)
+            return sheaf::multiply(product, settings().gemm_workspace, mover_);
+        if (!on_gpu(given_) || product.k() == 0)
+            return host::multiply(product);
+        // It blocks, so another thread waits for it while this one lets MPI move the next panels.
+        auto done = std::async(std::launch::async, [&] {
+            sheaf::multiply(product, settings().gemm_workspace, given_);
+            given_->stream()->wait();
+        });
+        while (done.wait_for(std::chrono::microseconds(50)) != std::future_status::ready)
+            Operation::advance_all();
+        done.get();
+    });
 }
 
 } // namespace sheaf::mpi

@@ -26,7 +26,8 @@ public:
     // If all matrices were in such memory.
     [[nodiscard]] Pace pace_for(Residence memory) const;
 
-    // The rest lies between these two, which order it as the caller's queue promises.
+    // The rest lies between these two, which order it as the caller's queue promises. After a move
+    // or a product fails the others do nothing, and end() throws, so that no rank is left waiting.
     void begin();
     void end();
 
@@ -34,18 +35,21 @@ public:
     [[nodiscard]] Stream *stream() const { return mover_->stream(); }
 
     // `own` is memory of the library's, which CUDA is not asked about.
-    void move(std::span<const Move> moves, std::span<const Location> own = {}) const;
+    void move(std::span<const Move> moves, std::span<const Location> own = {});
 
     // It may be empty, and alpha may be anything if k is 0.
-    void multiply(Product product) const;
+    void multiply(Product product);
 
 private:
+    void attempt(const std::function<void()> &work) noexcept;
+
     Queue *given_;
     int home_ = SHEAF_DEVICE_HOST;
     bool any_on_host_ = false;
-    std::set<int> pinners_; // GPUs whose earlier work may write a matrix on the host
+    std::set<int> writers_; // GPUs whose earlier work may write a matrix on the host
     std::optional<Queue> own_queue_;
     Queue *mover_ = nullptr;
+    std::exception_ptr failure_;
 };
 
 } // namespace sheaf::mpi
