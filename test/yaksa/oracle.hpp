@@ -1,10 +1,9 @@
 // The oracle: beside each yaksa type, a plain list of its elements, and bounds found copy by copy.
 #pragma once
 
+#include "compat/yaksa/yaksa.h"
 #include "support/place.hpp"
 #include "support/random.hpp"
-
-#include <yaksa.h>
 
 namespace sheaf::test {
 
