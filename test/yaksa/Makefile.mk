@@ -7,7 +7,7 @@ test_yaksa_client_test_CFLAGS = $(AM_CFLAGS) -std=c99 -pedantic
 test_yaksa_client_test_LDADD = src/compat/yaksa/libyaksa.la $(CUDA_LIBS)
 test_yaksa_client_test_SOURCES = test/yaksa/client.c
 ## Never compiled: it only makes Automake link with CXX, whose flags the library may need.
-nodist_EXTRA_test_yaksa_client_test_SOURCES = link_with.cpp
+nodist_EXTRA_test_yaksa_client_test_SOURCES = test/yaksa/link_with.cpp
 
 if HAVE_GTEST
 TESTS += test/yaksa-test
