@@ -19,4 +19,5 @@ nobase_dist_doc_DATA = \
 	doc/performance.md \
 	doc/speed.svg \
 	doc/testing.md \
-	doc/using.md
+	doc/using.md \
+	doc/yaksa.md
