@@ -46,7 +46,7 @@ test_scalapack_alone_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 test_scalapack_alone_LDADD = $(SCALAPACK_LIBS) $(MPI_LIBS)
 test_scalapack_linked_SOURCES = $(test_scalapack_alone_SOURCES)
 test_scalapack_linked_CPPFLAGS = $(test_scalapack_alone_CPPFLAGS)
-test_scalapack_linked_LDADD = libsheaf_scalapack.la $(test_scalapack_alone_LDADD) $(CUDA_LIBS)
+test_scalapack_linked_LDADD = libsheaf_scalapack.la libsheaf.la $(test_scalapack_alone_LDADD) $(CUDA_LIBS)
 endif
 
 if HAVE_GTEST
