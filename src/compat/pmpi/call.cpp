@@ -1,0 +1,209 @@
+#include "compat/pmpi/call.hpp"
+
+#include "compat/pmpi/settings.hpp"
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+namespace sheaf::pmpi {
+namespace {
+
+using Part = Stage::Part;
+
+// A CUDA-aware MPI asks only where the base pointer lives, so the run must begin there.
+bool is_plain_run(const Part &part) {
+    const Range range = part.present ? part.piece.range() : Range{};
+    if (range.empty())
+        return true;
+    const auto layout = part.piece.layout();
+    return layout->one_run && range.low == 0 && range.high == part.piece.count * layout->size;
+}
+
+// Where the parts must be staged, if at all.
+std::optional<Residence> block_for(std::span<const Part> parts, bool mpi_takes_device) {
+    const Settings &asked = settings();
+    std::optional<Residence> block;
+    for (const auto &[piece, present] : parts) {
+        const Range range = present ? piece.range() : Range{};
+        if (range.empty())
+            continue;
+        if (const Residence home = piece.residence(range); home.on_gpu()) {
+            if (!mpi_takes_device || asked.through_host || !mpi_is_cuda_aware())
+                return Residence{SHEAF_MEMORY_PINNED, home.device};
+            if (std::ranges::all_of(parts, is_plain_run))
+                return std::nullopt;
+            return Residence{SHEAF_MEMORY_DEVICE, home.device};
+        }
+        if (asked.stage_host)
+            block.emplace();
+    }
+    return block;
+}
+
+Part part_of(const Peers &peers, int index, const Piece &piece) {
+    return {piece, peers.absent.empty() || !peers.absent[static_cast<size_t>(index)]};
+}
+
+} // namespace
+
+Staged &Call::staged() {
+    if (!entry_)
+        entry_ = make_entry();
+    return entry_.mapped();
+}
+
+Stage *Call::stage(std::span<const Part> parts, Access access, bool mpi_takes_device) {
+    const auto block = block_for(parts, mpi_takes_device);
+    return block ? &staged().stages.emplace_back(parts, *block, access) : nullptr;
+}
+
+// Any number of packed bytes as one copy of a type. A fence is a gap before the last byte.
+MPI_Datatype Call::bytes_at(int64_t offset, int64_t bytes, bool fenced) {
+    constexpr int chunk = 1 << 30;
+    const int64_t body = fenced ? bytes - 1 : bytes;
+    std::vector<int> lengths(static_cast<size_t>(body / chunk), chunk);
+    lengths.push_back(static_cast<int>(body % chunk));
+    std::vector<MPI_Aint> offsets;
+    while (offsets.size() < lengths.size())
+        offsets.push_back(offset + std::ssize(offsets) * chunk);
+    if (fenced) {
+        lengths.push_back(1);
+        offsets.push_back(offset + bytes);
+    }
+    MPI_Datatype *made = &staged().datatypes.emplace_back(MPI_DATATYPE_NULL);
+    check_mpi(PMPI_Type_create_hindexed(static_cast<int>(lengths.size()), lengths.data(),
+                                        offsets.data(), MPI_PACKED, made));
+    check_mpi(PMPI_Type_commit(made));
+    return *made;
+}
+
+MPI_Datatype Call::dense_twin(const Piece &piece) {
+    const auto layout = piece.layout();
+    return layout->predefined && layout->size == layout->extent ? piece.datatype
+                                                                : bytes_at(0, layout->size, false);
+}
+
+bool Call::would_stage(const Piece &message) {
+    return block_for(std::array{Part{message}}, true).has_value();
+}
+
+std::optional<Call::StandIn> Call::stage_message(const Piece &piece, Access access, Fit fit) {
+    Stage *made = stage(std::array{Part{piece}}, access, fit != Fit::too_long);
+    if (made == nullptr)
+        return std::nullopt;
+    // A gap makes Open MPI stop at the end. On the device it would cost the direct copy, and there
+    // the driver refuses to write past an allocation.
+    const bool fenced = overruns && access != Access::read && fit != Fit::fits && made->on_host();
+    if (fenced)
+        made->fence();
+    if (fenced || made->bytes() > INT_MAX)
+        return StandIn{made->data(), 1, bytes_at(0, made->bytes(), fenced)};
+    return StandIn{made->data(), static_cast<int>(made->bytes()), MPI_PACKED};
+}
+
+void Call::count_received() {
+    if (entry_)
+        entry_.mapped().counted = std::ranges::any_of(entry_.mapped().stages, &Stage::writes);
+}
+
+void Call::count_received(MPI_Status *&status) {
+    count_received();
+    if (entry_ && status == MPI_STATUS_IGNORE)
+        status = &own_status_;
+    status_ = status;
+}
+
+// A CUDA-aware MPI often takes device memory in its blocking collectives alone.
+std::optional<Call::StandIn> Call::stage_shares(const Piece &share, const Peers &peers,
+                                                Access access) {
+    const Part all{{share.buffer, times(share.count, peers.count), share.datatype}};
+    std::vector<Part> each;
+    if (std::ranges::count(peers.absent, true) > 0) {
+        const int64_t stride = times(share.count, extent_of(share.datatype));
+        for (int peer = 0; peer < peers.count; ++peer)
+            each.push_back(
+                part_of(peers, peer,
+                        {moved(share.buffer, times(peer, stride)), share.count, share.datatype}));
+    }
+    const Stage *made = stage(each.empty() ? std::span(&all, 1) : std::span<const Part>(each),
+                              access, mode_ == Mode::blocking);
+    if (made == nullptr)
+        return std::nullopt;
+    return StandIn{made->data(), 0, dense_twin(share)};
+}
+
+std::optional<Call::StandIns> Call::stage_v(const void *buffer, Numbers counts,
+                                            Numbers displacements, MPI_Datatype datatype,
+                                            const Peers &peers, Access access) {
+    const int64_t extent = extent_of(datatype);
+    std::vector<Part> parts;
+    parts.reserve(static_cast<size_t>(peers.count));
+    for (int peer = 0; peer < peers.count; ++peer)
+        parts.push_back(
+            part_of(peers, peer,
+                    {moved(buffer, times(displacements[peer], extent)), counts[peer], datatype}));
+    const Stage *made = stage(parts, access, mode_ == Mode::blocking);
+    if (made == nullptr)
+        return std::nullopt;
+    StandIns other{.buffer = made->data(), .datatypes = {dense_twin(parts[0].piece)}};
+    for (int64_t copies = 0; const Part &part : parts) {
+        other.displacements.push_back(part.piece.count > 0 ? copies : 0);
+        copies += std::max<int64_t>(part.piece.count, 0);
+    }
+    return other;
+}
+
+std::optional<Call::StandIns> Call::stage_w(const void *buffer, Numbers counts,
+                                            Numbers displacements, const MPI_Datatype *datatypes,
+                                            const Peers &peers, Access access) {
+    std::vector<Part> parts;
+    parts.reserve(static_cast<size_t>(peers.count));
+    for (int peer = 0; peer < peers.count; ++peer)
+        parts.push_back(part_of(
+            peers, peer, {moved(buffer, displacements[peer]), counts[peer], datatypes[peer]}));
+    const Stage *made = stage(parts, access, mode_ == Mode::blocking);
+    if (made == nullptr)
+        return std::nullopt;
+    StandIns other{made->data()};
+    for (int64_t offset = 0; const Part &part : parts) {
+        const Piece &piece = part.piece;
+        const int64_t bytes = piece.count > 0 ? piece.count * piece.layout()->size : 0;
+        const bool vast = bytes > 0 && offset + bytes > INT_MAX;
+        // A negative count stays, for MPI to refuse.
+        other.counts.push_back(vast ? 1 : piece.count < 0 ? piece.count : bytes);
+        other.displacements.push_back(vast || bytes == 0 ? 0 : offset);
+        other.datatypes.push_back(vast ? bytes_at(offset, bytes, false) : MPI_PACKED);
+        offset += bytes;
+    }
+    return other;
+}
+
+const Stage *Call::stage_operand(const Piece &piece, Access access,
+                                 std::optional<int64_t> written) {
+    const auto block = block_for(std::array{Part{piece}}, false);
+    if (!block)
+        return nullptr;
+    Stage &made = staged().stages.emplace_back(piece, *block, access);
+    if (written)
+        made.limit_output(*written * piece.layout()->size);
+    return &made;
+}
+
+void Call::conclude(int code, const MPI_Request *request) {
+    Staged &all = entry_.mapped();
+    if (mode_ == Mode::local || mode_ == Mode::blocking)
+        return all.deliver(status_, code);
+    if (code != MPI_SUCCESS)
+        return;
+    // Requests that are born complete may share one handle, so they must not enter the table. A
+    // receive has a status, and so a handle, of its own.
+    int done = 0;
+    if (mode_ == Mode::nonblocking && !all.counted &&
+        PMPI_Request_get_status(*request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done != 0)
+        return all.deliver(nullptr, code);
+    all.active = mode_ == Mode::nonblocking;
+    track(*request, std::move(entry_));
+}
+
+} // namespace sheaf::pmpi

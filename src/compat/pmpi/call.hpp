@@ -1,0 +1,153 @@
+// One intercepted call. A wrapper names each buffer that counts on this rank; where one must be
+// staged, these methods rewrite the arguments that describe it.
+#pragma once
+
+#include "compat/pmpi/group.hpp"
+#include "compat/pmpi/requests.hpp"
+
+#include <optional>
+#include <utility>
+
+namespace sheaf::pmpi {
+
+// A local call blocks too, but may come from inside MPI, as from an op, so it tests no request.
+enum class Mode : uint8_t { local, blocking, nonblocking, persistent };
+
+// What is known of an incoming message beside the room for it.
+enum class Fit : uint8_t { unknown, fits, too_long };
+
+// One of MPI's arrays of counts or displacements, of either width.
+class Numbers {
+public:
+    template <class Number>
+    Numbers(const Number *array)
+        : array_(array), at_([](const void *first, int index) -> int64_t {
+              return static_cast<const Number *>(first)[index];
+          }) {}
+
+    int64_t operator[](int index) const { return at_(array_, index); }
+
+private:
+    const void *array_;
+    int64_t (*at_)(const void *, int);
+};
+
+class Call {
+public:
+    explicit Call(Mode mode) : mode_(mode) {}
+
+    Culprit culprit;
+
+    // A message, as MPI_PACKED, which matches any type. Its status counts the same bytes.
+    void message(auto &buffer, auto &count, MPI_Datatype &datatype, Access access,
+                 Fit fit = Fit::unknown) {
+        if (const auto other = stage_message({buffer, count, datatype}, access, fit)) {
+            buffer = other->buffer;
+            count = other->count;
+            datatype = other->datatype;
+        }
+    }
+    [[nodiscard]] static bool would_stage(const Piece &message);
+
+    // The receive that was just staged delivers only what its status counts.
+    void count_received();
+    void count_received(MPI_Status *&status);
+
+    // `count` copies for each peer. Count and type size stay, since MPI cuts a collective into
+    // segments by them, and other ranks may not stage.
+    void shares(auto &buffer, int64_t count, MPI_Datatype &datatype, const Peers &peers,
+                Access access) {
+        if (const auto other = stage_shares({buffer, count, datatype}, peers, access)) {
+            buffer = other->buffer;
+            datatype = other->datatype;
+        }
+    }
+
+    // The v forms.
+    void shares(auto &buffer, const auto *counts, const auto *&displacements,
+                MPI_Datatype &datatype, const Peers &peers, Access access) {
+        if (counts == nullptr || displacements == nullptr)
+            return;
+        if (const auto other = stage_v(buffer, counts, displacements, datatype, peers, access)) {
+            buffer = other->buffer;
+            replace(displacements, other->displacements);
+            datatype = other->datatypes[0];
+        }
+    }
+
+    // The w forms, whose messages are never cut up.
+    void typed_shares(auto &buffer, const auto *&counts, const auto *&displacements,
+                      const MPI_Datatype *&datatypes, const Peers &peers, Access access) {
+        if (counts == nullptr || displacements == nullptr || datatypes == nullptr)
+            return;
+        if (const auto other = stage_w(buffer, counts, displacements, datatypes, peers, access)) {
+            buffer = other->buffer;
+            replace(counts, other->counts);
+            replace(displacements, other->displacements);
+            replace(datatypes, other->datatypes);
+        }
+    }
+
+    // Of a reduction. It keeps its datatype and its gaps, and is always on the host, where the op
+    // runs. MPI writes only the first `written` copies.
+    void operand(auto &buffer, int64_t count, MPI_Datatype datatype, Access access,
+                 std::optional<int64_t> written = {}) {
+        if (const Stage *stage = stage_operand({buffer, count, datatype}, access, written))
+            buffer = stage->data();
+    }
+
+    // Packs, lets `mpi` call MPI, and delivers or leaves that to the request.
+    int run(const auto &mpi, const MPI_Request *request) {
+        if (entry_ && mode_ != Mode::persistent)
+            entry_.mapped().pack();
+        const int code = mpi();
+        if (entry_)
+            conclude(code, request);
+        if (mode_ != Mode::local)
+            poll_orphans();
+        return code;
+    }
+
+private:
+    struct StandIn {
+        void *buffer;
+        int count;
+        MPI_Datatype datatype;
+    };
+    struct StandIns {
+        void *buffer;
+        std::vector<int64_t> counts{}, displacements{};
+        std::vector<MPI_Datatype> datatypes{};
+    };
+
+    std::optional<StandIn> stage_message(const Piece &piece, Access access, Fit fit);
+    std::optional<StandIn> stage_shares(const Piece &share, const Peers &peers, Access access);
+    std::optional<StandIns> stage_v(const void *buffer, Numbers counts, Numbers displacements,
+                                    MPI_Datatype datatype, const Peers &peers, Access access);
+    std::optional<StandIns> stage_w(const void *buffer, Numbers counts, Numbers displacements,
+                                    const MPI_Datatype *datatypes, const Peers &peers,
+                                    Access access);
+    const Stage *stage_operand(const Piece &piece, Access access, std::optional<int64_t> written);
+
+    Stage *stage(std::span<const Stage::Part> parts, Access access, bool mpi_takes_device);
+    MPI_Datatype bytes_at(int64_t offset, int64_t bytes, bool fenced);
+    MPI_Datatype dense_twin(const Piece &piece);
+    Staged &staged();
+    void conclude(int code, const MPI_Request *request);
+
+    template <class Element, class Value>
+    void replace(const Element *&array, const std::vector<Value> &values) {
+        const auto kept = std::make_shared<std::vector<Element>>();
+        staged().arrays.push_back(kept);
+        for (const Value value : values)
+            if (kept->emplace_back(static_cast<Element>(value)) != value)
+                fail("the shares of a buffer add up to more copies than an int can count");
+        array = kept->data();
+    }
+
+    Mode mode_;
+    Entry entry_;
+    MPI_Status own_status_, *status_ = nullptr;
+};
+
+} // namespace sheaf::pmpi

@@ -1,0 +1,50 @@
+#include "compat/pmpi/group.hpp"
+
+#include "compat/pmpi/errors.hpp"
+
+namespace sheaf::pmpi {
+
+Group::Group(MPI_Comm comm) {
+    int two_groups = 0;
+    check_mpi(PMPI_Comm_test_inter(comm, &two_groups));
+    check_mpi(PMPI_Comm_rank(comm, &rank));
+    check_mpi(PMPI_Comm_size(comm, &size));
+    inter = two_groups != 0;
+    peers.count = size;
+    if (inter)
+        check_mpi(PMPI_Comm_remote_size(comm, &peers.count));
+}
+
+Neighbours::Neighbours(MPI_Comm comm) {
+    int topology = MPI_UNDEFINED;
+    check_mpi(PMPI_Topo_test(comm, &topology));
+    if (topology == MPI_CART) {
+        int dimensions = 0;
+        check_mpi(PMPI_Cartdim_get(comm, &dimensions));
+        for (int dimension = 0; dimension < dimensions; ++dimension) {
+            int low = 0, high = 0;
+            check_mpi(PMPI_Cart_shift(comm, dimension, 1, &low, &high));
+            sources.absent.push_back(low == MPI_PROC_NULL);
+            sources.absent.push_back(high == MPI_PROC_NULL);
+        }
+        sources.count = 2 * dimensions;
+        destinations = sources;
+    } else if (topology == MPI_GRAPH) {
+        check_mpi(PMPI_Graph_neighbors_count(comm, Group(comm).rank, &sources.count));
+        destinations = sources;
+    } else if (topology == MPI_DIST_GRAPH) {
+        int weighted = 0;
+        check_mpi(
+            PMPI_Dist_graph_neighbors_count(comm, &sources.count, &destinations.count, &weighted));
+        // MPICH lets a program list MPI_PROC_NULL. One spare entry keeps an array from being null.
+        const auto in = static_cast<size_t>(sources.count),
+                   out = static_cast<size_t>(destinations.count);
+        std::vector<int> ranks(in + out + 1), weights(ranks.size());
+        check_mpi(PMPI_Dist_graph_neighbors(comm, sources.count, ranks.data(), weights.data(),
+                                            destinations.count, &ranks[in], &weights[in]));
+        for (size_t index = 0; index < in + out; ++index)
+            (index < in ? sources : destinations).absent.push_back(ranks[index] == MPI_PROC_NULL);
+    }
+}
+
+} // namespace sheaf::pmpi

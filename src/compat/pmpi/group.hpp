@@ -1,0 +1,35 @@
+// Whom a collective joins, and so which of its arguments count on this rank.
+#pragma once
+
+#include <mpi.h>
+
+#include <vector>
+
+namespace sheaf::pmpi {
+
+// The ranks that have a share of a buffer.
+struct Peers {
+    int count = 1;
+    std::vector<bool> absent{}; // if any is MPI_PROC_NULL: which
+};
+
+struct Group {
+    explicit Group(MPI_Comm comm);
+
+    [[nodiscard]] bool is_root(int root) const { return root == (inter ? MPI_ROOT : rank); }
+    // Whether this rank sends to the root, or receives from it.
+    [[nodiscard]] bool meets(int root) const { return root != MPI_ROOT && root != MPI_PROC_NULL; }
+
+    bool inter = false;
+    int rank = 0, size = 0;
+    Peers peers; // of an intercommunicator, the other group
+};
+
+// None, without a topology.
+struct Neighbours {
+    explicit Neighbours(MPI_Comm comm);
+
+    Peers sources{0}, destinations{0};
+};
+
+} // namespace sheaf::pmpi

@@ -1,0 +1,172 @@
+#include "compat/pmpi/piece.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+namespace sheaf::pmpi {
+namespace {
+
+// No kind of memory is mapped in smaller units than a page, and only a wide gap can hide a GPU's
+// allocation between two of the host's.
+constexpr uintptr_t page_bytes = 4096;
+constexpr int64_t wide_gap = int64_t{1} << 20;
+
+Residence residence_at(const void *address) {
+    Residence found;
+    check(sheaf_pointer_query(address, &found.kind, &found.device));
+    return found;
+}
+
+// Where a layout lands after a wide gap. A leap that repeats is a stride within one array.
+std::vector<int64_t> landings_of(const Layout &layout) {
+    std::map<int64_t, int64_t> by_stretch;
+    std::array<sheaf_segment, 256> segments{};
+    int64_t previous = 0, previous_leap = 0, written = 0, covered = 0;
+    for (int64_t done = 0; done < layout.size; done += covered) {
+        check(sheaf_type_segments(layout.type.get(), 1, done, layout.size - done, segments.data(),
+                                  std::ssize(segments), &written, &covered));
+        for (size_t index = 0; index < static_cast<size_t>(written); ++index) {
+            const int64_t offset = segments[index].offset, leap = offset - previous;
+            if (by_stretch.empty() || (std::abs(leap) >= wide_gap && leap != previous_leap))
+                by_stretch.try_emplace(offset / wide_gap, offset);
+            previous = offset;
+            previous_leap = leap;
+        }
+    }
+    std::vector<int64_t> landings;
+    for (const auto &[stretch, offset] : by_stretch)
+        landings.push_back(offset);
+    return landings;
+}
+
+// What is kept on a datatype. An import borrows MPI_COMM_WORLD's error handler for a moment, which
+// other threads could see, so it is done only once.
+struct Known {
+    std::shared_ptr<const Layout> layout;
+    std::optional<std::vector<int64_t>> landings;
+};
+
+std::mutex known_mutex;
+
+// Under known_mutex.
+Known &known(MPI_Datatype datatype) {
+    static int key = MPI_KEYVAL_INVALID;
+    const auto drop = [](MPI_Datatype, int, void *kept, void *) {
+        delete static_cast<Known *>(kept);
+        return MPI_SUCCESS;
+    };
+    if (key == MPI_KEYVAL_INVALID)
+        check_mpi(PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, drop, &key, nullptr));
+    Known *kept = nullptr;
+    int found = 0;
+    check_mpi(PMPI_Type_get_attr(datatype, key, static_cast<void *>(&kept), &found));
+    if (found != 0)
+        return *kept;
+    auto made = std::make_unique<Known>(Known{std::make_shared<Layout>(datatype), std::nullopt});
+    check_mpi(PMPI_Type_set_attr(datatype, key, made.get()));
+    return *made.release();
+}
+
+// None for a type that sheaf cannot import, which must still work on the host.
+const std::vector<int64_t> *landings_of(MPI_Datatype datatype) try {
+    const std::scoped_lock lock(known_mutex);
+    Known &entry = known(datatype);
+    if (!entry.landings)
+        entry.landings = landings_of(*entry.layout);
+    return &*entry.landings;
+} catch (const Failure &) {
+    return nullptr;
+}
+
+// For a piece that begins and ends on the host.
+Residence residence_between(const Piece &piece) {
+    MPI_Count size = 0, lb = 0, true_extent = 0;
+    check_mpi(PMPI_Type_size_x(piece.datatype, &size));
+    check_mpi(PMPI_Type_get_true_extent_x(piece.datatype, &lb, &true_extent));
+    if (true_extent - size >= wide_gap)
+        if (const std::vector<int64_t> *landings = landings_of(piece.datatype))
+            for (const int64_t offset : *landings)
+                if (const Residence found = residence_at(moved(piece.buffer, offset));
+                    found.on_gpu())
+                    return found;
+    return {};
+}
+
+bool is_predefined(MPI_Datatype datatype) {
+    int combiner = 0;
+#if MPI_VERSION >= 4 // the other form refuses a type of large counts
+    std::array<MPI_Count, 4> n{};
+    check_mpi(PMPI_Type_get_envelope_c(datatype, &n[0], &n[1], &n[2], &n[3], &combiner));
+#else
+    std::array<int, 3> n{};
+    check_mpi(PMPI_Type_get_envelope(datatype, &n[0], &n[1], &n[2], &combiner));
+#endif
+    return combiner == MPI_COMBINER_NAMED;
+}
+
+constexpr const char *too_large = "the size or the extent of a buffer does not fit 64 bits";
+
+} // namespace
+
+int64_t times(int64_t a, int64_t b) {
+    if (__builtin_mul_overflow(a, b, &a))
+        fail(too_large);
+    return a;
+}
+
+int64_t plus(int64_t a, int64_t b) {
+    if (__builtin_add_overflow(a, b, &a))
+        fail(too_large);
+    return a;
+}
+
+int64_t extent_of(MPI_Datatype datatype) {
+    MPI_Count lb = 0, extent = 0;
+    if (is_datatype(datatype))
+        check_mpi(PMPI_Type_get_extent_x(datatype, &lb, &extent));
+    return extent;
+}
+
+Layout::Layout(MPI_Datatype datatype) {
+    sheaf_type imported = nullptr;
+    check(sheaf_type_from_mpi(datatype, &imported));
+    type.reset(imported);
+    int64_t lb = 0, runs = 0;
+    check(sheaf_type_size(imported, &size));
+    check(sheaf_type_extent(imported, &lb, &extent));
+    check(sheaf_type_segment_count(imported, 1, 0, size, &runs));
+    one_run = runs == 1;
+    predefined = is_predefined(datatype);
+}
+
+Range Piece::range() const {
+    if (count <= 0 || buffer == MPI_IN_PLACE || !is_datatype(datatype))
+        return {};
+    MPI_Count lb = 0, true_extent = 0;
+    check_mpi(PMPI_Type_get_true_extent_x(datatype, &lb, &true_extent));
+    if (true_extent <= 0 || (buffer == nullptr && lb == 0))
+        return {};
+    const int64_t last = count > 1 ? times(count - 1, extent_of(datatype)) : 0;
+    return {plus(lb, std::min<int64_t>(last, 0)),
+            plus(lb + true_extent, std::max<int64_t>(last, 0))};
+}
+
+Residence Piece::residence(Range range) const {
+    const void *first = moved(buffer, range.low), *last = moved(buffer, range.high - 1);
+    Residence found = residence_at(first);
+    if (!found.on_gpu() && reinterpret_cast<uintptr_t>(first) / page_bytes !=
+                               reinterpret_cast<uintptr_t>(last) / page_bytes)
+        found = residence_at(last);
+    return found.on_gpu() || range.high - range.low < wide_gap ? found : residence_between(*this);
+}
+
+std::shared_ptr<const Layout> Piece::layout() const {
+    const std::scoped_lock lock(known_mutex);
+    return known(datatype).layout;
+}
+
+} // namespace sheaf::pmpi

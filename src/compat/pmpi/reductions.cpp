@@ -1,0 +1,76 @@
+// The collectives that apply an op. MPI applies it, on the host, so results have MPI's own bits.
+#include "compat/pmpi/exports.hpp"
+
+#include <numeric>
+
+namespace sheaf::pmpi {
+namespace {
+
+using enum Access;
+
+void reduce(Call &call, auto &out, auto &in, int64_t count, MPI_Datatype datatype, MPI_Op /*op*/,
+            int root, MPI_Comm comm, auto...) {
+    const Group group(call.culprit.comm = comm);
+    if (group.is_root(root))
+        call.operand(in, count, datatype, out == MPI_IN_PLACE ? both : write);
+    if (group.meets(root))
+        call.operand(out, count, datatype, read);
+}
+
+void reduce_all(Call &call, auto &out, auto &in, int64_t count, MPI_Datatype datatype,
+                MPI_Op /*op*/, MPI_Comm comm, auto...) {
+    call.culprit.comm = comm;
+    call.operand(in, count, datatype, out == MPI_IN_PLACE ? both : write);
+    call.operand(out, count, datatype, read);
+}
+
+// Rank 0 gets no result.
+void scan_before(Call &call, auto &out, auto &in, int64_t count, MPI_Datatype datatype, MPI_Op op,
+                 MPI_Comm comm, auto...) {
+    if (Group(call.culprit.comm = comm).rank > 0)
+        return reduce_all(call, out, in, count, datatype, op, comm);
+    call.operand(in, count, datatype, out == MPI_IN_PLACE ? read : none);
+    call.operand(out, count, datatype, read);
+}
+
+// In place, the receive buffer holds the whole input, and then this rank's share at its start.
+void scatter_result(Call &call, auto &out, auto &in, int64_t total, int64_t share,
+                    MPI_Datatype datatype) {
+    if (out == MPI_IN_PLACE)
+        call.operand(in, total, datatype, both, share);
+    else
+        call.operand(in, share, datatype, write);
+    call.operand(out, total, datatype, read);
+}
+
+void reduce_scatter(Call &call, auto &out, auto &in, const auto *counts, MPI_Datatype datatype,
+                    MPI_Op /*op*/, MPI_Comm comm, auto...) {
+    if (const Group group(call.culprit.comm = comm); counts != nullptr)
+        scatter_result(call, out, in,
+                       std::accumulate(counts, counts + group.size, int64_t{0}, plus),
+                       counts[group.rank], datatype);
+}
+
+void reduce_scatter_evenly(Call &call, auto &out, auto &in, int64_t count, MPI_Datatype datatype,
+                           MPI_Op /*op*/, MPI_Comm comm, auto...) {
+    const Group group(call.culprit.comm = comm);
+    scatter_result(call, out, in, times(count, group.size), count, datatype);
+}
+
+void reduce_here(Call &call, auto &source, auto &target, int64_t count, MPI_Datatype datatype,
+                 MPI_Op /*op*/) {
+    call.operand(source, count, datatype, read);
+    call.operand(target, count, datatype, both);
+}
+
+} // namespace
+
+SHEAF_COLLECTIVE(Reduce, 7, Ireduce, 8, 9, reduce)
+SHEAF_COLLECTIVE(Allreduce, 6, Iallreduce, 7, 8, reduce_all)
+SHEAF_COLLECTIVE(Scan, 6, Iscan, 7, 8, reduce_all)
+SHEAF_COLLECTIVE(Exscan, 6, Iexscan, 7, 8, scan_before)
+SHEAF_COLLECTIVE(Reduce_scatter, 6, Ireduce_scatter, 7, 8, reduce_scatter)
+SHEAF_COLLECTIVE(Reduce_scatter_block, 6, Ireduce_scatter_block, 7, 8, reduce_scatter_evenly)
+SHEAF_WRAP_BOTH(Reduce_local, 5, local, reduce_here)
+
+} // namespace sheaf::pmpi

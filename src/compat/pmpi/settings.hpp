@@ -1,0 +1,26 @@
+// What the environment and the MPI ask of the interposer.
+#pragma once
+
+#include <mpi.h>
+
+namespace sheaf::pmpi {
+
+// Open MPI writes all of a message that is too long past the end of a contiguous buffer. It also
+// fills any buffer with the start of such a message, where MPICH may write nothing.
+#ifdef OPEN_MPI
+constexpr bool overruns = true;
+#else
+constexpr bool overruns = false;
+#endif
+
+struct Settings {
+    bool stage_host;   // SHEAF_PMPI_HOST
+    bool through_host; // SHEAF_TRANSPORT is staged
+};
+
+// Fails while one of them holds a bad value.
+const Settings &settings();
+
+bool mpi_is_cuda_aware();
+
+} // namespace sheaf::pmpi
