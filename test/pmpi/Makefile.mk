@@ -1,1 +1,44 @@
-## The interposer's tests.
+## The interposer's tests: one suite, linked without it, with it, and with it over the mock GPU.
+TESTS += test/pmpi/pmpi.sh
+EXTRA_DIST += test/pmpi/arrays.py test/pmpi/pmpi.sh
+
+if HAVE_MPI
+check_LTLIBRARIES += test/pmpi/libsuite.la
+test_pmpi_libsuite_la_LIBTOOLFLAGS = $(libcore_la_LIBTOOLFLAGS)
+test_pmpi_libsuite_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+test_pmpi_libsuite_la_LIBADD = -ldl
+test_pmpi_libsuite_la_SOURCES = \
+	test/pmpi/collectives.cpp \
+	test/pmpi/data.cpp \
+	test/pmpi/forms.hpp \
+	test/pmpi/limits.cpp \
+	test/pmpi/main.cpp \
+	test/pmpi/messages.cpp \
+	test/pmpi/reductions.cpp \
+	test/pmpi/requests.cpp \
+	test/pmpi/suite.hpp
+
+check_PROGRAMS += test/pmpi/plain test/pmpi/linked
+## Real programs, not Libtool's scripts, so that LD_PRELOAD reaches nothing else.
+test_pmpi_plain_LDFLAGS = -no-install
+test_pmpi_plain_SOURCES =
+nodist_EXTRA_test_pmpi_plain_SOURCES = test/pmpi/link_with.cpp
+test_pmpi_plain_LDADD = test/pmpi/libsuite.la libsheaf.la $(CUDA_LIBS) $(MPI_LIBS)
+
+test_pmpi_linked_LDFLAGS = -no-install
+test_pmpi_linked_SOURCES =
+nodist_EXTRA_test_pmpi_linked_SOURCES = test/pmpi/link_with.cpp
+test_pmpi_linked_LDADD = test/pmpi/libsuite.la libsheaf_pmpi.la libsheaf.la $(CUDA_LIBS) $(MPI_LIBS)
+
+if HAVE_GTEST
+check_PROGRAMS += test/pmpi/mocked
+## The mock's objects are those of test/mpi-test, so that they are compiled once.
+test_pmpi_mocked_SOURCES = test/pmpi/mocked.cpp
+test_pmpi_mocked_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
+test_pmpi_mocked_LDFLAGS = $(test_mpi_test_LDFLAGS)
+test_pmpi_mocked_LDADD = $(filter %-rig.$(OBJEXT) %-mock_memory.$(OBJEXT) %-mock_streams.$(OBJEXT) \
+	%/kernels.$(OBJEXT),$(test_mpi_test_OBJECTS)) \
+	test/pmpi/libsuite.la libinterposer.la libranks.la libcore.la $(CUDA_LIBS)
+test_pmpi_mocked_DEPENDENCIES = $(filter %.$(OBJEXT) %.la,$(test_pmpi_mocked_LDADD))
+endif
+endif

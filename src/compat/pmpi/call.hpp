@@ -98,7 +98,7 @@ public:
 
     // Packs, lets `mpi` call MPI, and delivers or leaves that to the request.
     int run(const auto &mpi, const MPI_Request *request) {
-        if (entry_ && mode_ != Mode::persistent)
+        if (entry_) // for a persistent request too: MPICH 4.0 reads as it prepares a gather
             entry_.mapped().pack();
         const int code = mpi();
         if (entry_)
