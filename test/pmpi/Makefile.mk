@@ -1,6 +1,6 @@
 ## The interposer's tests: one suite, linked without it, with it, and with it over the mock GPU.
 TESTS += test/pmpi/pmpi.sh
-EXTRA_DIST += test/pmpi/arrays.py test/pmpi/pmpi.sh
+EXTRA_DIST += test/pmpi/arrays.py test/pmpi/bindings.F90 test/pmpi/pmpi.sh
 
 if HAVE_MPI
 check_LTLIBRARIES += test/pmpi/libsuite.la

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cinttypes>
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <string_view>
 
@@ -131,7 +132,7 @@ int main(int argc, char **argv) {
     for (int index = 1; index < argc; ++index)
         (kinds.contains(argv[index]) ? places : names).emplace_back(argv[index]);
     // Open MPI 5 drops smcuda unless there is a context by MPI_Init.
-    if (std::ranges::count(places, "host") < std::ssize(places))
+    if (std::getenv("SHEAF_TEST_CONTEXT") != nullptr)
         make_context();
 
     int level = 0;

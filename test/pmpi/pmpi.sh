@@ -24,6 +24,11 @@ not_shared=
 test -f "$folder/$library" || not_shared="the shared library is not built"
 no_gpu=
 launch 1 ./sheaf-info | grep -q "holds code" || no_gpu="no usable GPU"
+staged=all
+if test -z "$no_gpu" && launch 1 ./sheaf-info --bind | grep -q "is CUDA-aware"; then
+    staged=gaps
+    export SHEAF_TEST_CONTEXT=1
+fi
 unset SHEAF_PMPI_HOST SHEAF_TRANSPORT
 # Open MPI then cuts a broadcast into segments by its datatype, on these few ranks too.
 export OMPI_MCA_coll_tuned_use_dynamic_rules=1 OMPI_MCA_coll_tuned_bcast_algorithm=3
@@ -104,6 +109,12 @@ fails_saying() {
     ! said=$("$@" 2>&1) && printf '%s\n' "$said" | grep -e "$pattern"
 }
 
+# in_fortran MODULE REQUEST-TYPE
+in_fortran() {
+    "$fortran" -DBINDING="$1" -DREQUEST="$2" "$here/bindings.F90" -o "$scratch/$1" &&
+        preloaded 1 SHEAF_PMPI_HOST=1 "$scratch/$1"
+}
+
 reference=$(launch $ranks test/pmpi/plain host 2>&1)
 status=$?
 output=$reference
@@ -124,6 +135,19 @@ if wanted symbols; then
     check_or_skip "the library calls MPI by its PMPI_ names" calls_only_pmpi
 fi
 
+if wanted Fortran; then
+    scratch=$(mktemp -d) || exit
+    trap 'rm -r "$scratch"' EXIT
+    fortran=$(printf '%s\n' "${MPIEXEC:-mpiexec}" | sed 's/mpiexec\([^/]*\)$/mpifort\1/')
+    case $fortran in *mpifort*) "$fortran" --version >/dev/null 2>&1 ;; *) false ;; esac ||
+        why=${why:-MPIEXEC has no mpifort beside it}
+    check_or_skip "Fortran's module mpi gets its data" says 0 "it arrived" in_fortran mpi integer
+    if grep -q '^#define SHEAF_MPI_NAME "MPICH' config.h; then
+        check_or_skip "Fortran's mpi_f08 is refused a staged request" \
+            fails_saying "MPI_Irecv: MPICH's mpi_f08" in_fortran mpi_f08 'type(MPI_Request)'
+    fi
+fi
+
 why=
 test -x test/pmpi/mocked || why="no MPI tests on the mock GPU in this build: it lacks GoogleTest"
 run "mock GPU" "device=all half=all" launch $ranks test/pmpi/mocked
@@ -131,12 +155,7 @@ run "mock GPU, CUDA-aware" "half=gaps" launch $ranks env SHEAF_TEST_AWARE=1 test
 
 tap_tags=" [gpu] [mpi]"
 why=${no_gpu:-$not_shared}
-staged=all
-if test -z "$why" && launch 1 ./sheaf-info --bind | grep -q "is CUDA-aware"; then
-    staged=gaps
-fi
-run "gpu" "device=$staged half=$staged" preloaded $ranks test/pmpi/plain
-run "gpu, other memory" "managed=$staged pinned=nothing" preloaded $ranks test/pmpi/plain
+run "gpu, suite" "device=$staged half=$staged pinned=nothing managed=$staged" preloaded $ranks test/pmpi/plain
 
 if wanted "gpu, mpi4py"; then
     python=${PYTHON:-python3}

@@ -6,6 +6,7 @@ noinst_LTLIBRARIES += libinterposer.la
 libinterposer_la_LIBTOOLFLAGS = $(libcore_la_LIBTOOLFLAGS)
 libinterposer_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 libinterposer_la_CXXFLAGS = $(libcore_la_CXXFLAGS)
+libinterposer_la_LIBADD = -ldl
 libinterposer_la_SOURCES = \
 	src/compat/pmpi/call.cpp \
 	src/compat/pmpi/call.hpp \
@@ -14,6 +15,8 @@ libinterposer_la_SOURCES = \
 	src/compat/pmpi/errors.cpp \
 	src/compat/pmpi/errors.hpp \
 	src/compat/pmpi/exports.hpp \
+	src/compat/pmpi/fortran.cpp \
+	src/compat/pmpi/fortran.hpp \
 	src/compat/pmpi/group.cpp \
 	src/compat/pmpi/group.hpp \
 	src/compat/pmpi/messages.cpp \

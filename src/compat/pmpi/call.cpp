@@ -1,5 +1,6 @@
 #include "compat/pmpi/call.hpp"
 
+#include "compat/pmpi/fortran.hpp"
 #include "compat/pmpi/settings.hpp"
 
 #include <algorithm>
@@ -48,8 +49,11 @@ Part part_of(const Peers &peers, int index, const Piece &piece) {
 } // namespace
 
 Staged &Call::staged() {
-    if (!entry_)
+    if (!entry_) {
+        if (makes_request())
+            refuse_mpi_f08(caller_);
         entry_ = make_entry();
+    }
     return entry_.mapped();
 }
 
@@ -85,7 +89,7 @@ MPI_Datatype Call::dense_twin(const Piece &piece) {
 }
 
 bool Call::would_stage(const Piece &message) {
-    return block_for(std::array{Part{message}}, true).has_value();
+    return !message.passes() && block_for(std::array{Part{message}}, true).has_value();
 }
 
 std::optional<Call::StandIn> Call::stage_message(const Piece &piece, Access access, Fit fit) {
@@ -173,7 +177,8 @@ std::optional<Call::StandIns> Call::stage_w(const void *buffer, Numbers counts,
         // A negative count stays, for MPI to refuse.
         other.counts.push_back(vast ? 1 : piece.count < 0 ? piece.count : bytes);
         other.displacements.push_back(vast || bytes == 0 ? 0 : offset);
-        other.datatypes.push_back(vast ? bytes_at(offset, bytes, false) : MPI_PACKED);
+        // Open MPI's copy to the rank itself takes MPI_PACKED for host memory.
+        other.datatypes.push_back(vast ? bytes_at(offset, bytes, false) : MPI_BYTE);
         offset += bytes;
     }
     return other;
@@ -192,7 +197,7 @@ const Stage *Call::stage_operand(const Piece &piece, Access access,
 
 void Call::conclude(int code, const MPI_Request *request) {
     Staged &all = entry_.mapped();
-    if (mode_ == Mode::local || mode_ == Mode::blocking)
+    if (!makes_request())
         return all.deliver(status_, code);
     if (code != MPI_SUCCESS)
         return;

@@ -34,14 +34,15 @@ private:
 
 class Call {
 public:
-    explicit Call(Mode mode) : mode_(mode) {}
+    explicit Call(Mode mode, const void *caller = nullptr) : mode_(mode), caller_(caller) {}
 
     Culprit culprit;
 
     // A message, as MPI_PACKED, which matches any type. Its status counts the same bytes.
     void message(auto &buffer, auto &count, MPI_Datatype &datatype, Access access,
                  Fit fit = Fit::unknown) {
-        if (const auto other = stage_message({buffer, count, datatype}, access, fit)) {
+        const Piece piece{buffer, count, datatype};
+        if (const auto other = piece.passes() ? std::nullopt : stage_message(piece, access, fit)) {
             buffer = other->buffer;
             count = other->count;
             datatype = other->datatype;
@@ -132,6 +133,7 @@ private:
     Stage *stage(std::span<const Stage::Part> parts, Access access, bool mpi_takes_device);
     MPI_Datatype bytes_at(int64_t offset, int64_t bytes, bool fenced);
     MPI_Datatype dense_twin(const Piece &piece);
+    [[nodiscard]] bool makes_request() const { return mode_ >= Mode::nonblocking; }
     Staged &staged();
     void conclude(int code, const MPI_Request *request);
 
@@ -146,6 +148,7 @@ private:
     }
 
     Mode mode_;
+    const void *caller_;
     Entry entry_;
     MPI_Status own_status_, *status_ = nullptr;
 };

@@ -13,6 +13,12 @@ int claiming(const char *name, int count, const MPI_Request *requests, const aut
     });
 }
 
+// Then no request has completed.
+bool blames_arguments(int code) {
+    const int kind = class_of(code);
+    return kind == MPI_ERR_ARG || kind == MPI_ERR_REQUEST;
+}
+
 // For the calls that complete one request at most. `which` is null if there is only one, and `flag`
 // if the call waits.
 int one_of(const char *name, int count, const MPI_Request *requests, const int *which,
@@ -22,7 +28,7 @@ int one_of(const char *name, int count, const MPI_Request *requests, const int *
             return mpi(status);
         MPI_Status own{}, *seen = status != MPI_STATUS_IGNORE ? status : &own;
         const int code = mpi(seen);
-        if (code != MPI_SUCCESS ? class_of(code) != MPI_ERR_ARG : flag == nullptr || *flag != 0)
+        if (code != MPI_SUCCESS ? !blames_arguments(code) : flag == nullptr || *flag != 0)
             claim.finish(which != nullptr ? *which : 0, *seen, code);
         return code;
     });

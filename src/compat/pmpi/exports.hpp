@@ -33,9 +33,9 @@ const MPI_Request *as_request(const auto & /*other*/) {
 
 // `describe` may rewrite the arguments, which it takes by reference.
 template <class... Arguments>
-int intercept(const char *name, Mode mode, int (*mpi)(Arguments...), const auto &describe,
-              Arguments &...arguments) {
-    Call call(mode);
+int intercept(const char *name, Mode mode, const void *caller, int (*mpi)(Arguments...),
+              const auto &describe, Arguments &...arguments) {
+    Call call(mode, caller);
     return guarded(name, call.culprit, [&] {
         describe(call);
         const MPI_Request *request = nullptr;
@@ -74,7 +74,7 @@ int intercept(const char *name, Mode mode, int (*mpi)(Arguments...), const auto 
 #define SHEAF_WRAP(name, arity, mode, shape)                                                       \
     extern "C" int MPI_##name(SHEAF_EACH_##arity(SHEAF_PARAMETER, name)) {                         \
         return intercept(                                                                          \
-            "MPI_" #name, Mode::mode, PMPI_##name,                                                 \
+            "MPI_" #name, Mode::mode, __builtin_return_address(0), PMPI_##name,                    \
             [&](Call &call) { shape(call, SHEAF_EACH_##arity(SHEAF_ARGUMENT, name)); },            \
             SHEAF_EACH_##arity(SHEAF_ARGUMENT, name));                                             \
     }

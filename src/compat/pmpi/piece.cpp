@@ -1,5 +1,7 @@
 #include "compat/pmpi/piece.hpp"
 
+#include "compat/pmpi/settings.hpp"
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -83,7 +85,7 @@ const std::vector<int64_t> *landings_of(MPI_Datatype datatype) try {
 }
 
 // For a piece that begins and ends on the host.
-Residence residence_between(const Piece &piece) {
+[[gnu::noinline]] Residence residence_between(const Piece &piece) {
     MPI_Count size = 0, lb = 0, true_extent = 0;
     check_mpi(PMPI_Type_size_x(piece.datatype, &size));
     check_mpi(PMPI_Type_get_true_extent_x(piece.datatype, &lb, &true_extent));
@@ -162,6 +164,13 @@ Residence Piece::residence(Range range) const {
                                reinterpret_cast<uintptr_t>(last) / page_bytes)
         found = residence_at(last);
     return found.on_gpu() || range.high - range.low < wide_gap ? found : residence_between(*this);
+}
+
+[[gnu::flatten]] bool Piece::passes() const {
+    if (settings().stage_host)
+        return false;
+    const Range touched = range();
+    return touched.empty() || !residence(touched).on_gpu();
 }
 
 std::shared_ptr<const Layout> Piece::layout() const {

@@ -62,6 +62,9 @@ struct Piece {
     // A GPU's, if any part of it is on one.
     [[nodiscard]] Residence residence(Range range) const;
 
+    // Whether it is on the host and is not to be staged. Every host message pays for this call.
+    [[nodiscard]] bool passes() const;
+
     [[nodiscard]] std::shared_ptr<const Layout> layout() const;
 };
 
