@@ -35,6 +35,7 @@ sheaf_bench_SOURCES += \
 	src/tools/bench/exchange_suite.cpp \
 	src/tools/bench/grid_suite.cpp \
 	src/tools/bench/hand_exchange.hpp \
+	src/tools/bench/interposer_suite.cpp \
 	src/tools/bench/mpi_peer.cpp \
 	src/tools/bench/mpi_types.cpp \
 	src/tools/bench/mpi_types.hpp

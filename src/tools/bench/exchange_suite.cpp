@@ -276,9 +276,11 @@ private:
 
 void run_exchange_suite(Report &report) {
     std::optional<Job> job;
-    if (!report.list_only)
+    if (!report.list_only) {
+        start_cuda_if_mpi_needs_it();
         job.emplace(report);
-    // The host's come first, so that they run without a CUDA driver.
+    }
+    // The host's come first, so that they run without a CUDA driver if the MPI allows.
     for (const bool on_gpu : {false, true}) {
         const auto workload = [&](const std::string &stem, const auto &run) {
             if (const std::string name = (on_gpu ? "" : "host-") + stem; report.begin(name) && job)

@@ -64,9 +64,10 @@ public:
             MPI_Abort(comm_, 1);
     }
 
+    // By the PMPI_ names, so that a preloaded interposer does not slow its own peer.
     void run() {
         requests_.clear();
-        post(in_, MPI_Irecv);
+        post(in_, PMPI_Irecv);
         if (pack_) {
             pack_(stream_);
             if (staged_)
@@ -74,9 +75,9 @@ public:
                                            cudaMemcpyDeviceToHost, stream_));
             check_cuda(cudaStreamSynchronize(stream_));
         }
-        post(out_, MPI_Isend);
-        check_mpi(
-            MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
+        post(out_, PMPI_Isend);
+        check_mpi(PMPI_Waitall(static_cast<int>(requests_.size()), requests_.data(),
+                               MPI_STATUSES_IGNORE));
         if (!unpack_)
             return;
         if (staged_)

@@ -17,6 +17,7 @@ A wrong result gives exit status 1; a missed target does not.
 
       --suite=NAME    gpu, host or all, which is both (default: gpu if there is one, else host);
                       gemm, beside cuBLAS; exchange, under mpiexec with at least 2 ranks;
+                      interposer, likewise, with libsheaf_pmpi preloaded;
                       or grid, for distributed products, under mpiexec
       --filter=REGEX  only the workloads whose name matches
       --list          name the workloads, and run none
@@ -25,6 +26,10 @@ A wrong result gives exit status 1; a missed target does not.
   -h, --help          show this text
   -V, --version       show the version
 )";
+
+bool under_mpiexec(const std::string &suite) {
+    return suite == "exchange" || suite == "interposer" || suite == "grid";
+}
 
 struct Options {
     Report report;
@@ -35,9 +40,10 @@ struct Options {
         switch (letter) {
         case 's':
             if (value != "gpu" && value != "host" && value != "all" && value != "gemm" &&
-                value != "exchange" && value != "grid")
-                throw UsageError("--suite is \"" + value +
-                                 "\", and must be gpu, host, all, gemm, exchange or grid");
+                !under_mpiexec(value))
+                throw UsageError(
+                    "--suite is \"" + value +
+                    "\", and must be gpu, host, all, gemm, exchange, interposer or grid");
             suite = value;
             break;
         case 'f':
@@ -97,11 +103,13 @@ void run(Options &options) {
     Report &report = options.report;
     report.note("sheaf", version());
     report.note("host compiler", build_fact(SHEAF_BUILD_HOST_COMPILER));
-    if (options.suite != "exchange" && options.suite != "grid")
+    if (!under_mpiexec(options.suite))
         run_in_one_process(options);
     else
 #ifdef SHEAF_HAVE_MPI
-        (options.suite == "grid" ? run_grid_suite : run_exchange_suite)(report);
+        (options.suite == "grid"       ? run_grid_suite
+         : options.suite == "exchange" ? run_exchange_suite
+                                       : run_interposer_suite)(report);
 #else
         throw std::runtime_error("the " + options.suite +
                                  " suite cannot run: sheaf was built without MPI");

@@ -2,7 +2,31 @@
 
 #include "tools/bench/mpi_types.hpp"
 
+#include <config.h>
+
+#ifdef SHEAF_HAVE_CUDA
+#include "tools/bench/hand_kernels.hpp"
+#endif
+
+#include <cstdlib>
+
 namespace sheaf::bench {
+
+// Open MPI 5 drops its transport between GPUs unless there is a context by MPI_Init.
+bool start_cuda_if_mpi_needs_it() {
+#ifdef SHEAF_HAVE_CUDA
+    const char *local_rank = std::getenv("OMPI_COMM_WORLD_LOCAL_RANK");
+    int gpus = 0;
+    if (local_rank != nullptr && !MpiPeer::version().starts_with("Open MPI v4."))
+        check(sheaf_device_count(&gpus, nullptr));
+    if (gpus > 0) {
+        check_cuda(cudaSetDevice(std::stoi(local_rank) % gpus));
+        check_cuda(cudaFree(nullptr));
+        return true;
+    }
+#endif
+    return false;
+}
 
 MpiPeer::MpiPeer() {
     check_mpi(MPI_Init(nullptr, nullptr));

@@ -5,6 +5,9 @@
 
 namespace sheaf::bench {
 
+// Before MPI starts, for work between GPUs. Returns whether it did.
+bool start_cuda_if_mpi_needs_it();
+
 class MpiPeer {
 public:
     // Starts MPI.

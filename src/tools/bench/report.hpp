@@ -80,5 +80,6 @@ void run_gemm_suite(Report &report);
 void run_grid_suite(Report &report);
 void run_host_suite(Report &report, bool driver_started);
 void run_exchange_suite(Report &report);
+void run_interposer_suite(Report &report);
 
 } // namespace sheaf::bench
