@@ -12,7 +12,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
-#include <string_view>
+#include <string>
 
 namespace suite {
 namespace {
@@ -118,6 +118,12 @@ extern "C" unsigned ucp_worker_progress(void *worker) {
         sched_yield();
     return events;
 }
+
+// MPICH 4.0 leaks in this suite without the interposer too.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer's name
+extern "C" const char *__lsan_default_suppressions() {
+    return "leak:libmpich.so\nleak:libmpi.so\n";
+}
 #endif
 
 // MPI's default handler ends the program on any error that a case does not ask for.
@@ -128,7 +134,7 @@ int main(int argc, char **argv) {
                                                          {"device", SHEAF_MEMORY_DEVICE},
                                                          {"half", SHEAF_MEMORY_DEVICE},
                                                          {"managed", SHEAF_MEMORY_MANAGED}};
-    std::vector<std::string_view> places, names;
+    std::vector<std::string> places, names;
     for (int index = 1; index < argc; ++index)
         (kinds.contains(argv[index]) ? places : names).emplace_back(argv[index]);
     // Open MPI 5 drops smcuda unless there is a context by MPI_Init.
@@ -143,14 +149,14 @@ int main(int argc, char **argv) {
     left = (rank + size - 1) % size;
     right = (rank + 1) % size;
     MPI_Bcast(&level, 1, MPI_INT, 0, world); // meets a bad setting before sheaf itself does
-    for (const std::string_view place : places) {
+    for (const std::string &place : places) {
         memory = place == "half" && rank % 2 == 0 ? SHEAF_MEMORY_PAGEABLE : kinds.at(place);
-        show_route(place.data());
+        show_route(place.c_str());
         for (const auto cases :
              {message_cases, request_cases, collective_cases, reduction_cases, limit_cases})
             for (const Case &each : cases())
                 if (names.empty() || std::ranges::count(names, each.name) > 0)
-                    run(place.data(), each);
+                    run(place.c_str(), each);
     }
     return finalize_delivers() ? 0 : 1;
 }

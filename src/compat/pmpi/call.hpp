@@ -38,6 +38,9 @@ public:
 
     Culprit culprit;
 
+    // Names the communicator that errors are raised on.
+    MPI_Comm on(MPI_Comm comm) { return culprit.comm = comm; }
+
     // A message, as MPI_PACKED, which matches any type. Its status counts the same bytes.
     void message(auto &buffer, auto &count, MPI_Datatype &datatype, Access access,
                  Fit fit = Fit::unknown) {

@@ -14,14 +14,14 @@ Access result_of(const void *out) {
 
 void broadcast(Call &call, auto &buffer, int64_t count, MPI_Datatype &datatype, int root,
                MPI_Comm comm, auto...) {
-    const Group group(call.culprit.comm = comm);
+    const Group group(call.on(comm));
     if (root != MPI_PROC_NULL)
         call.shares(buffer, count, datatype, {}, group.is_root(root) ? read : write);
 }
 
 void gather(Call &call, auto &out, int64_t out_count, MPI_Datatype &out_type, auto &in,
             int64_t in_count, MPI_Datatype &in_type, int root, MPI_Comm comm, auto...) {
-    const Group group(call.culprit.comm = comm);
+    const Group group(call.on(comm));
     if (group.is_root(root))
         call.shares(in, in_count, in_type, group.peers, group.inter ? write : result_of(out));
     if (group.meets(root))
@@ -31,7 +31,7 @@ void gather(Call &call, auto &out, int64_t out_count, MPI_Datatype &out_type, au
 void gather_v(Call &call, auto &out, int64_t out_count, MPI_Datatype &out_type, auto &in,
               auto in_counts, auto &in_places, MPI_Datatype &in_type, int root, MPI_Comm comm,
               auto...) {
-    const Group group(call.culprit.comm = comm);
+    const Group group(call.on(comm));
     if (group.is_root(root))
         call.shares(in, in_counts, in_places, in_type, group.peers,
                     group.inter ? write : result_of(out));
@@ -41,7 +41,7 @@ void gather_v(Call &call, auto &out, int64_t out_count, MPI_Datatype &out_type, 
 
 void scatter(Call &call, auto &out, int64_t out_count, MPI_Datatype &out_type, auto &in,
              int64_t in_count, MPI_Datatype &in_type, int root, MPI_Comm comm, auto...) {
-    const Group group(call.culprit.comm = comm);
+    const Group group(call.on(comm));
     if (group.is_root(root))
         call.shares(out, out_count, out_type, group.peers, read);
     if (group.meets(root))
@@ -51,7 +51,7 @@ void scatter(Call &call, auto &out, int64_t out_count, MPI_Datatype &out_type, a
 void scatter_v(Call &call, auto &out, auto out_counts, auto &out_places, MPI_Datatype &out_type,
                auto &in, int64_t in_count, MPI_Datatype &in_type, int root, MPI_Comm comm,
                auto...) {
-    const Group group(call.culprit.comm = comm);
+    const Group group(call.on(comm));
     if (group.is_root(root))
         call.shares(out, out_counts, out_places, out_type, group.peers, read);
     if (group.meets(root))
@@ -68,7 +68,7 @@ struct Everyone {
 template <class Among>
 void gather_all(Call &call, auto &out, int64_t out_count, MPI_Datatype &out_type, auto &in,
                 int64_t in_count, MPI_Datatype &in_type, MPI_Comm comm, auto...) {
-    const Among among(call.culprit.comm = comm);
+    const Among among(call.on(comm));
     call.shares(in, in_count, in_type, among.sources, result_of(out));
     if (among.destinations.count > 0)
         call.shares(out, out_count, out_type, {}, read);
@@ -77,7 +77,7 @@ void gather_all(Call &call, auto &out, int64_t out_count, MPI_Datatype &out_type
 template <class Among>
 void gather_all_v(Call &call, auto &out, int64_t out_count, MPI_Datatype &out_type, auto &in,
                   auto in_counts, auto &in_places, MPI_Datatype &in_type, MPI_Comm comm, auto...) {
-    const Among among(call.culprit.comm = comm);
+    const Among among(call.on(comm));
     call.shares(in, in_counts, in_places, in_type, among.sources, result_of(out));
     if (among.destinations.count > 0)
         call.shares(out, out_count, out_type, {}, read);
@@ -86,7 +86,7 @@ void gather_all_v(Call &call, auto &out, int64_t out_count, MPI_Datatype &out_ty
 template <class Among>
 void all_to_all(Call &call, auto &out, int64_t out_count, MPI_Datatype &out_type, auto &in,
                 int64_t in_count, MPI_Datatype &in_type, MPI_Comm comm, auto...) {
-    const Among among(call.culprit.comm = comm);
+    const Among among(call.on(comm));
     call.shares(in, in_count, in_type, among.sources, result_of(out));
     if (out != MPI_IN_PLACE)
         call.shares(out, out_count, out_type, among.destinations, read);
@@ -96,7 +96,7 @@ template <class Among>
 void all_to_all_v(Call &call, auto &out, auto out_counts, auto &out_places, MPI_Datatype &out_type,
                   auto &in, auto in_counts, auto &in_places, MPI_Datatype &in_type, MPI_Comm comm,
                   auto...) {
-    const Among among(call.culprit.comm = comm);
+    const Among among(call.on(comm));
     call.shares(in, in_counts, in_places, in_type, among.sources, result_of(out));
     if (out != MPI_IN_PLACE)
         call.shares(out, out_counts, out_places, out_type, among.destinations, read);
@@ -106,7 +106,7 @@ template <class Among>
 void all_to_all_w(Call &call, auto &out, auto &out_counts, auto &out_places, auto &out_types,
                   auto &in, auto &in_counts, auto &in_places, auto &in_types, MPI_Comm comm,
                   auto...) {
-    const Among among(call.culprit.comm = comm);
+    const Among among(call.on(comm));
     call.typed_shares(in, in_counts, in_places, in_types, among.sources, result_of(out));
     if (out != MPI_IN_PLACE)
         call.typed_shares(out, out_counts, out_places, out_types, among.destinations, read);

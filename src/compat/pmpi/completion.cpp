@@ -40,9 +40,12 @@ int many_of(const char *name, int count, const MPI_Request *requests, const int 
     return claiming(name, count, requests, [&](const Claim &claim) {
         if (claim.empty())
             return mpi(statuses);
-        std::vector<MPI_Status> own(statuses == MPI_STATUSES_IGNORE ? static_cast<size_t>(count)
-                                                                    : 0);
-        MPI_Status *seen = own.empty() ? statuses : own.data();
+        std::vector<MPI_Status> own;
+        MPI_Status *seen = statuses;
+        if (seen == MPI_STATUSES_IGNORE) {
+            own.resize(static_cast<size_t>(count));
+            seen = own.data();
+        }
         const int code = mpi(seen);
         const bool mixed = class_of(code) == MPI_ERR_IN_STATUS;
         if (!mixed && (code != MPI_SUCCESS || (flag != nullptr && *flag == 0)))

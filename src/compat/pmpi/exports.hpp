@@ -86,10 +86,17 @@ int intercept(const char *name, Mode mode, const void *caller, int (*mpi)(Argume
     SHEAF_WRAP(name, arity, mode, shape)                                                           \
     SHEAF_WITH_LARGE_COUNTS(SHEAF_WRAP(name##_c, arity, mode, shape))
 
-// A collective's blocking, nonblocking and persistent forms, each with its arity.
+// A collective's blocking, nonblocking and persistent forms, each with its arity. They share all
+// their code, so the linter, which would take seconds for each, sees one.
+#ifdef __clang_analyzer__
+#define SHEAF_COLLECTIVE(name, arity, nonblocking_name, nonblocking_arity, persistent_arity,       \
+                         shape)                                                                    \
+    SHEAF_WRAP(nonblocking_name, nonblocking_arity, nonblocking, shape)
+#else
 #define SHEAF_COLLECTIVE(name, arity, nonblocking_name, nonblocking_arity, persistent_arity,       \
                          shape)                                                                    \
     SHEAF_WRAP_BOTH(name, arity, blocking, shape)                                                  \
     SHEAF_WRAP_BOTH(nonblocking_name, nonblocking_arity, nonblocking, shape)                       \
     SHEAF_WITH_MPI_4(SHEAF_WRAP_BOTH(name##_init, persistent_arity, persistent, shape))
+#endif
 // NOLINTEND(bugprone-macro-parentheses)

@@ -7,7 +7,7 @@ namespace {
 
 void outgoing(Call &call, auto &buffer, auto &count, MPI_Datatype &datatype, int destination,
               int /*tag*/, MPI_Comm comm, auto... /*request*/) {
-    call.culprit.comm = comm;
+    call.on(comm);
     if (destination != MPI_PROC_NULL)
         call.message(buffer, count, datatype, Access::read);
 }
@@ -27,7 +27,7 @@ constexpr bool lacks_status = !overruns && std::is_same_v<Last, MPI_Request *>;
 
 void incoming(Call &call, auto &buffer, auto &count, MPI_Datatype &datatype, int source,
               int /*tag*/, MPI_Comm comm, auto &last) {
-    call.culprit.comm = comm;
+    call.on(comm);
     if (source != MPI_PROC_NULL)
         call.message(buffer, count, datatype, Access::write);
     expect(call, last);
@@ -54,7 +54,7 @@ void both_ways(Call &call, auto &out, auto &out_count, MPI_Datatype &out_type, i
 template <class Last>
 void replacing(Call &call, auto &buffer, auto &count, MPI_Datatype &datatype, int /*destination*/,
                int /*out_tag*/, int source, int /*in_tag*/, MPI_Comm comm, Last &last) {
-    call.culprit.comm = comm;
+    call.on(comm);
     call.message(buffer, count, datatype, source != MPI_PROC_NULL ? Access::both : Access::read);
     if (!lacks_status<Last>)
         expect(call, last);
@@ -64,7 +64,7 @@ void replacing(Call &call, auto &buffer, auto &count, MPI_Datatype &datatype, in
 int receive(const char *name, auto mpi, void *buffer, auto count, MPI_Datatype datatype, int source,
             int tag, MPI_Comm comm, MPI_Status *status) {
     Call call(Mode::blocking);
-    call.culprit.comm = comm;
+    call.on(comm);
     return guarded(name, call.culprit, [&] {
         const Piece piece{buffer, count, datatype};
         const auto plain = [&] { return mpi(buffer, count, datatype, source, tag, comm, status); };

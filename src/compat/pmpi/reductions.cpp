@@ -10,7 +10,7 @@ using enum Access;
 
 void reduce(Call &call, auto &out, auto &in, int64_t count, MPI_Datatype datatype, MPI_Op /*op*/,
             int root, MPI_Comm comm, auto...) {
-    const Group group(call.culprit.comm = comm);
+    const Group group(call.on(comm));
     if (group.is_root(root))
         call.operand(in, count, datatype, out == MPI_IN_PLACE ? both : write);
     if (group.meets(root))
@@ -19,7 +19,7 @@ void reduce(Call &call, auto &out, auto &in, int64_t count, MPI_Datatype datatyp
 
 void reduce_all(Call &call, auto &out, auto &in, int64_t count, MPI_Datatype datatype,
                 MPI_Op /*op*/, MPI_Comm comm, auto...) {
-    call.culprit.comm = comm;
+    call.on(comm);
     call.operand(in, count, datatype, out == MPI_IN_PLACE ? both : write);
     call.operand(out, count, datatype, read);
 }
@@ -27,7 +27,7 @@ void reduce_all(Call &call, auto &out, auto &in, int64_t count, MPI_Datatype dat
 // Rank 0 gets no result.
 void scan_before(Call &call, auto &out, auto &in, int64_t count, MPI_Datatype datatype, MPI_Op op,
                  MPI_Comm comm, auto...) {
-    if (Group(call.culprit.comm = comm).rank > 0)
+    if (Group(call.on(comm)).rank > 0)
         return reduce_all(call, out, in, count, datatype, op, comm);
     call.operand(in, count, datatype, out == MPI_IN_PLACE ? read : none);
     call.operand(out, count, datatype, read);
@@ -45,7 +45,7 @@ void scatter_result(Call &call, auto &out, auto &in, int64_t total, int64_t shar
 
 void reduce_scatter(Call &call, auto &out, auto &in, const auto *counts, MPI_Datatype datatype,
                     MPI_Op /*op*/, MPI_Comm comm, auto...) {
-    if (const Group group(call.culprit.comm = comm); counts != nullptr)
+    if (const Group group(call.on(comm)); counts != nullptr)
         scatter_result(call, out, in,
                        std::accumulate(counts, counts + group.size, int64_t{0}, plus),
                        counts[group.rank], datatype);
@@ -53,7 +53,7 @@ void reduce_scatter(Call &call, auto &out, auto &in, const auto *counts, MPI_Dat
 
 void reduce_scatter_evenly(Call &call, auto &out, auto &in, int64_t count, MPI_Datatype datatype,
                            MPI_Op /*op*/, MPI_Comm comm, auto...) {
-    const Group group(call.culprit.comm = comm);
+    const Group group(call.on(comm));
     scatter_result(call, out, in, times(count, group.size), count, datatype);
 }
 

@@ -52,7 +52,7 @@ void swap(Call &call, const void *buffer, const void *compared, const void *resu
 
 void create_window(Call &call, const void *base, int64_t bytes, int64_t, MPI_Info, MPI_Comm comm,
                    MPI_Win *) {
-    call.culprit.comm = comm;
+    call.on(comm);
     refuse({base, bytes, MPI_BYTE});
 }
 
@@ -89,7 +89,7 @@ void unpack_external(Call &call, const char *format, const void *packed, int64_t
 
 void partitioned(Call &call, const void *buffer, int partitions, int64_t count,
                  MPI_Datatype datatype, int peer, int, MPI_Comm comm, auto...) {
-    call.culprit.comm = comm;
+    call.on(comm);
     if (peer != MPI_PROC_NULL)
         refuse({buffer, times(partitions, count), datatype});
 }
