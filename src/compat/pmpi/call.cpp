@@ -96,8 +96,8 @@ std::optional<Call::StandIn> Call::stage_message(const Piece &piece, Access acce
     Stage *made = stage(std::array{Part{piece}}, access, fit != Fit::too_long);
     if (made == nullptr)
         return std::nullopt;
-    // A gap makes Open MPI stop at the end. On the device it would cost the direct copy, and there
-    // the driver refuses to write past an allocation.
+    // A gap makes Open MPI stop at the end. On the device it would cost the direct copy between
+    // GPUs, which is the whole gain.
     const bool fenced = overruns && access != Access::read && fit != Fit::fits && made->on_host();
     if (fenced)
         made->fence();
