@@ -135,6 +135,9 @@ if wanted symbols; then
     check_or_skip "the library calls MPI by its PMPI_ names" calls_only_pmpi
 fi
 
+! wanted tools || check_or_skip "sheaf-bench times the interposer" says 0 "^host-rows-256-8M +Isend " \
+    preloaded 2 SHEAF_PMPI_HOST=1 "$folder/sheaf-bench" --suite interposer --filter host-rows --repeats 1
+
 if wanted Fortran; then
     scratch=$(mktemp -d) || exit
     trap 'rm -r "$scratch"' EXIT
