@@ -15,6 +15,7 @@ nobase_dist_doc_DATA = \
 	doc/format.md \
 	doc/gemm.md \
 	doc/installing.md \
+	doc/interposer.md \
 	doc/languages.md \
 	doc/performance.md \
 	doc/speed.svg \
