@@ -137,6 +137,7 @@ sheaf_type builtin() {
 template <class T>
 struct List : std::span<const T> {
     using std::span<const T>::span;
+    List(std::span<const T> values) : std::span<const T>(values) {}
     List(std::initializer_list<T> values) : std::span<const T>(values.begin(), values.size()) {}
 };
 

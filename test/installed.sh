@@ -12,13 +12,14 @@ scratch=$(mktemp -d "$PWD/installcheck.XXXXXX") || exit # where a cluster's node
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" || exit
 
-# Sets why to the first thing that is missing, of mpi, fortran, static and programs.
+# Sets why to the first thing that is missing, of mpi, fortran, static, libraries and programs.
 needs() {
     why=
     for need; do
         case $need in
         mpi) test -n "$(pkg-config --variable=mpicc sheaf)" || why=${why:-no MPI in this build} ;;
         fortran) pkg-config --exists sheaf-fortran || why=${why:-no Fortran in this build} ;;
+        lib*.so | */lib*.so) test -f "$libdir/$need" || why=${why:-no $need in this build} ;;
         static) test -f "$libdir/libsheaf.a" || why=${why:-no static library in this build} ;;
         *) command -v "$need" >/dev/null || why=${why:-$need is not installed} ;;
         esac
@@ -54,6 +55,18 @@ from_fortran_by_cmake() {
         said=$(${TEST_LAUNCHER-} cmake-build/module) && ! printf '%s\n' "$said" | grep '^not ok'
 }
 
+# shellcheck disable=SC2046,SC2086
+as_a_yaksa_client() (
+    export PKG_CONFIG_PATH="$libdir/sheaf/yaksa/lib/pkgconfig"
+    ${CC:-cc} -o yaksa "$tests/yaksa/client.c" $(pkg-config --cflags --libs yaksa) \
+        "-Wl,-rpath,$libdir/sheaf/yaksa/lib" && says 0 "^ok" ${TEST_LAUNCHER-} ./yaksa
+)
+
+under_the_interposer() {
+    says 0 "^host-message-8" launch 2 env "LD_PRELOAD=$libdir/libsheaf_pmpi.so" "$BINDIR/sheaf-bench" \
+        --suite interposer --filter host-message --repeats 1
+}
+
 has_a_manual() {
     for option in $("$BINDIR/$1" --help | grep -o -e '--[a-z][a-z]*'); do
         sed 's/\\-/-/g' "$MANDIR/man1/$1.1" | grep -q -e "$option" || ! echo "it lacks $option" || return
@@ -78,6 +91,10 @@ check_or_skip "the halo in Fortran" example halo " 0 wrong"
 check_or_skip "Fortran takes the handles of mpi and mpi_f08" with_both_fortran_handles
 needs fortran cmake
 check_or_skip "CMake finds the Fortran modules" from_fortran_by_cmake
+needs sheaf/yaksa/lib/libyaksa.so
+check_or_skip "a client of yaksa" as_a_yaksa_client
+needs libsheaf_pmpi.so
+check_or_skip "the interposer preloads" under_the_interposer
 needs R
 check_or_skip "the R package" example r " 0 wrong"
 finish

@@ -18,12 +18,14 @@ Location location_of(const void *pointer) {
 
 } // namespace
 
-sheaf_status sheaf_pointer_query(const void *pointer, sheaf_memory *kind, int *device) {
-    return guarded(__func__, [&] {
-        const Location location = location_of(pointer);
-        std::tie(required(kind, "kind"), required(device, "device")) =
-            std::pair(location.kind, location.device);
-    });
+// Without a profiler's range, since the interposer asks about the buffer of every message.
+sheaf_status sheaf_pointer_query(const void *pointer, sheaf_memory *kind, int *device) try {
+    const Location location = location_of(pointer);
+    std::tie(required(kind, "kind"), required(device, "device")) =
+        std::pair(location.kind, location.device);
+    return SHEAF_SUCCESS;
+} catch (...) {
+    return report_failure("sheaf_pointer_query");
 }
 
 sheaf_status sheaf_alloc(int64_t bytes, sheaf_memory kind, int device, void **out) {

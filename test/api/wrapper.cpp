@@ -33,6 +33,11 @@ TEST(Wrapper, MakesATypeFromMemberPointers) {
     EXPECT_EQ(to[1].bonds, (std::array{5, 6}));
 }
 
+TEST(Wrapper, TakesASpanForAList) {
+    const std::array<int64_t, 2> offsets{0, 5};
+    EXPECT_EQ(Type::indexed_block(1, std::span<const int64_t>(offsets), SHEAF_INT32).size(), 8);
+}
+
 TEST(Wrapper, PacksAViewIntoASpan) {
     std::array<int16_t, 6> matrix{1, 2, 3, 4, 5, 6};
     std::vector<int16_t> packed(6);
