@@ -59,7 +59,7 @@ from_fortran_by_cmake() {
 as_a_yaksa_client() (
     export PKG_CONFIG_PATH="$libdir/sheaf/yaksa/lib/pkgconfig"
     ${CC:-cc} -o yaksa "$tests/yaksa/client.c" $(pkg-config --cflags --libs yaksa) \
-        "-Wl,-rpath,$libdir/sheaf/yaksa/lib" && says 0 "^ok" ${TEST_LAUNCHER-} ./yaksa
+        "-Wl,-rpath,$libdir/sheaf/yaksa/lib" && says 0 "packed 2 and 5" ${TEST_LAUNCHER-} ./yaksa
 )
 
 under_the_interposer() {

@@ -3,6 +3,7 @@ EXTRA_DIST += test/yaksa/library.sh
 if YAKSA_COMPAT
 TESTS += test/yaksa/library.sh
 check_PROGRAMS += test/yaksa-client-test
+test_yaksa_client_test_CPPFLAGS = -I$(top_srcdir)/src/compat/yaksa
 test_yaksa_client_test_CFLAGS = $(AM_CFLAGS) -std=c99 -pedantic
 test_yaksa_client_test_LDADD = src/compat/yaksa/libyaksa.la $(CUDA_LIBS)
 test_yaksa_client_test_SOURCES = test/yaksa/client.c

@@ -1,5 +1,5 @@
 /* A C client that includes yaksa.h alone, and links libyaksa alone. */
-#include "compat/yaksa/yaksa.h"
+#include <yaksa.h>
 
 #if YAKSA_NUMVERSION != 400300 || YAKSA_CALC_VERSION(1, 2, 3, YAKSA_RELEASE_TYPE_RC, 4) != 10203204
 #error "the version numbers do not follow MPICH's scheme"
