@@ -148,12 +148,28 @@ void between_groups() {
     }
 }
 
+// Only ranks 0 and 1 have data, so the others stage nothing. Every count is 1.
+void empty_shares() {
+    const Type empty = strided(0, 1, 1);
+    const Bridge bridge;
+    const Numbers ones(size, [](int) { return 1; }), apart = places(size, 4);
+    std::vector<MPI_Datatype> types(static_cast<size_t>(size), empty);
+    if (rank < 2)
+        types[0] = MPI_INT;
+    for (const Form form : {Form::blocking, Form::nonblocking}) {
+        const Array out(room, 1), in(room, 2);
+        COLLECTIVE(Alltoallw, Ialltoallw, out, ones, apart, types.data(), in, ones, apart,
+                   types.data(), bridge);
+    }
+}
+
 } // namespace
 
 std::vector<Case> collective_cases() {
-    return {{"Broadcast", broadcast}, {"GatherAndScatter", gather_and_scatter},
-            {"AmongAll", among_all},  {"OnALine", on_a_line},
-            {"OnAGraph", on_a_graph}, {"BetweenGroups", between_groups}};
+    return {{"Broadcast", broadcast},     {"GatherAndScatter", gather_and_scatter},
+            {"AmongAll", among_all},      {"OnALine", on_a_line},
+            {"OnAGraph", on_a_graph},     {"BetweenGroups", between_groups},
+            {"EmptyShares", empty_shares}};
 }
 
 } // namespace suite

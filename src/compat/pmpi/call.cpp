@@ -174,11 +174,14 @@ std::optional<Call::StandIns> Call::stage_w(const void *buffer, Numbers counts,
         const Piece &piece = part.piece;
         const int64_t bytes = piece.count > 0 ? piece.count * piece.layout()->size : 0;
         const bool vast = bytes > 0 && offset + bytes > INT_MAX;
-        // A negative count stays, for MPI to refuse.
-        other.counts.push_back(vast ? 1 : piece.count < 0 ? piece.count : bytes);
+        // A share without bytes keeps its count and type. MPI refuses a negative count, and Open
+        // MPI may exchange an empty message for a positive one, which the peer expects.
+        other.counts.push_back(vast ? 1 : bytes == 0 ? piece.count : bytes);
         other.displacements.push_back(vast || bytes == 0 ? 0 : offset);
         // Open MPI's copy to the rank itself takes MPI_PACKED for host memory.
-        other.datatypes.push_back(vast ? bytes_at(offset, bytes, false) : MPI_BYTE);
+        other.datatypes.push_back(vast         ? bytes_at(offset, bytes, false)
+                                  : bytes == 0 ? piece.datatype
+                                               : MPI_BYTE);
         offset += bytes;
     }
     return other;
