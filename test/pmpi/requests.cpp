@@ -163,6 +163,19 @@ void freed_while_active() {
     MPI_Barrier(world);
 }
 
+// The send bypasses the interposer, so only MPI_Comm_disconnect can deliver this receive.
+void disconnect() {
+    const Array out(60, 1, SHEAF_MEMORY_PAGEABLE), in(60, 2);
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_SELF, &comm);
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Irecv(in, 60, MPI_INT, 0, 0, comm, &request);
+    MPI_Request_free(&request);
+    PMPI_Ssend(out, 60, MPI_INT, 0, 0, comm);
+    MPI_Comm_disconnect(&comm);
+    EXPECT(in.read() == out.read());
+}
+
 // MPI may give all of these one handle. Each wait must still leave its own result in place.
 void born_complete() {
     const Array out(10, 1), first(10, 2), second(10, 3);
@@ -211,6 +224,7 @@ std::vector<Case> request_cases() {
             {"GetStatus", get_status},
             {"Cancel", cancel},
             {"FreedWhileActive", freed_while_active},
+            {"Disconnect", disconnect},
             {"BornComplete", born_complete},
             {"Threads", threads}};
 }

@@ -53,6 +53,7 @@ Staged &Call::staged() {
         if (makes_request())
             refuse_mpi_f08(caller_);
         entry_ = make_entry();
+        entry_.mapped().comm = culprit.comm;
     }
     return entry_.mapped();
 }

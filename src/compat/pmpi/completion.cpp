@@ -128,6 +128,12 @@ int release(const char *name, auto mpi, MPI_Request *request) {
 // It has no buffer, but may tell the program that a freed receive has its data.
 void nothing(Call & /*call*/, auto... /*arguments*/) {}
 
+// It ends the communicator's freed requests. Polling lets other threads go on meanwhile.
+void disconnect(Call &call, const MPI_Comm *comm) {
+    while (comm != nullptr && has_orphans(call.on(*comm)))
+        finish_orphans(false);
+}
+
 } // namespace
 
 SHEAF_DEFINE(Wait, 2, wait)
@@ -153,6 +159,7 @@ SHEAF_WRAP(Probe, 4, blocking, nothing)
 SHEAF_WRAP(Iprobe, 5, blocking, nothing)
 SHEAF_WRAP(Mprobe, 5, blocking, nothing)
 SHEAF_WRAP(Improbe, 6, blocking, nothing)
+SHEAF_WRAP(Comm_disconnect, 1, blocking, disconnect)
 
 extern "C" int MPI_Finalize() {
     const int code = guarded("MPI_Finalize", Culprit{}, [] {

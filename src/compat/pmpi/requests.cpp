@@ -2,6 +2,7 @@
 
 #include "compat/pmpi/settings.hpp"
 
+#include <algorithm>
 #include <mutex>
 
 namespace sheaf::pmpi {
@@ -120,6 +121,12 @@ bool Claim::adopt() {
     table().orphans.insert(std::move(entries_[0]));
     ++orphan_count;
     return true;
+}
+
+bool has_orphans(MPI_Comm comm) {
+    const std::scoped_lock lock(table().orphan_mutex);
+    return std::ranges::any_of(table().orphans,
+                               [&](const auto &orphan) { return orphan.second.comm == comm; });
 }
 
 void finish_orphans(bool wait) {

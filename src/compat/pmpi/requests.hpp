@@ -22,6 +22,7 @@ struct Staged {
     std::vector<Stage> stages;
     std::vector<MPI_Datatype> datatypes;
     std::vector<std::shared_ptr<void>> arrays;
+    MPI_Comm comm = MPI_COMM_NULL;
     bool counted = false; // the status says how much has arrived
     bool active = false;  // started, and not yet delivered
 };
@@ -73,6 +74,7 @@ private:
 };
 
 void finish_orphans(bool wait);
+bool has_orphans(MPI_Comm comm);
 
 // A freed request's data must be there once any other message tells the program so.
 inline void poll_orphans() {
