@@ -64,13 +64,20 @@ void show_route(const char *place) {
     std::fflush(stdout);
 }
 
-// The send bypasses the interposer, so only MPI_Finalize can deliver this receive.
+// The send bypasses the interposer, so only MPI_Finalize can deliver this receive. It comes
+// from a callback of MPI_Finalize, as a library's last message does.
 bool finalize_delivers() {
     const Array out(60, 1, SHEAF_MEMORY_PAGEABLE), in(60, 2);
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Irecv(in, 60, MPI_INT, 0, 0, MPI_COMM_SELF, &request);
+    MPI_Irecv(in, 60, MPI_INT, rank, 0, world, &request);
     MPI_Request_free(&request);
-    PMPI_Ssend(out, 60, MPI_INT, 0, 0, MPI_COMM_SELF);
+    const auto send = [](MPI_Comm, int, void *data, void *) {
+        return PMPI_Ssend(data, 60, MPI_INT, rank, 0, world);
+    };
+    int key = MPI_KEYVAL_INVALID;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, send, &key, nullptr);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, out);
+    MPI_Comm_free_keyval(&key);
     MPI_Finalize();
     return in.read() == out.read();
 }

@@ -134,6 +134,29 @@ void disconnect(Call &call, const MPI_Comm *comm) {
         finish_orphans(false);
 }
 
+int finish_all() {
+    return guarded("MPI_Finalize", Culprit{}, [] {
+        finish_orphans(true);
+        return MPI_SUCCESS;
+    });
+}
+
+// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the oldest last. The program's
+// callbacks may still match freed requests, so the wait for those belongs in the oldest.
+bool finishes_by_attribute = false;
+
+int initialize(const char * /*name*/, auto mpi, auto... arguments) {
+    const int code = mpi(arguments...);
+    const auto finish = [](MPI_Comm, int, void *, void *) { return finish_all(); };
+    if (int key = MPI_KEYVAL_INVALID;
+        code == MPI_SUCCESS &&
+        PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish, &key, nullptr) == MPI_SUCCESS) {
+        finishes_by_attribute = PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr) == MPI_SUCCESS;
+        (void)PMPI_Comm_free_keyval(&key); // a failure only leaks it
+    }
+    return code;
+}
+
 } // namespace
 
 SHEAF_DEFINE(Wait, 2, wait)
@@ -161,11 +184,12 @@ SHEAF_WRAP(Mprobe, 5, blocking, nothing)
 SHEAF_WRAP(Improbe, 6, blocking, nothing)
 SHEAF_WRAP(Comm_disconnect, 1, blocking, disconnect)
 
+SHEAF_DEFINE(Init, 2, initialize)
+SHEAF_DEFINE(Init_thread, 4, initialize)
+
+// A Fortran binding may have started MPI behind the interposer's back.
 extern "C" int MPI_Finalize() {
-    const int code = guarded("MPI_Finalize", Culprit{}, [] {
-        finish_orphans(true);
-        return MPI_SUCCESS;
-    });
+    const int code = finishes_by_attribute ? MPI_SUCCESS : finish_all();
     const int finalized = PMPI_Finalize();
     return code != MPI_SUCCESS ? code : finalized;
 }
