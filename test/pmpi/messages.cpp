@@ -128,9 +128,15 @@ void absolute_addresses() {
 
 void odd_types() {
     const Type backwards = strided(20, 1, -2), empty = strided(0, 1, 1), run = strided(5, 2, 2);
+    // The part of two ints that falls to the last of four processes.
+    const int ints = 2, processes = 4, block = MPI_DISTRIBUTE_BLOCK, any = MPI_DISTRIBUTE_DFLT_DARG;
+    MPI_Datatype made = MPI_DATATYPE_NULL;
+    MPI_Type_create_darray(processes, 3, 1, &ints, &block, &any, &processes, MPI_ORDER_C, MPI_INT,
+                           &made);
+    const Type no_part(made);
     const Array out(100, 1), in(100, 2);
     for (MPI_Datatype type : std::initializer_list<MPI_Datatype>{
-             backwards, empty, run, MPI_SHORT_INT, MPI_DOUBLE_INT, MPI_CHAR}) {
+             backwards, empty, no_part, run, MPI_SHORT_INT, MPI_DOUBLE_INT, MPI_CHAR}) {
         MPI_Status status;
         const int count = type == backwards ? 1 : 3;
         MPI_Sendrecv(out + 40, count, type, right, 0, in + 44, count, type, left, 0, world,

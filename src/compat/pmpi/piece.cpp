@@ -150,7 +150,8 @@ Range Piece::range() const {
         return {};
     MPI_Count lb = 0, true_extent = 0;
     check_mpi(PMPI_Type_get_true_extent_x(datatype, &lb, &true_extent));
-    if (true_extent <= 0 || (buffer == nullptr && lb == 0))
+    // Open MPI says that some empty types have one byte, at the highest offset.
+    if (true_extent <= 0 || lb == INT64_MAX || (buffer == nullptr && lb == 0))
         return {};
     const int64_t last = count > 1 ? times(count - 1, extent_of(datatype)) : 0;
     return {plus(lb, std::min<int64_t>(last, 0)),
