@@ -146,7 +146,7 @@ Needs Summa::measure() {
         factor.traffic->add_rooms(needs.rooms, element);
         // Kernels are fastest on columns that begin on a line, or else on 16 bytes.
         const int64_t rows = across.has_share() ? cuts[0].extent(0) : 0;
-        const int64_t alignment = (rows >= 256 ? 128 : 16) / element.size();
+        const int64_t alignment = (rows >= 256 ? 128 : 16) / element_bytes(shape_.precision);
         factor.panel_leading = divide_up(rows, alignment) * alignment;
         factor.panel_at = needs.panel_bytes;
         needs.panel_bytes = checked_add(needs.panel_bytes,
