@@ -396,6 +396,9 @@ sheaf_gemm make_gemm(int64_t m, int64_t n, int64_t k, Alpha &alpha, const T *a,
             c_strides,
             0,
             0,
+            0,
+            nullptr,
+            SHEAF_MATH_DEFAULT,
             0};
 }
 

@@ -80,6 +80,7 @@ test_api_test_LDADD = test/libsupport.a libsheaf.la $(GTEST_LIBS) $(CUDA_LIBS)
 test_api_test_SOURCES = \
 	test/api/abi.cpp \
 	test/api/gemm.cpp \
+	test/api/gemm_math.cpp \
 	test/api/gemm_refusals.cpp \
 	test/api/large.cpp \
 	test/api/memories.cpp \
@@ -110,7 +111,8 @@ test_api_test_SOURCES += \
 	test/gpu/kernels.cu \
 	test/gpu/lifetimes.cpp \
 	test/gpu/streams.cpp
-test_tiles_test_SOURCES += test/internal/gemm_kernels.cpp
+test_tiles_test_SOURCES += test/internal/gemm_kernels.cpp test/internal/gemm_wgmma.cpp \
+	test/internal/product.hpp
 test_faults_test_LDFLAGS = \
 	-Wl,--wrap=cudaMallocFromPoolAsync,--wrap=cudaFreeAsync,--wrap=cudaHostAlloc \
 	-Wl,--wrap=cudaEventCreateWithFlags,--wrap=cudaEventDestroy,--wrap=cudaMemPoolCreate \

@@ -9,7 +9,7 @@
  * - Host operands reach the GPU in tiles, through a bounded workspace, so they may be larger than
  *   its memory. With a pageable one the call blocks, and is refused during graph capture.
  * - A product that needs a workspace borrows it on the stream, so in a captured graph it is a pair
- * of memory nodes. Long thin products and some large ones do, even on device memory.
+ *   of memory nodes. Long thin products, split ones and some others do, even on device memory.
  * - On one model of GPU, the same arguments and settings give the same bits on every run. */
 #ifndef SHEAF_GEMM_H
 #define SHEAF_GEMM_H
@@ -21,7 +21,8 @@
 extern "C" {
 #endif
 
-/* BLAS's arguments, column-major. transa and transb are N, T or C, in either case. */
+/* BLAS's arguments, column-major. transa and transb are N, T or C, in either case. sgemm and cgemm
+ * have SHEAF_MATH_DEFAULT. */
 sheaf_status sheaf_sgemm(char transa, char transb, int64_t m, int64_t n, int64_t k, float alpha,
                          const float *a, int64_t lda, const float *b, int64_t ldb, float beta,
                          float *c, int64_t ldc, sheaf_queue queue);
@@ -44,6 +45,19 @@ typedef struct sheaf_strides {
     int64_t batch;
 } sheaf_strides;
 
+/* How a GPU may multiply floats and complex floats. Other types, the processor, and a product that
+ * is faster in plain FP32 ignore it.
+ *
+ * A split keeps each float as two halves, and errs about as much as plain FP32, in other bits.
+ * Inputs that it cannot hold are found on the GPU and multiplied plainly: infinities, NaN,
+ * subnormals, sums that might overflow, and a vast range within a row of A or a column of B. */
+typedef enum sheaf_math {
+    SHEAF_MATH_DEFAULT = 0, /* SHEAF_GEMM_MATH, which is plain unless set */
+    SHEAF_MATH_PLAIN = 1,   /* FP32 */
+    SHEAF_MATH_SPLIT = 2,   /* FP32's accuracy, by the fastest means */
+    SHEAF_MATH_TF32 = 3     /* A and B may be rounded to 11 bits */
+} sheaf_math;
+
 /* The general GEMM: batch_count products, each with A of m x k, B of k x n and C of m x n. */
 typedef struct sheaf_gemm {
     size_t struct_size;
@@ -62,8 +76,12 @@ typedef struct sheaf_gemm {
     sheaf_strides c_strides; /* no two elements may share a place */
     int32_t conjugate_a;     /* 0 or 1 */
     int32_t conjugate_b;
-    int64_t workspace_bytes; /* for the tiles of host operands: 64 KiB or more, or 0 for
-                                SHEAF_GEMM_WORKSPACE */
+    int64_t workspace_bytes; /* for the tiles of host operands, and copies of A and B: 64 KiB or
+                                more, or 0 for SHEAF_GEMM_WORKSPACE */
+    sheaf_type input_type;   /* of A and B: null for `type`. Beside SHEAF_FLOAT it may be
+                                SHEAF_FLOAT16 or _BFLOAT16, whose sums are in FP32 */
+    sheaf_math math;
+    int32_t reserved; /* 0 */
 } sheaf_gemm;
 
 sheaf_status sheaf_gemm_run(const sheaf_gemm *gemm, sheaf_queue queue);

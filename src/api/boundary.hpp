@@ -76,6 +76,17 @@ const Struct &sized(const Struct *given, const char *name) {
     return *given;
 }
 
+// The same for a struct that has grown. A caller of the release in which it had `first_size` gets
+// zeros for the rest.
+template <class Struct>
+Struct grown(const Struct *given, size_t first_size, const char *name) {
+    if (required(reinterpret_cast<const size_t *>(given), name) != first_size)
+        return sized(given, name);
+    Struct whole{};
+    std::memcpy(&whole, given, first_size);
+    return whole;
+}
+
 // An output struct of a later release keeps the members that this one lacks.
 template <class Struct>
 Struct &output(Struct *given, const char *name) {

@@ -25,6 +25,10 @@ void check_sizes(const sheaf_gemm &gemm) {
 
 void run_gemm(const sheaf_gemm &gemm, Queue *queue) {
     const Precision precision = precision_of(gemm.type);
+    const Precision factors = factors_of(gemm.input_type, gemm.type);
+    const Math math = math_of(gemm.math, factors);
+    if (gemm.reserved != 0)
+        fail(SHEAF_ERR_ARGUMENT, "reserved is ", gemm.reserved, ", and must be 0");
     check_sizes(gemm);
     const bool conjugate_a = flag(gemm.conjugate_a, "conjugate_a") && is_complex(precision);
     const bool conjugate_b = flag(gemm.conjugate_b, "conjugate_b") && is_complex(precision);
@@ -38,13 +42,14 @@ void run_gemm(const sheaf_gemm &gemm, Queue *queue) {
     const int64_t m = gemm.m, n = gemm.n, k = alpha == 0.0 ? 0 : gemm.k, batch = gemm.batch_count;
     if (m == 0 || n == 0 || batch == 0 || (k == 0 && beta == 1.0))
         return;
-    const Product product{
-        precision,
-        operand(gemm.a, {m, k, batch}, gemm.a_strides, precision, conjugate_a, "a"),
-        operand(gemm.b, {k, n, batch}, gemm.b_strides, precision, conjugate_b, "b"),
-        operand(gemm.c, {m, n, batch}, gemm.c_strides, precision, false, "c"),
-        k == 0 ? 0 : alpha,
-        beta};
+    const Product product{precision,
+                          operand(gemm.a, {m, k, batch}, gemm.a_strides, factors, conjugate_a, "a"),
+                          operand(gemm.b, {k, n, batch}, gemm.b_strides, factors, conjugate_b, "b"),
+                          operand(gemm.c, {m, n, batch}, gemm.c_strides, precision, false, "c"),
+                          k == 0 ? 0 : alpha,
+                          beta,
+                          factors,
+                          math};
     if (overlaps_itself(product.c, precision))
         fail(SHEAF_ERR_ARGUMENT, "c_strides are {", gemm.c_strides.row, ", ", gemm.c_strides.column,
              ", ", gemm.c_strides.batch, "}, and must keep the elements of c apart");
@@ -58,9 +63,26 @@ sheaf_status blas_gemm(const char *function, sheaf_type type, char transa, char 
                        sheaf_queue queue) {
     return guarded(function, [&] {
         const Transpose of_a(transa, "transa"), of_b(transb, "transb");
-        sheaf_gemm gemm{
-            sizeof gemm,     type, m, n, k, 1, alpha, beta, a, {}, b, {}, c, {}, of_a.conjugated,
-            of_b.conjugated, 0};
+        sheaf_gemm gemm{sizeof gemm,
+                        type,
+                        m,
+                        n,
+                        k,
+                        1,
+                        alpha,
+                        beta,
+                        a,
+                        {},
+                        b,
+                        {},
+                        c,
+                        {},
+                        of_a.conjugated,
+                        of_b.conjugated,
+                        0,
+                        nullptr,
+                        SHEAF_MATH_DEFAULT,
+                        0};
         check_sizes(gemm);
         gemm.a_strides = of_a.strides(lda, m, k, "lda");
         gemm.b_strides = of_b.strides(ldb, k, n, "ldb");
@@ -100,5 +122,6 @@ sheaf_status sheaf_zgemm(char transa, char transb, int64_t m, int64_t n, int64_t
 }
 
 sheaf_status sheaf_gemm_run(const sheaf_gemm *gemm, sheaf_queue queue) {
-    return guarded(__func__, [&] { run_gemm(sized(gemm, "gemm"), queue); });
+    return guarded(__func__,
+                   [&] { run_gemm(grown(gemm, offsetof(sheaf_gemm, input_type), "gemm"), queue); });
 }

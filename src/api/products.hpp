@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/handles.hpp"
+#include "support/settings.hpp"
 
 #include <algorithm>
 #include <array>
@@ -15,6 +16,25 @@ inline Precision precision_of(sheaf_type type) {
         fail(SHEAF_ERR_ARGUMENT, "type must be SHEAF_FLOAT, SHEAF_DOUBLE, SHEAF_COMPLEX_FLOAT or "
                                  "SHEAF_COMPLEX_DOUBLE");
     return static_cast<Precision>(found - types.begin());
+}
+
+inline Precision factors_of(sheaf_type input_type, sheaf_type type) {
+    if (input_type == nullptr || input_type == type)
+        return precision_of(type);
+    if (type != SHEAF_FLOAT || (input_type != SHEAF_FLOAT16 && input_type != SHEAF_BFLOAT16))
+        fail(SHEAF_ERR_ARGUMENT, "input_type must be null or equal to type, or, if type is "
+                                 "SHEAF_FLOAT, SHEAF_FLOAT16 or SHEAF_BFLOAT16");
+    return input_type == SHEAF_FLOAT16 ? Precision::h : Precision::b;
+}
+
+// Only floats have a choice.
+inline Math math_of(const sheaf_math &given, Precision factors) {
+    sheaf_math math = enumerator(given, SHEAF_MATH_TF32, "math");
+    if (math == SHEAF_MATH_DEFAULT)
+        math = settings().gemm_math;
+    if (math == SHEAF_MATH_PLAIN || real_bytes(factors) != sizeof(float))
+        return Math::plain;
+    return math == SHEAF_MATH_SPLIT ? Math::split : Math::tf32;
 }
 
 inline std::complex<double> scalar(const void *given, Precision precision, const char *name) {

@@ -121,12 +121,17 @@ public:
                                                          int device) const = 0;
 };
 
+// The device memory that a product may use beside its operands.
+struct Room {
+    int64_t bytes;
+    // Without it the product borrows what it needs: `bytes` at most, or a plain one's partial sums.
+    std::byte *data = nullptr;
+};
+
 // The device can reach every operand.
 class Multiplier : public Interface {
 public:
-    // Given `scratch`, which may be empty, it allocates nothing.
-    virtual void run(const Product &product, Stream &stream,
-                     std::optional<std::span<std::byte>> scratch) const = 0;
+    virtual void run(const Product &product, Stream &stream, Room room) const = 0;
 };
 
 struct Accelerator {

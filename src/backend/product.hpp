@@ -8,14 +8,20 @@
 
 namespace sheaf {
 
-// BLAS's letters: float and double, then their complex forms.
-enum class Precision : uint8_t { s, d, c, z };
+// BLAS's letters: float and double, then their complex forms. Then half and bfloat16, which only
+// the factors of a float product may have.
+enum class Precision : uint8_t { s, d, c, z, h, b };
+
+// What may multiply the factors of S and C in place of plain FP32.
+enum class Math : uint8_t { plain, split, tf32 };
 
 constexpr bool is_complex(Precision precision) {
     return precision == Precision::c || precision == Precision::z;
 }
 
 constexpr int real_bytes(Precision precision) {
+    if (precision == Precision::h || precision == Precision::b)
+        return 2;
     return precision == Precision::s || precision == Precision::c ? 4 : 8;
 }
 
@@ -24,7 +30,7 @@ constexpr int element_bytes(Precision precision) {
 }
 
 constexpr char letter(Precision precision) {
-    return "sdcz"[static_cast<int>(precision)];
+    return "sdczhb"[static_cast<int>(precision)];
 }
 
 struct Extent {
@@ -42,6 +48,17 @@ struct Range {
     int64_t first;
     int64_t count;
 };
+
+// Calls visit(Range) for consecutive parts of at most `most`. An empty extent has one empty part.
+template <class Visit>
+void for_each_range(int64_t count, int64_t most, const Visit &visit) {
+    int64_t first = 0;
+    do {
+        const Range range{first, count - first < most ? count - first : most};
+        visit(range);
+        first += range.count;
+    } while (first < count);
+}
 
 // A batch of matrices.
 struct Matrix {
@@ -70,6 +87,8 @@ struct Product {
     Precision precision;
     Matrix a, b, c;
     std::complex<double> alpha, beta;
+    Precision factors = precision; // of A and B
+    Math math = Math::plain;
 
     [[nodiscard]] int64_t m() const { return c.rows.count; }
     [[nodiscard]] int64_t n() const { return c.columns.count; }
@@ -78,7 +97,8 @@ struct Product {
 
     // The same arithmetic, seen with rows and columns exchanged.
     [[nodiscard]] Product transposed() const {
-        return {precision, b.transposed(), a.transposed(), c.transposed(), alpha, beta};
+        return {precision, b.transposed(), a.transposed(), c.transposed(),
+                alpha,     beta,           factors,        math};
     }
 
     // Parts of one block of C must run in the order of their depths: only the first applies beta.
@@ -88,19 +108,25 @@ struct Product {
                 b.part(depth, columns, matrices),
                 c.part(rows, columns, matrices),
                 alpha,
-                depth.first == 0 ? beta : 1};
+                depth.first == 0 ? beta : 1,
+                factors,
+                math};
+    }
+
+    // Calls visit(Product) for parts of at most these sizes, in an order in which they may run.
+    template <class Visit>
+    void for_each_part(int64_t most_rows, int64_t most_columns, int64_t most_depth,
+                       int64_t most_matrices, const Visit &visit) const {
+        for_each_range(batch(), most_matrices, [&](Range matrices) {
+            for_each_range(n(), most_columns, [&](Range columns) {
+                for_each_range(m(), most_rows, [&](Range rows) {
+                    for_each_range(k(), most_depth, [&](Range depth) {
+                        visit(part(rows, columns, depth, matrices));
+                    });
+                });
+            });
+        });
     }
 };
-
-// Calls visit(Range) for consecutive parts of at most `most`. An empty extent has one empty part.
-template <class Visit>
-void for_each_range(int64_t count, int64_t most, const Visit &visit) {
-    int64_t first = 0;
-    do {
-        const Range range{first, count - first < most ? count - first : most};
-        visit(range);
-        first += range.count;
-    } while (first < count);
-}
 
 } // namespace sheaf

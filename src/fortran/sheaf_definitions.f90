@@ -46,6 +46,8 @@ module sheaf_definitions
     integer(c_int), parameter :: SHEAF_REPLACE = 0, SHEAF_SUM = 1, SHEAF_PROD = 2, &
         SHEAF_MIN = 3, SHEAF_MAX = 4, SHEAF_LAND = 5, SHEAF_LOR = 6, SHEAF_LXOR = 7, &
         SHEAF_BAND = 8, SHEAF_BOR = 9, SHEAF_BXOR = 10, SHEAF_MINLOC = 11, SHEAF_MAXLOC = 12
+    integer(c_int), parameter :: SHEAF_MATH_DEFAULT = 0, SHEAF_MATH_PLAIN = 1, &
+        SHEAF_MATH_SPLIT = 2, SHEAF_MATH_TF32 = 3
     integer(c_int), parameter :: SHEAF_ORDER_C = 0, SHEAF_ORDER_FORTRAN = 1, &
         SHEAF_DISTRIBUTE_BLOCK = 0, SHEAF_DISTRIBUTE_CYCLIC = 1, SHEAF_DISTRIBUTE_NONE = 2, &
         SHEAF_DISTRIBUTE_DEFAULT = -1
@@ -89,7 +91,7 @@ module sheaf_definitions
     end type
 
     type, bind(c) :: sheaf_gemm
-        integer(c_size_t) :: struct_size = 176
+        integer(c_size_t) :: struct_size = 192
         type(sheaf_type) :: type = SHEAF_TYPE_NULL
         integer(c_int64_t) :: m = 0, n = 0, k = 0, batch_count = 1
         type(c_ptr) :: alpha = c_null_ptr, beta = c_null_ptr, a = c_null_ptr
@@ -100,5 +102,8 @@ module sheaf_definitions
         type(sheaf_strides) :: c_strides = sheaf_strides()
         integer(c_int32_t) :: conjugate_a = 0, conjugate_b = 0
         integer(c_int64_t) :: workspace_bytes = 0
+        type(sheaf_type) :: input_type = SHEAF_TYPE_NULL
+        integer(c_int) :: math = SHEAF_MATH_DEFAULT
+        integer(c_int32_t) :: reserved = 0
     end type
 end module

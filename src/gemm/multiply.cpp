@@ -38,7 +38,7 @@ void multiply(const Product &product, int64_t workspace_bytes, Queue *queue) {
     Surveyor surveyor(*memory, queue != nullptr ? queue->stream() : nullptr, nullptr);
     const Residence of_c = residence_of(product.c, product.precision, surveyor, "c");
     const auto home_of = [&](const Matrix &factor, const char *name) {
-        return product.k() > 0 ? residence_of(factor, product.precision, surveyor, name) : of_c;
+        return product.k() > 0 ? residence_of(factor, product.factors, surveyor, name) : of_c;
     };
     const Homes homes{home_of(product.a, "a"), home_of(product.b, "b"), of_c};
     const int device = device_for(homes, queue);
@@ -48,7 +48,7 @@ void multiply(const Product &product, int64_t workspace_bytes, Queue *queue) {
     Lane lane(queue);
     Stream &stream = lane.stream(device);
     if (homes.a.on_gpu() && homes.b.on_gpu() && homes.c.on_gpu()) {
-        gpu().multiplier.run(product, stream, std::nullopt);
+        gpu().multiplier.run(product, stream, {workspace_bytes});
     } else if (queue == nullptr && !homes.a.on_gpu() && !homes.b.on_gpu() && !homes.c.on_gpu()) {
         stream.wait(); // earlier work may still write the pinned ones
         host::multiply(product);

@@ -153,8 +153,8 @@ public:
     Pipeline(const Product &product, const Homes &homes, const Tiling &tiling, Stream &stream)
         : tiling_(tiling), workspace_(borrow_workspace(tiling, stream)),
           streams_(stream, !one_step(product, tiling) && !stream.capturing()),
-          a_(tiling.a, memory(0), homes.a.kind, product.precision, streams_),
-          b_(tiling.b, memory(tiling.a.bytes()), homes.b.kind, product.precision, streams_),
+          a_(tiling.a, memory(0), homes.a.kind, product.factors, streams_),
+          b_(tiling.b, memory(tiling.a.bytes()), homes.b.kind, product.factors, streams_),
           c_(tiling.c, memory(tiling.a.bytes() + tiling.b.bytes()), homes.c.kind, product.precision,
              streams_) {}
 
@@ -196,8 +196,9 @@ private:
         part.a = a_.take(part.a, true);
         part.b = b_.take(part.b, true);
         part.c = c_.take(part.c, part.beta != 0.0);
-        gpu().multiplier.run(part, streams_.work,
-                             workspace_->bytes().last(static_cast<size_t>(tiling_.scratch_bytes)));
+        gpu().multiplier.run(
+            part, streams_.work,
+            {tiling_.scratch_bytes, memory(tiling_.bytes() - tiling_.scratch_bytes)});
         const std::shared_ptr<Event> done = streams_.work.record();
         for (Shelf *shelf : {&a_, &b_, &c_})
             shelf->mark_used(done);
@@ -224,7 +225,7 @@ void multiply_in_tiles(const Product &given, const Homes &given_homes, int64_t w
         tile(product, {reads && !homes.a.on_gpu(), reads && !homes.b.on_gpu(), !homes.c.on_gpu()},
              workspace_bytes);
     if (settings().log)
-        log_line(letter(product.precision), "gemm from the host: blocks of ", tiling.rows, " x ",
+        log_line(letter(product.factors), "gemm from the host: blocks of ", tiling.rows, " x ",
                  tiling.columns, ", panels of ", tiling.depth, ", workspace of ", tiling.bytes(),
                  " bytes");
     if (homes.any_pageable())

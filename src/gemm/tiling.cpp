@@ -123,20 +123,21 @@ private:
         const bool one_panel = rows == product_.m() && columns == product_.n() &&
                                depth == product_.k() && matrices == product_.batch();
         const int64_t panels = one_panel ? 1 : panels_in_flight;
-        const auto ring = [&](bool travels, int64_t slots, int64_t height, int64_t width) {
-            return !travels ? Tiling::Ring{}
-                            : Tiling::Ring{slots, divide_up(height * width * matrices * element_,
-                                                            slot_alignment) *
-                                                      slot_alignment};
+        const auto ring = [&](bool travels, int64_t slots, int64_t area, Precision precision) {
+            return !travels
+                       ? Tiling::Ring{}
+                       : Tiling::Ring{slots, divide_up(area * matrices * element_bytes(precision),
+                                                       slot_alignment) *
+                                                 slot_alignment};
         };
         return {rows,
                 columns,
                 matrices,
                 strip,
                 depth,
-                ring(travellers_.a, panels, rows, depth),
-                ring(travellers_.b, panels * strips, depth, strip),
-                ring(travellers_.c, strips, rows, strip)};
+                ring(travellers_.a, panels, rows * depth, product_.factors),
+                ring(travellers_.b, panels * strips, depth * strip, product_.factors),
+                ring(travellers_.c, strips, rows * strip, product_.precision)};
     }
 
     const Product &product_;
@@ -145,11 +146,23 @@ private:
     int64_t element_;
 };
 
+// Room for partial sums, and on the tensor cores for copies of the factors.
+int64_t scratch_for(const Product &product, int64_t workspace_bytes) {
+    constexpr int64_t ample_for_sums = 32 << 20, ample_for_copies = 256 << 20;
+    const int64_t for_sums = std::min(workspace_bytes / 32, ample_for_sums);
+    if (product.math == Math::plain && product.factors == product.precision)
+        return for_sums;
+    const double copies = 2 * static_cast<double>(product.m() + product.n()) *
+                          static_cast<double>(product.k()) * static_cast<double>(product.batch()) *
+                          element_bytes(product.factors);
+    return for_sums + std::min(workspace_bytes / 8,
+                               static_cast<int64_t>(std::min<double>(copies, ample_for_copies)));
+}
+
 } // namespace
 
 Tiling tile(const Product &product, Travellers travellers, int64_t workspace_bytes) {
-    constexpr int64_t ample_scratch_bytes = 32 << 20;
-    const int64_t scratch_bytes = std::min(workspace_bytes / 32, ample_scratch_bytes);
+    const int64_t scratch_bytes = scratch_for(product, workspace_bytes);
     Tiling tiling = Tiler(product, travellers, workspace_bytes - scratch_bytes).run();
     tiling.scratch_bytes = scratch_bytes;
     return tiling;

@@ -64,7 +64,7 @@ struct Declaration {
     bool (*parse)(std::string_view, Settings &);
 };
 
-constexpr std::array<Declaration, 11> declarations{{
+constexpr std::array<Declaration, 12> declarations{{
     {"SHEAF_LOG", "off or info", "off",
      "info prints the kernel of each move and product, and the transport to each peer, on stderr",
      [](std::string_view text, Settings &into) {
@@ -107,8 +107,15 @@ constexpr std::array<Declaration, 11> declarations{{
      [](std::string_view text, Settings &into) {
          return choose(text, into.portable_gemm_only, {{"auto", false}, {"portable", true}});
      }},
+    {"SHEAF_GEMM_MATH", "plain, split or tf32", "plain",
+     "split lets float products use tensor cores at FP32's accuracy, and tf32 at 11 bits",
+     [](std::string_view text, Settings &into) {
+         return choose(
+             text, into.gemm_math,
+             {{"plain", SHEAF_MATH_PLAIN}, {"split", SHEAF_MATH_SPLIT}, {"tf32", SHEAF_MATH_TF32}});
+     }},
     {"SHEAF_GEMM_WORKSPACE", "a size of 64K or more", "2G",
-     "the most GPU memory that holds the tiles of a product's host operands",
+     "the most GPU memory that holds a product's host operands, and copies of its factors",
      [](std::string_view text, Settings &into) {
          return parse_size(text, least_gemm_workspace, into.gemm_workspace);
      }},

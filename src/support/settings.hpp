@@ -3,6 +3,8 @@
 
 #include "support/error.hpp"
 
+#include <sheaf/gemm.h>
+
 #include <cstdint>
 #include <cstdio>
 #include <string>
@@ -24,6 +26,7 @@ struct Settings {
     TransportChoice transport = TransportChoice::automatic;
     int64_t piece_bytes = 0;
     bool portable_gemm_only = false;
+    sheaf_math gemm_math = SHEAF_MATH_PLAIN;
     int64_t gemm_workspace = 0;
     int64_t grid_workspace = 0;
 };

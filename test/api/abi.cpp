@@ -30,11 +30,12 @@ TEST(Abi, StructsKeepTheirOffsets) {
                      AT(dst_offset), AT(dst_indices), AT(bytes), AT(op), AT(reserved)),
               (Numbers{0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 100, 104}));
     EXPECT_EQ(LAYOUT(sheaf_strides, AT(row), AT(column), AT(batch)), (Numbers{0, 8, 16, 24}));
-    EXPECT_EQ(
-        LAYOUT(sheaf_gemm, AT(struct_size), AT(type), AT(m), AT(n), AT(k), AT(batch_count),
-               AT(alpha), AT(beta), AT(a), AT(a_strides), AT(b), AT(b_strides), AT(c),
-               AT(c_strides), AT(conjugate_a), AT(conjugate_b), AT(workspace_bytes)),
-        (Numbers{0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 96, 104, 128, 136, 160, 164, 168, 176}));
+    EXPECT_EQ(LAYOUT(sheaf_gemm, AT(struct_size), AT(type), AT(m), AT(n), AT(k), AT(batch_count),
+                     AT(alpha), AT(beta), AT(a), AT(a_strides), AT(b), AT(b_strides), AT(c),
+                     AT(c_strides), AT(conjugate_a), AT(conjugate_b), AT(workspace_bytes),
+                     AT(input_type), AT(math), AT(reserved)),
+              (Numbers{0,   8,   16,  24,  32,  40,  48,  56,  64,  72, 96,
+                       104, 128, 136, 160, 164, 168, 176, 184, 188, 192}));
     EXPECT_EQ(LAYOUT(sheaf_device_info, AT(struct_size), AT(name), AT(memory_bytes),
                      AT(architecture), AT(has_code), AT(uuid), AT(pci_address)),
               (Numbers{0, 8, 264, 272, 276, 280, 296, 312}));

@@ -1,8 +1,12 @@
 // A GEMM's bad arguments are named, and C stays as it was.
 #include "support/place.hpp"
 
+#include <cstring>
+
 namespace sheaf::test {
 namespace {
+
+constexpr float one_float = 1;
 
 class GemmRefusal : public testing::Test {
 protected:
@@ -61,6 +65,20 @@ TEST_F(GemmRefusal, NamesTheBadMemberOfTheStruct) {
     bad("conjugate_b is 2", [](auto &gemm) { gemm.conjugate_b = 2; });
     bad("workspace_bytes is 100", [](auto &gemm) { gemm.workspace_bytes = 100; });
     bad("workspace_bytes is -1", [](auto &gemm) { gemm.workspace_bytes = -1; });
+    bad("input_type must be", [](auto &gemm) { gemm.input_type = SHEAF_FLOAT16; });
+    bad("input_type must be", [](auto &gemm) {
+        gemm.type = SHEAF_FLOAT;
+        gemm.input_type = SHEAF_INT16;
+    });
+    bad("must be a multiple of 2", [](auto &gemm) {
+        gemm.type = SHEAF_FLOAT;
+        gemm.input_type = SHEAF_BFLOAT16;
+        gemm.alpha = &one_float;
+        gemm.b = static_cast<const char *>(gemm.b) + 1;
+    });
+    bad("math is 16843009", [](auto &gemm) { std::memset(&gemm.math, 1, sizeof gemm.math); });
+    bad("reserved is 1", [](auto &gemm) { gemm.reserved = 1; });
+    bad("struct_size is 184", [](auto &gemm) { gemm.struct_size = 184; });
     bad("c_strides are {1, 1, 0}", [](auto &gemm) { gemm.c_strides = {1, 1, 0}; });
     bad("c_strides are {0, 2, 0}", [](auto &gemm) { gemm.c_strides = {0, 2, 0}; });
     bad("c_strides are {1, 2, 0}", [](auto &gemm) { gemm.batch_count = 2; });

@@ -2,6 +2,8 @@
 #include "gpu/fixture.hpp"
 #include "support/products.hpp"
 
+#include <cmath>
+
 namespace sheaf::test {
 namespace {
 
@@ -34,6 +36,38 @@ TEST_F(GemmOnGpu, IsCapturedAndReplayedOnNewData) {
             EXPECT_EQ(c.read<double>(), all(value * value * depth, side));
         }
     }
+}
+
+// The odd side has the factors copied. A replay judges anew whether they can be split.
+TEST_F(GemmOnGpu, IsCapturedOnTheTensorCores) {
+    constexpr int64_t odd = 1537;
+    const auto square_of = []<class T>(T value) { return std::vector<T>(odd * odd, value); };
+    const Held a(square_of(0.0F), SHEAF_MEMORY_DEVICE), c(square_of(0.0F), SHEAF_MEMORY_DEVICE);
+    const float one = 1, zero = 0;
+    sheaf_gemm gemm = make_gemm(odd, odd, odd, one, a.data<float>(), {1, odd, 0}, a.data<float>(),
+                                {odd, 1, 0}, zero, c.data<float>(), {1, odd, 0});
+    for (const sheaf_math math : {SHEAF_MATH_SPLIT, SHEAF_MATH_TF32}) {
+        gemm.math = math;
+        const Graph graph(stream_, [&] { run(gemm, queue_); });
+        for (const float value : {2.0F, INFINITY, 3.0F}) {
+            a.write(square_of(value));
+            graph.replay();
+            EXPECT_TRUE(c.read<float>() == square_of(value * value * odd)) << value;
+        }
+    }
+    gemm.input_type = SHEAF_BFLOAT16;
+    const Graph graph(stream_, [&] { run(gemm, queue_); });
+    a.write(square_of(uint16_t{0x4000}));
+    graph.replay();
+    EXPECT_TRUE(c.read<float>() == square_of(4.0F * odd));
+
+    gemm.input_type = nullptr;
+    gemm.math = SHEAF_MATH_SPLIT;
+    run(gemm, queue_); // maps the workspace
+    fill_slowly(nullptr, 0, 0, 100, stream_);
+    run(gemm, queue_);
+    EXPECT_FALSE(queue_.done());
+    queue_.wait();
 }
 
 TEST_F(GemmOnGpu, RefusesToCapturePageableMemory) {

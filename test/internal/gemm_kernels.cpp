@@ -1,9 +1,8 @@
 // Every GEMM kernel, whatever the cost model would pick, and the model's own promises.
 #include "backend/cuda/gemm/jobs.hpp"
 #include "backend/cuda/gemm/launch.hpp"
-#include "gemm/operand.hpp"
 
-#include "support/products.hpp"
+#include "internal/product.hpp"
 
 #include <map>
 
@@ -15,19 +14,7 @@ using namespace cuda::gemm;
 constexpr std::array precisions{Precision::s, Precision::d, Precision::c, Precision::z};
 
 void run_with_tile(const sheaf_gemm &gemm, Precision precision, size_t index, Random &random) {
-    const auto scalar = [&](const void *value) {
-        return real_bytes(precision) == sizeof(float)
-                   ? std::complex<double>(*static_cast<const std::complex<float> *>(value))
-                   : *static_cast<const std::complex<double> *>(value);
-    };
-    const int64_t m = gemm.m, n = gemm.n, k = gemm.k, batch = gemm.batch_count;
-    Launch launch{
-        {precision,
-         operand(gemm.a, {m, k, batch}, gemm.a_strides, precision, gemm.conjugate_a != 0, "a"),
-         operand(gemm.b, {k, n, batch}, gemm.b_strides, precision, gemm.conjugate_b != 0, "b"),
-         operand(gemm.c, {m, n, batch}, gemm.c_strides, precision, false, "c"), scalar(gemm.alpha),
-         scalar(gemm.beta)},
-        {index}};
+    Launch launch{product_of(gemm), {index}};
     if (random.one_in(2)) {
         launch.cut.sliced_tiles = random.between(1, tile_count(launch.product, launch.tile()));
         launch.cut.slice_depth = launch.tile().depth * random.between(1, 2);

@@ -23,8 +23,10 @@ TEST(GemmTiling, FitsEveryWorkspace) {
     };
     for (int round = 0; round < 20000; ++round) {
         const unsigned bits = round % 4 == 0 ? 58 : 20;
-        const Product product{sized(static_cast<Precision>(round / 4 % 4), up_to(bits), up_to(bits),
-                                    up_to(bits), up_to(bits))};
+        Product product{sized(static_cast<Precision>(round / 4 % 4), up_to(bits), up_to(bits),
+                              up_to(bits), up_to(bits))};
+        if (product.precision == Precision::s && random() % 2 == 0)
+            product.factors = Precision::h;
         const uint64_t mask = random() % 7 + 1;
         const Travellers travel{(mask & 1) != 0, (mask & 2) != 0, (mask & 4) != 0};
         const int64_t workspace = (64 << 10) + up_to(round % 8 == 0 ? 63 : 36);
@@ -33,8 +35,10 @@ TEST(GemmTiling, FitsEveryWorkspace) {
         ASSERT_LE(tiling.bytes(), workspace) << round;
         ASSERT_GT(std::min({tiling.rows, tiling.strip_columns, tiling.depth, tiling.matrices}), 0);
         const int64_t each = tiling.matrices * element_bytes(product.precision);
-        ASSERT_TRUE(!travel.a || tiling.a.slot_bytes >= tiling.rows * tiling.depth * each);
-        ASSERT_TRUE(!travel.b || tiling.b.slot_bytes >= tiling.depth * tiling.strip_columns * each);
+        const int64_t input = tiling.matrices * element_bytes(product.factors);
+        ASSERT_TRUE(!travel.a || tiling.a.slot_bytes >= tiling.rows * tiling.depth * input);
+        ASSERT_TRUE(!travel.b ||
+                    tiling.b.slot_bytes >= tiling.depth * tiling.strip_columns * input);
         ASSERT_TRUE(!travel.c ||
                     (tiling.c.slot_bytes >= tiling.rows * tiling.strip_columns * each &&
                      tiling.c.slots * tiling.strip_columns >= tiling.columns));

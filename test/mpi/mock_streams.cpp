@@ -245,8 +245,7 @@ public:
 
 class MockMultiplier final : public Multiplier {
 public:
-    void run(const Product &product, Stream &stream,
-             std::optional<std::span<std::byte>> /*scratch*/) const override {
+    void run(const Product &product, Stream &stream, Room /*room*/) const override {
         Product own = product;
         for (Matrix *matrix : {&own.a, &own.b, &own.c})
             matrix->data = behind(matrix->data);

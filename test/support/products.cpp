@@ -1,5 +1,7 @@
 #include "support/products.hpp"
 
+#include "backend/floats.hpp"
+
 #include <cmath>
 #include <cstring>
 
@@ -29,8 +31,11 @@ class Operand {
     static constexpr int64_t guard = 64;
 
 public:
-    Operand(const Storage &storage, int64_t rows, int64_t columns, int64_t batch, Real filler)
-        : storage_(storage), rows_(rows), columns_(columns), batch_(batch) {
+    // With a type of 16 bits, its reals are narrowed to that when they are placed.
+    Operand(const Storage &storage, int64_t rows, int64_t columns, int64_t batch, Real filler,
+            sheaf_type narrow_type = nullptr)
+        : storage_(storage), narrow_type_(narrow_type), rows_(rows), columns_(columns),
+          batch_(batch) {
         int64_t low = 0, high = 1;
         for (const int64_t reach : {std::max<int64_t>(rows - 1, 0) * storage.strides.row,
                                     std::max<int64_t>(columns - 1, 0) * storage.strides.column,
@@ -60,6 +65,8 @@ public:
                                                 steps);
                 if (data == GemmCase::Data::special && random.one_in(rarity))
                     value = random.pick<Real>({NAN, INFINITY, -INFINITY});
+                if (narrow_type_ != nullptr)
+                    value = widened(narrowed(value));
             }
         });
     }
@@ -73,14 +80,28 @@ public:
                                                : value[parts - 1]};
     }
 
-    Real *place(sheaf_memory kind, const GemmSite &site) {
+    void *place(sheaf_memory kind, const GemmSite &site) {
         placed_.emplace(reals.size(), kind);
+        if (narrow_type_ != nullptr) {
+            std::vector<uint16_t> bits;
+            for (const Real real : reals)
+                bits.push_back(narrowed(real));
+            site.copy(placed_->data(), bits.data(), bits.size() * sizeof(uint16_t), kind);
+            return reinterpret_cast<uint16_t *>(placed_->data()) + origin_;
+        }
         site.copy(placed_->data(), reals.data(), reals.size() * sizeof(Real), kind);
         return placed_->data() + origin_;
     }
 
     [[nodiscard]] Operand read_back(sheaf_memory kind, const GemmSite &site) const {
         Operand now(storage_, rows_, columns_, batch_, 0);
+        if (narrow_type_ != nullptr) {
+            std::vector<uint16_t> bits(reals.size());
+            site.copy(bits.data(), placed_->data(), bits.size() * sizeof(uint16_t), kind);
+            std::ranges::transform(bits, now.reals.begin(),
+                                   [&](uint16_t each) { return widened(each); });
+            return now;
+        }
         site.copy(now.reals.data(), placed_->data(), reals.size() * sizeof(Real), kind);
         return now;
     }
@@ -93,6 +114,15 @@ public:
     std::vector<Real> reals;
 
 private:
+    [[nodiscard]] uint16_t narrowed(Real value) const {
+        return (narrow_type_ == SHEAF_FLOAT16 ? to_float16
+                                              : to_bfloat16)(static_cast<float>(value));
+    }
+
+    [[nodiscard]] Real widened(uint16_t bits) const {
+        return (narrow_type_ == SHEAF_FLOAT16 ? from_float16 : from_bfloat16)(bits);
+    }
+
     [[nodiscard]] size_t index(int64_t i, int64_t j, int64_t q) const {
         const sheaf_strides &strides = storage_.strides;
         return static_cast<size_t>(
@@ -100,6 +130,7 @@ private:
     }
 
     Storage storage_;
+    sheaf_type narrow_type_;
     int64_t rows_, columns_, batch_, origin_;
     std::optional<Buffer<Real>> placed_;
 };
@@ -111,7 +142,8 @@ class Trial {
 public:
     Trial(const GemmCase &gemm, Random &random)
         : gemm_(gemm), alpha_(gemm.alpha), beta_(gemm.beta), depth_(gemm.alpha == 0.0 ? 0 : gemm.k),
-          a_(gemm.a, gemm.m, gemm.k, gemm.batch, NAN), b_(gemm.b, gemm.k, gemm.n, gemm.batch, NAN),
+          a_(gemm.a, gemm.m, gemm.k, gemm.batch, NAN, gemm.input_type),
+          b_(gemm.b, gemm.k, gemm.n, gemm.batch, NAN, gemm.input_type),
           c_(gemm.c, gemm.m, gemm.n, gemm.batch, -77) {
         if (depth_ > 0) {
             a_.fill(gemm.data, random);
@@ -125,10 +157,26 @@ public:
     }
 
     std::string run(const GemmSite &site, Random &random) {
-        site.run({sizeof(sheaf_gemm), gemm_.type, gemm_.m, gemm_.n, gemm_.k, gemm_.batch, &alpha_,
-                  &beta_, a_.place(site.a, site), gemm_.a.strides, b_.place(site.b, site),
-                  gemm_.b.strides, c_.place(site.c, site), gemm_.c.strides, gemm_.a.conjugate,
-                  gemm_.b.conjugate, gemm_.workspace_bytes});
+        site.run({sizeof(sheaf_gemm),
+                  gemm_.type,
+                  gemm_.m,
+                  gemm_.n,
+                  gemm_.k,
+                  gemm_.batch,
+                  &alpha_,
+                  &beta_,
+                  a_.place(site.a, site),
+                  gemm_.a.strides,
+                  b_.place(site.b, site),
+                  gemm_.b.strides,
+                  c_.place(site.c, site),
+                  gemm_.c.strides,
+                  gemm_.a.conjugate,
+                  gemm_.b.conjugate,
+                  gemm_.workspace_bytes,
+                  gemm_.input_type,
+                  gemm_.math,
+                  0});
         Matrix got = c_.read_back(site.c, site);
         if (gemm_.data != GemmCase::Data::whole)
             compare_elements(got);
@@ -154,9 +202,20 @@ private:
     }
 
     // Each part is a sum of parts * k products, in any order, and then two scalings and a sum.
+    // Tensor cores truncate, which doubles each error. TF32 rounds both factors to 11 bits. A split
+    // drops 2 units of each, and 4 with the product of their low parts.
+    [[nodiscard]] int64_t roundings() const {
+        const int64_t plain = depth_ + 4;
+        if (gemm_.math == SHEAF_MATH_TF32)
+            return 2 * plain + (1 << 14) + 4;
+        return gemm_.math == SHEAF_MATH_SPLIT ? plain + 12
+               : gemm_.input_type != nullptr  ? 2 * plain
+                                              : plain;
+    }
+
     void compare_elements(const Matrix &got) {
         const long double unit_roundoff = std::numeric_limits<Real>::epsilon() / 2;
-        const long double tolerance = parts * static_cast<long double>(depth_ + 4) * unit_roundoff;
+        const long double tolerance = parts * static_cast<long double>(roundings()) * unit_roundoff;
         c_.for_each([&](int64_t i, int64_t j, int64_t q) {
             Exact wanted;
             long double size = 0;
@@ -228,7 +287,7 @@ Storage random_storage(Random &random, int64_t rows, int64_t columns, bool is_c,
     const bool turned = !(is_c && as_blas) && random.one_in(2), aligned = random.one_in(2);
     const bool view = !as_blas && random.one_in(4);
     const auto padded = [&](int64_t least) {
-        return aligned ? (least + 4) / 4 * 4 : std::max<int64_t>(least, 1) + random.between(0, 3);
+        return aligned ? (least + 8) / 8 * 8 : std::max<int64_t>(least, 1) + random.between(0, 3);
     };
     int64_t near = view ? random.between(1, 3) : 1, far = padded(near * (turned ? columns : rows));
     int64_t batch = padded(far * (turned ? rows : columns));
@@ -283,6 +342,13 @@ GemmCase random_gemm(Random &random, int64_t most_work, bool as_blas) {
     }
 }
 
+GemmCase GemmMode::of(GemmCase gemm) const {
+    if (!is_complex(type))
+        std::tie(gemm.alpha, gemm.beta) = std::pair(gemm.alpha.real(), gemm.beta.real());
+    std::tie(gemm.type, gemm.input_type, gemm.math) = std::tuple(type, input_type, math);
+    return gemm;
+}
+
 GemmCase random_tiled_gemm(Random &random) {
     const bool many = random.one_in(4);
     const auto size = [&] { return random.between(1, many ? 20 : 150); };
@@ -307,7 +373,7 @@ testing::AssertionResult multiplies(const GemmCase &gemm, const GemmSite &site, 
          << "sdcz"[std::ranges::find(gemm_types, gemm.type) - gemm_types.begin()] << "gemm of "
          << gemm.m << " x " << gemm.n << " x " << gemm.k << ", alpha " << gemm.alpha << ", beta "
          << gemm.beta << ", A " << gemm.a << ", B " << gemm.b << ", C " << gemm.c << ", workspace "
-         << gemm.workspace_bytes;
+         << gemm.workspace_bytes << ", input type " << gemm.input_type << ", math " << gemm.math;
     return testing::AssertionFailure() << text.str();
 }
 

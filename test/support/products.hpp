@@ -28,6 +28,8 @@ struct GemmCase {
     Storage a{}, b{}, c{};
     Data data = Data::uniform;
     int64_t workspace_bytes = 0;
+    sheaf_type input_type = nullptr;
+    sheaf_math math = SHEAF_MATH_DEFAULT;
 };
 
 // With `as_blas`, only what BLAS's arguments can say.
@@ -36,6 +38,21 @@ GemmCase random_gemm(Random &random, sheaf_type type, int64_t m, int64_t n, int6
 
 // Sizes at and round the edges of every tile, with at most about `most_work` multiplications.
 GemmCase random_gemm(Random &random, int64_t most_work, bool as_blas = false);
+
+// The ways to the tensor cores.
+struct GemmMode {
+    sheaf_type type, input_type;
+    sheaf_math math;
+
+    [[nodiscard]] GemmCase of(GemmCase gemm) const;
+};
+
+inline const std::vector<GemmMode> gemm_modes{{SHEAF_FLOAT, SHEAF_FLOAT16, SHEAF_MATH_DEFAULT},
+                                              {SHEAF_FLOAT, SHEAF_BFLOAT16, SHEAF_MATH_DEFAULT},
+                                              {SHEAF_FLOAT, nullptr, SHEAF_MATH_TF32},
+                                              {SHEAF_FLOAT, nullptr, SHEAF_MATH_SPLIT},
+                                              {SHEAF_COMPLEX_FLOAT, nullptr, SHEAF_MATH_TF32},
+                                              {SHEAF_COMPLEX_FLOAT, nullptr, SHEAF_MATH_SPLIT}};
 
 struct GemmSite {
     sheaf_memory a, b, c;

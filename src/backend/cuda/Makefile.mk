@@ -10,6 +10,7 @@ libcore_la_SOURCES += $(simt_sources) \
 	src/backend/cuda/gemm/dgemm.cu \
 	src/backend/cuda/gemm/epilogue.cuh \
 	src/backend/cuda/gemm/fma_math.cuh \
+	src/backend/cuda/gemm/gate.hpp \
 	src/backend/cuda/gemm/job.hpp \
 	src/backend/cuda/gemm/jobs.cpp \
 	src/backend/cuda/gemm/jobs.hpp \
@@ -22,10 +23,26 @@ libcore_la_SOURCES += $(simt_sources) \
 	src/backend/cuda/gemm/portable.cuh \
 	src/backend/cuda/gemm/ptx.cuh \
 	src/backend/cuda/gemm/reduce.cuh \
+	src/backend/cuda/gemm/ring.cuh \
 	src/backend/cuda/gemm/sgemm.cu \
 	src/backend/cuda/gemm/table.cuh \
 	src/backend/cuda/gemm/tensor_math.cuh \
 	src/backend/cuda/gemm/tiles.hpp \
+	src/backend/cuda/gemm/wgmma/bulk.cuh \
+	src/backend/cuda/gemm/wgmma/convert.cu \
+	src/backend/cuda/gemm/wgmma/epilogue.cuh \
+	src/backend/cuda/gemm/wgmma/factors.cpp \
+	src/backend/cuda/gemm/wgmma/factors.hpp \
+	src/backend/cuda/gemm/wgmma/job.hpp \
+	src/backend/cuda/gemm/wgmma/launch.cpp \
+	src/backend/cuda/gemm/wgmma/launch.hpp \
+	src/backend/cuda/gemm/wgmma/main_loop.cu \
+	src/backend/cuda/gemm/wgmma/mma.cuh \
+	src/backend/cuda/gemm/wgmma/plan.cpp \
+	src/backend/cuda/gemm/wgmma/plan.hpp \
+	src/backend/cuda/gemm/wgmma/split.hpp \
+	src/backend/cuda/gemm/wgmma/sums.cuh \
+	src/backend/cuda/gemm/wgmma/tiles.hpp \
 	src/backend/cuda/gemm/zgemm.cu \
 	src/backend/cuda/move/batch.cpp \
 	src/backend/cuda/move/batch.hpp \
@@ -67,6 +84,7 @@ SUFFIXES = .cu
 .cu.o:
 	$(sheaf_v_CUDA)$(CUDA_COMPILE) -c -o $@ $<
 
-cuda_dependencies = $(wildcard src/backend/cuda/*/*o.d src/tools/*/*o.d test/*/*o.d examples/*/*o.d)
+cuda_dependencies = $(wildcard src/backend/cuda/*/*o.d src/backend/cuda/*/*/*o.d \
+	src/tools/*/*o.d test/*/*o.d examples/*/*o.d)
 CLEANFILES += $(cuda_dependencies)
 -include $(cuda_dependencies)

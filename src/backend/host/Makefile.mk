@@ -2,6 +2,7 @@ libcore_la_SOURCES += \
 	src/backend/host/gemm/kernels.hpp \
 	src/backend/host/gemm/multiply.cpp \
 	src/backend/host/gemm/plain.cpp \
+	src/backend/host/gemm/widen.cpp \
 	src/backend/host/host.hpp \
 	src/backend/host/move/box.cpp \
 	src/backend/host/move/box.hpp \

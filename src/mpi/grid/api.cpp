@@ -89,6 +89,7 @@ sheaf_status multiply_on(const char *function, sheaf_grid grid, Precision precis
             shape = gemm.read(*grid, precision, call);
             call.arguments.add_scalar("alpha", data.alpha = scalar(alpha, precision, "alpha"));
             call.arguments.add_scalar("beta", data.beta = scalar(beta, precision, "beta"));
+            data.math = math_of(SHEAF_MATH_DEFAULT, precision);
             if (data.alpha == 0.0)
                 call.make_itinerary = nullptr;
             for (size_t index = 0; index < gemm.matrices.size(); ++index)

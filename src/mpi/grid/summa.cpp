@@ -212,7 +212,8 @@ Product Summa::product_at(int64_t step, const ProductData &data, std::byte *pane
     };
     const std::complex<double> first_beta = factors_[c].moves ? 0 : data.beta;
     return {shape_.precision, matrix(a),  matrix(b),
-            matrix(c),        data.alpha, chunks[k] == 0 ? first_beta : 1};
+            matrix(c),        data.alpha, chunks[k] == 0 ? first_beta : 1,
+            shape_.precision, data.math};
 }
 
 void Summa::run(const ProductData &data, Run &run) const {

@@ -18,6 +18,7 @@ struct ProductShape {
 struct ProductData {
     std::array<std::byte *, 3> local; // this rank's first elements
     std::complex<double> alpha, beta;
+    Math math;
 };
 
 const Type &element_of(Precision precision);

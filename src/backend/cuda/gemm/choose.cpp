@@ -21,16 +21,20 @@ public:
     Model(const Product &product, const Chip &chip) : product_(product), chip_(chip) {
         const auto m = static_cast<double>(product.m()), n = static_cast<double>(product.n());
         const auto k = static_cast<double>(product.k());
-        memory_us_ = (m * k + k * n + m * n) * static_cast<double>(product.batch()) *
-                     element_bytes(product.precision) / memory_bytes;
+        memory_us_ = ((m + n) * k * element_bytes(product.factors) +
+                      m * n * element_bytes(product.precision)) *
+                     static_cast<double>(product.batch()) / memory_bytes;
     }
 
     [[nodiscard]] Cut best(size_t index) const {
-        const Tile &tile = tiles_of(product_.precision)[index];
+        return best(index, tiles_of(product_.precision)[index]);
+    }
+
+    [[nodiscard]] Cut best(size_t index, const Tile &tile) const {
         const int64_t tiles = tile_count(product_, tile), k = product_.k();
         Cut best{index, 0, 0, total_us(units_us(tile, tiles, k))};
 
-        const int64_t resident = chip_.processors * tile.blocks, left = tiles % resident;
+        const int64_t resident = clusters(tile) * tile.blocks, left = tiles % resident;
         const int64_t stages = divide_up(k, tile.depth);
         if (left == 0 || best.microseconds < launch_us + reduce_us)
             return best;
@@ -47,7 +51,7 @@ public:
             if (us < best.microseconds && bytes <= chip_.most_partial_bytes)
                 best = {index, left, depth, us};
         };
-        for (const int64_t units : {chip_.processors / 8, chip_.processors / 2, chip_.processors})
+        for (const int64_t units : {clusters(tile) / 8, clusters(tile) / 2, clusters(tile)})
             consider(units);
         for (int64_t rounds = 1; rounds <= most_rounds_of_slices; ++rounds)
             consider(rounds * resident);
@@ -55,13 +59,17 @@ public:
     }
 
 private:
+    [[nodiscard]] int64_t clusters(const Tile &tile) const {
+        return std::max(chip_.processors / tile.cluster, 1);
+    }
+
     // Until the busiest multiprocessor is done.
     [[nodiscard]] double units_us(const Tile &tile, int64_t units, int64_t depth) const {
-        const int64_t each = divide_up(units, chip_.processors);
+        const int64_t each = divide_up(units, clusters(tile));
         const double unit_us =
             tile.rows * tile.columns * (is_complex(product_.precision) ? 4 : 1) *
             (static_cast<double>(divide_up(depth, tile.turn) * tile.turn) + tile.overhead) /
-            peak_products;
+            (peak_products * tile.cluster);
         const int64_t last = each % tile.blocks;
         const double last_round =
             last == 0 ? 0
@@ -79,11 +87,16 @@ private:
     double memory_us_;
 };
 
+// The pipelined kernels copy their factors as they are.
+bool may_pipeline(const Product &product, const Chip &chip) {
+    return chip.pipelined && product.k() > 0 && product.factors == product.precision;
+}
+
 template <class Visit>
 void for_each_tile(const Product &product, const Chip &chip, const Visit &visit) {
     const std::span<const Tile> tiles = tiles_of(product.precision);
     for (size_t index = 0; index < tiles.size(); ++index)
-        if (tiles[index].portable() != (chip.pipelined && product.k() > 0))
+        if (tiles[index].portable() != may_pipeline(product, chip))
             visit(index, tiles[index]);
 }
 
@@ -95,7 +108,7 @@ Launch in_one_launch(const Product &product, const Chip &chip) {
     });
     // The thinnest tile is tall, so a product of few rows may do better turned.
     const size_t thinnest = tiles_of(product.precision).size() - 1;
-    if (chip.pipelined && product.k() > 0 &&
+    if (may_pipeline(product, chip) &&
         product.m() <= tiles_of(product.precision)[thinnest].columns) {
         const Product turned = product.transposed();
         if (const Cut cut = Model(turned, chip).best(thinnest);
@@ -119,6 +132,14 @@ int64_t Launch::partial_bytes() const {
 int64_t tile_count(const Product &product, const Tile &tile) {
     return divide_up(product.m(), tile.rows) * divide_up(product.n(), tile.columns) *
            product.batch();
+}
+
+Launch best_of(const Product &product, std::span<const Tile> tiles, const Chip &chip) {
+    const Model model(product, chip);
+    Cut best{.microseconds = std::numeric_limits<double>::infinity()};
+    for (size_t index = 0; index < tiles.size(); ++index)
+        best = std::ranges::min(best, model.best(index, tiles[index]), {}, &Cut::microseconds);
+    return {product, best, tiles};
 }
 
 std::vector<Launch> choose(const Product &product, const Chip &chip) {

@@ -15,7 +15,7 @@ struct Chip {
 
 // How a product is cut into units. See Schedule.
 struct Cut {
-    size_t tile = 0; // among those of the precision
+    size_t tile = 0; // among those of the launch
     int64_t sliced_tiles = 0;
     int64_t slice_depth = 0;
     double microseconds = 0; // as predicted
@@ -24,13 +24,17 @@ struct Cut {
 struct Launch {
     Product product;
     Cut cut;
+    std::span<const Tile> tiles = tiles_of(product.precision);
 
-    [[nodiscard]] const Tile &tile() const { return tiles_of(product.precision)[cut.tile]; }
+    [[nodiscard]] const Tile &tile() const { return tiles[cut.tile]; }
     [[nodiscard]] int64_t slices() const;
     [[nodiscard]] int64_t partial_bytes() const;
 };
 
 int64_t tile_count(const Product &product, const Tile &tile);
+
+// One launch, in the best of these tiles.
+Launch best_of(const Product &product, std::span<const Tile> tiles, const Chip &chip);
 
 // One launch, or with ragged edges up to three. They depend on the sizes and the chip alone.
 std::vector<Launch> choose(const Product &product, const Chip &chip);

@@ -128,6 +128,22 @@ SHEAF_DEVICE char *corner(const Target<Real> &target, const Unit &unit) {
            unit.matrix * target.batch_stride;
 }
 
+// All blocks want their tiles' old values at about the same time, so those are asked for early.
+template <int rows, int columns, int element, int threads, class Real>
+SHEAF_DEVICE void prefetch_tile(const Job<Real> &job, const Unit &unit, int thread) {
+    constexpr int line_bytes = 128, line_rows = line_bytes / element;
+    constexpr int lines = rows / line_rows;
+    if (unit.partial >= 0 || job.c.beta.is_zero)
+        return;
+    const char *tile = corner(job.c, unit);
+#pragma unroll 1
+    for (auto index = static_cast<unsigned>(thread); index < lines * columns; index += threads) {
+        const unsigned row = index % lines * line_rows, column = index / lines;
+        if (unit.row + row < job.schedule.m && unit.column + column < job.schedule.n)
+            prefetch_to_l2(tile + row * job.c.row_stride + column * job.c.column_stride);
+    }
+}
+
 // It takes as many vectors at a time as the registers have room for.
 template <class Shape, bool whole_vectors, class Math>
 SHEAF_DEVICE void write_tile(const Math &math, const Target<typename Shape::Real> &target,

@@ -1,6 +1,7 @@
 // What a GEMM kernel is told, and how it finds its share of the work.
 #pragma once
 
+#include "backend/cuda/gemm/gate.hpp"
 #include "support/divider.hpp"
 
 namespace sheaf::cuda::gemm {
@@ -81,6 +82,7 @@ struct Job {
     Factor a, b;
     Target<Real> c;
     Target<Real> partials; // a batch of dense tiles, one for each slice
+    Gate gate;
 };
 
 } // namespace sheaf::cuda::gemm

@@ -20,19 +20,20 @@ Scalar<Real> scalar_of(std::complex<double> value) {
 }
 
 template <class Real>
-Job<Real> job_of(const Launch &launch, void *partials) {
+Job<Real> job_of(const Launch &launch, void *partials, const Gate &gate) {
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
     const Matrix &c = product.c;
     const int64_t element = element_bytes(product.precision);
     return {schedule_of(launch),
-            factor_of(product.a, product.precision),
-            factor_of(product.b.transposed(), product.precision),
+            factor_of(product.a, product.factors),
+            factor_of(product.b.transposed(), product.factors),
             {reinterpret_cast<char *>(c.data), c.rows.stride, c.columns.stride, c.batch.stride,
              scalar_of<Real>(product.alpha), scalar_of<Real>(product.beta),
              in_vectors(c, product.precision)},
             {static_cast<char *>(partials), element, element * tile.rows,
-             element * tile.rows * tile.columns, scalar_of<Real>(1), scalar_of<Real>(0), true}};
+             element * tile.rows * tile.columns, scalar_of<Real>(1), scalar_of<Real>(0), true},
+            gate};
 }
 
 } // namespace sheaf::cuda::gemm

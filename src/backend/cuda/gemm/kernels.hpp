@@ -18,6 +18,9 @@ struct Kernels {
     const void *reduce; // takes a Job, and the tile's rows and columns
 };
 
+// The portable kernel of S, for factors of 16 bits.
+const void *widening_kernel(Precision factors);
+
 constexpr int reduce_threads = 256;
 
 // Each precision has a file of its own, so that they compile side by side.

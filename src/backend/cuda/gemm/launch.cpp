@@ -2,6 +2,7 @@
 
 #include "backend/cuda/gemm/jobs.hpp"
 #include "backend/cuda/gemm/kernels.hpp"
+#include "backend/cuda/gemm/wgmma/launch.hpp"
 #include "support/checked.hpp"
 #include "support/settings.hpp"
 
@@ -40,29 +41,38 @@ Chip prepare(Precision precision) {
                                            kernel.shared_bytes),
                       "cudaFuncSetAttribute");
         }
+    if (precision == Precision::s)
+        for (const Precision factors : {Precision::h, Precision::b})
+            most_threads(widening_kernel(factors));
+    if (chip.pipelined && real_bytes(precision) == sizeof(float))
+        wgmma::load_kernels();
     return chip;
 }
 
 template <class Real>
-void start_one(const Launch &launch, const Chip &chip, std::byte *partials, cudaStream_t stream) {
+void start_one(const Launch &launch, const Chip &chip, Job<Real> job, cudaStream_t stream) {
     const Product &product = launch.product;
-    Tile tile = launch.tile();
-    const Kernels all = kernels_for(product.precision);
-    const Kernel &kernel = all.of_tiles[launch.cut.tile];
-    Job<Real> job = job_of<Real>(launch, partials);
-    std::array<void *, 3> arguments{&job, &tile.rows, &tile.columns};
-
+    const Tile &tile = launch.tile();
+    const Kernel &kernel = kernels_for(product.precision).of_tiles[launch.cut.tile];
+    std::array<void *, 1> arguments{&job};
     const uint32_t units = job.schedule.units;
     const auto resident = static_cast<uint32_t>(chip.processors * tile.blocks);
-    check(
-        cudaLaunchKernel(product.a.conjugate != product.b.conjugate ? kernel.opposed : kernel.plain,
-                         tile.portable() ? units : std::min(units, resident),
-                         static_cast<unsigned>(kernel.threads), arguments.data(),
-                         static_cast<size_t>(kernel.shared_bytes), stream),
-        "cudaLaunchKernel");
+    check(cudaLaunchKernel(product.factors != product.precision ? widening_kernel(product.factors)
+                           : product.a.conjugate != product.b.conjugate ? kernel.opposed
+                                                                        : kernel.plain,
+                           tile.portable() ? units : std::min(units, resident),
+                           static_cast<unsigned>(kernel.threads), arguments.data(),
+                           static_cast<size_t>(kernel.shared_bytes), stream),
+          "cudaLaunchKernel");
+    add_slices(launch, job, stream);
+}
+
+} // namespace
+
+template <class Real>
+void add_slices(const Launch &launch, Job<Real> &job, cudaStream_t stream) {
     if (launch.cut.sliced_tiles == 0)
         return;
-
     constexpr uint32_t slices_a_thread = 4, most_sharers = 16;
     const uint32_t sharers =
         std::clamp(std::bit_floor(job.schedule.slices / slices_a_thread), 1U, most_sharers);
@@ -70,23 +80,26 @@ void start_one(const Launch &launch, const Chip &chip, std::byte *partials, cuda
     const dim3 grid(
         static_cast<unsigned>(divide_up(job.partials.batch_stride / vector_bytes, block.x)),
         static_cast<unsigned>(launch.cut.sliced_tiles));
-    check(cudaLaunchKernel(all.reduce, grid, block, arguments.data(), 0, stream),
+    Tile tile = launch.tile();
+    std::array<void *, 3> arguments{&job, &tile.rows, &tile.columns};
+    check(cudaLaunchKernel(kernels_for(launch.product.precision).reduce, grid, block,
+                           arguments.data(), 0, stream),
           "cudaLaunchKernel");
 }
 
-void log_launch(const Launch &launch, int device) {
+template void add_slices(const Launch &, Job<float> &, cudaStream_t);
+
+void log_launch(const Launch &launch, const char *kernel, int device) {
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
-    log_line(letter(product.precision), "gemm of ", product.m(), " x ", product.n(), " x ",
-             product.k(), ": kernel ", tile.portable() ? "portable" : "pipelined", ", ",
-             tile_count(product, tile), " tiles of ", tile.rows, " x ", tile.columns,
+    log_line(letter(product.factors), "gemm of ", product.m(), " x ", product.n(), " x ",
+             product.k(), ": kernel ", kernel, ", ", tile_count(product, tile), " tiles of ",
+             tile.rows, " x ", tile.columns,
              launch.slices() == 0
                  ? ""
                  : concat(" (", launch.cut.sliced_tiles, " in ", launch.slices(), " slices)"),
              ", about ", static_cast<int64_t>(launch.cut.microseconds), " us, on GPU ", device);
 }
-
-} // namespace
 
 Chip current_chip(Precision precision) {
     struct Known {
@@ -106,7 +119,7 @@ Chip current_chip(Precision precision) {
 }
 
 void start(std::span<const Launch> launches, const Chip &chip, CudaStream &stream,
-           std::byte *partials) {
+           std::byte *partials, const Gate &gate) {
     int64_t bytes = 0;
     for (const Launch &launch : launches)
         bytes = std::max(bytes, launch.partial_bytes());
@@ -116,11 +129,15 @@ void start(std::span<const Launch> launches, const Chip &chip, CudaStream &strea
         partials = workspace->bytes().data();
     for (const Launch &launch : launches) {
         if (settings().log)
-            log_launch(launch, stream.device());
+            log_launch(launch,
+                       gate.findings != nullptr   ? "pipelined if the split does not hold"
+                       : launch.tile().portable() ? "portable"
+                                                  : "pipelined",
+                       stream.device());
         if (real_bytes(launch.product.precision) == sizeof(float))
-            start_one<float>(launch, chip, partials, stream.handle());
+            start_one(launch, chip, job_of<float>(launch, partials, gate), stream.handle());
         else
-            start_one<double>(launch, chip, partials, stream.handle());
+            start_one(launch, chip, job_of<double>(launch, partials, gate), stream.handle());
     }
 }
 

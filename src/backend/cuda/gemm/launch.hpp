@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cuda/gemm/choose.hpp"
+#include "backend/cuda/gemm/job.hpp"
 #include "backend/cuda/runtime/stream.hpp"
 
 namespace sheaf::cuda::gemm {
@@ -12,6 +13,12 @@ Chip current_chip(Precision precision);
 // Within the stream's scope. A product has at most 2^30 tiles, and a depth of at most 2^30. Without
 // room for `partials` it borrows some.
 void start(std::span<const Launch> launches, const Chip &chip, CudaStream &stream,
-           std::byte *partials = nullptr);
+           std::byte *partials = nullptr, const Gate &gate = {});
+
+// Follows a kernel that has run the job, if any of its tiles are sliced.
+template <class Real>
+void add_slices(const Launch &launch, Job<Real> &job, cudaStream_t stream);
+
+void log_launch(const Launch &launch, const char *kernel, int device);
 
 } // namespace sheaf::cuda::gemm

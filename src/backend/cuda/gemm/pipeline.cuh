@@ -4,68 +4,16 @@
 
 #include "backend/cuda/gemm/epilogue.cuh"
 #include "backend/cuda/gemm/panel.cuh"
+#include "backend/cuda/gemm/ring.cuh"
 
 namespace sheaf::cuda::gemm {
 
 template <class Shape>
-class Ring {
-public:
-    static constexpr int stage_bytes =
-        Panel<Shape, Shape::rows>::bytes + Panel<Shape, Shape::columns>::bytes;
-    static constexpr int bytes = Shape::stages * (stage_bytes + 2 * Barrier::bytes);
-
-    SHEAF_DEVICE explicit Ring(uint32_t base) : base_(base) {}
-
-    [[nodiscard]] SHEAF_DEVICE uint32_t stage() const { return base_ + index_ * stage_bytes; }
-    [[nodiscard]] SHEAF_DEVICE uint32_t parity() const { return parity_; }
-
-    // Passes when every producer thread's copies into the stage have landed.
-    [[nodiscard]] SHEAF_DEVICE Barrier filled() const {
-        return {base_ + Shape::stages * stage_bytes + index_ * Barrier::bytes};
-    }
-    // Passes when every consumer thread has read the stage.
-    [[nodiscard]] SHEAF_DEVICE Barrier emptied() const {
-        return {filled().address + Shape::stages * Barrier::bytes};
-    }
-
-    SHEAF_DEVICE void advance() {
-        if (++index_ == Shape::stages) {
-            index_ = 0;
-            parity_ ^= 1;
-        }
-    }
-
-    SHEAF_DEVICE void release() {
-        emptied().arrive();
-        advance();
-    }
-
-private:
-    uint32_t base_;
-    uint32_t index_ = 0;
-    uint32_t parity_ = 0;
-};
-
-// All blocks want their tiles' old values at about the same time, so those are asked for early.
-template <class Shape>
-SHEAF_DEVICE void prefetch_tile(const Job<typename Shape::Real> &job, const Unit &unit,
-                                int thread) {
-    constexpr int line_bytes = 128, line_rows = line_bytes / Shape::element;
-    constexpr int lines = Shape::rows / line_rows;
-    if (unit.partial >= 0 || job.c.beta.is_zero)
-        return;
-    const char *tile = corner(job.c, unit);
-#pragma unroll 1
-    for (auto index = static_cast<unsigned>(thread); index < lines * Shape::columns;
-         index += Shape::producers * warp_threads) {
-        const unsigned row = index % lines * line_rows, column = index / lines;
-        if (unit.row + row < job.schedule.m && unit.column + column < job.schedule.n)
-            prefetch_to_l2(tile + row * job.c.row_stride + column * job.c.column_stride);
-    }
-}
+using PanelRing =
+    Ring<Shape::stages, Panel<Shape, Shape::rows>::bytes + Panel<Shape, Shape::columns>::bytes>;
 
 template <class Shape>
-SHEAF_DEVICE void produce(const Job<typename Shape::Real> &job, Ring<Shape> ring, int thread) {
+SHEAF_DEVICE void produce(const Job<typename Shape::Real> &job, PanelRing<Shape> ring, int thread) {
     using A = Panel<Shape, Shape::rows>;
     using B = Panel<Shape, Shape::columns>;
     constexpr int warning_depth = 3 * Shape::depth;
@@ -83,7 +31,8 @@ SHEAF_DEVICE void produce(const Job<typename Shape::Real> &job, Ring<Shape> ring
             ring.filled().arrive_after_copies();
             ring.advance();
             if (left == lesser(unit.depth, (unit.depth - 1) % Shape::depth + 1 + warning_depth))
-                prefetch_tile<Shape>(job, unit, thread);
+                prefetch_tile<Shape::rows, Shape::columns, Shape::element,
+                              Shape::producers * warp_threads>(job, unit, thread);
             a.from += Shape::depth * job.a.depth_stride;
             b.from += Shape::depth * job.b.depth_stride;
         }
@@ -92,8 +41,8 @@ SHEAF_DEVICE void produce(const Job<typename Shape::Real> &job, Ring<Shape> ring
 }
 
 // For the tensor cores, where the other warp of a scheduler hides this one's loads.
-template <bool a_along, bool b_along, class Shape, class Math>
-SHEAF_DEVICE void multiply_stages(Math &math, Ring<Shape> &ring, int depth) {
+template <class Shape, bool a_along, bool b_along, class Math>
+SHEAF_DEVICE void multiply_stages(Math &math, PanelRing<Shape> &ring, int depth) {
 #pragma unroll 1
     for (; depth > 0; depth -= Shape::depth) {
         ring.filled().wait(ring.parity());
@@ -109,7 +58,7 @@ SHEAF_DEVICE void multiply_stages(Math &math, Ring<Shape> &ring, int depth) {
 
 // Each slice is read from shared memory while the one before it is multiplied, across stages too.
 template <class Shape, class Math>
-SHEAF_DEVICE void multiply_stages_reading_ahead(Math &math, Ring<Shape> &ring, int depth) {
+SHEAF_DEVICE void multiply_stages_reading_ahead(Math &math, PanelRing<Shape> &ring, int depth) {
     static_assert(Shape::turn % 2 == 0);
     typename Math::Slice slices[2];
     ring.filled().wait(ring.parity());
@@ -139,7 +88,7 @@ SHEAF_DEVICE void multiply_stages_reading_ahead(Math &math, Ring<Shape> &ring, i
 }
 
 template <class Shape, class Math>
-SHEAF_DEVICE void consume(const Job<typename Shape::Real> &job, Ring<Shape> ring, int thread) {
+SHEAF_DEVICE void consume(const Job<typename Shape::Real> &job, PanelRing<Shape> ring, int thread) {
     static_assert(Shape::depth % Shape::turn == 0);
     Math math(job.a, job.b, thread);
     for (uint32_t index = blockIdx.x; index < job.schedule.units; index += gridDim.x) {
@@ -148,10 +97,10 @@ SHEAF_DEVICE void consume(const Job<typename Shape::Real> &job, Ring<Shape> ring
         if constexpr (Shape::tensor_cores)
             with_constant<0, 4>(
                 job.a.along_depth + 2 * job.b.along_depth, [&]<int ways>() SHEAF_INLINED {
-                    multiply_stages<ways % 2 == 1, ways / 2 == 1>(math, ring, depth);
+                    multiply_stages<Shape, ways % 2 == 1, ways / 2 == 1>(math, ring, depth);
                 });
         else
-            multiply_stages_reading_ahead(math, ring, depth);
+            multiply_stages_reading_ahead<Shape>(math, ring, depth);
         write_unit<Shape>(math, job, job.schedule.unit(index, Shape::rows, Shape::columns), thread);
     }
 }
@@ -165,14 +114,12 @@ template <class Shape, class Math>
 __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     pipelined(const __grid_constant__ Job<typename Shape::Real> job) {
     alignas(128) extern __shared__ unsigned char ring_memory[];
+    if (job.gate.closed())
+        return;
     constexpr int consumer_threads = Shape::consumers * warp_threads;
-    const Ring<Shape> ring(shared_address(ring_memory));
+    const PanelRing<Shape> ring(shared_address(ring_memory));
     const auto thread = static_cast<int>(threadIdx.x);
-    if (thread < Shape::stages) {
-        Barrier{ring.filled().address + thread * Barrier::bytes}.initialise(Shape::producers *
-                                                                            warp_threads);
-        Barrier{ring.emptied().address + thread * Barrier::bytes}.initialise(consumer_threads);
-    }
+    ring.initialise(thread, Shape::producers * warp_threads, consumer_threads);
     __syncthreads(); // no one uses a barrier before it is initialised
 
     // Three warpgroups start with 168 registers a thread, too few beside 128 of sums.

@@ -3,11 +3,22 @@
 
 #include "backend/cuda/gemm/epilogue.cuh"
 #include "backend/cuda/gemm/fma_math.cuh"
+#include "backend/floats.hpp"
 
 namespace sheaf::cuda::gemm {
 
+struct Float16 {
+    uint16_t bits;
+    SHEAF_DEVICE explicit operator float() const { return from_float16(bits); }
+};
+
+struct Bfloat16 {
+    uint16_t bits;
+    SHEAF_DEVICE explicit operator float() const { return from_bfloat16(bits); }
+};
+
 // A thread's elements of one factor's panel, on their way to shared memory.
-template <class Shape, int lines>
+template <class Shape, class Stored, int lines>
 class Carrier {
     using Real = typename Shape::Real;
     static constexpr int count = lines * Shape::depth / Shape::threads;
@@ -34,7 +45,8 @@ public:
 #pragma unroll
             for (int part = 0; part < Shape::parts; ++part)
                 held_[i][part] =
-                    valid ? reinterpret_cast<const Real *>(window_.from + i * step)[part] : 0;
+                    valid ? reinterpret_cast<const Stored *>(window_.from + i * step)[part]
+                          : Stored{};
         }
         window_.from += Shape::depth * factor.depth_stride;
     }
@@ -45,7 +57,7 @@ public:
             auto *to = reinterpret_cast<Real *>(panel + (line_ + i * line_step_) * Shape::element +
                                                 (deep_ + i * depth_step_) *
                                                     Panel<Shape, lines>::across_pitch);
-            to[0] = held_[i][0];
+            to[0] = static_cast<Real>(held_[i][0]);
             if constexpr (Shape::parts == 2)
                 to[1] = factor.conjugate ? -held_[i][1] : held_[i][1];
         }
@@ -54,19 +66,21 @@ public:
 private:
     int line_, deep_, line_step_, depth_step_;
     typename Panel<Shape, lines>::Window window_;
-    Real held_[count][Shape::parts];
+    Stored held_[count][Shape::parts];
 };
 
-template <class Shape>
+template <class Shape, class Stored = typename Shape::Real>
 __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     portable(const __grid_constant__ Job<typename Shape::Real> job) {
     constexpr int a_bytes = Panel<Shape, Shape::rows>::bytes;
     alignas(vector_bytes)
         __shared__ unsigned char stage[a_bytes + Panel<Shape, Shape::columns>::bytes];
+    if (job.gate.closed())
+        return;
     const auto thread = static_cast<int>(threadIdx.x);
     const Unit unit = job.schedule.unit(blockIdx.x, Shape::rows, Shape::columns);
-    Carrier<Shape, Shape::rows> a(job.a, unit, unit.row, job.schedule.m, thread);
-    Carrier<Shape, Shape::columns> b(job.b, unit, unit.column, job.schedule.n, thread);
+    Carrier<Shape, Stored, Shape::rows> a(job.a, unit, unit.row, job.schedule.m, thread);
+    Carrier<Shape, Stored, Shape::columns> b(job.b, unit, unit.column, job.schedule.n, thread);
     FmaMath<Shape> math({}, {}, thread); // the carriers conjugate
     const auto cursor = math.start(shared_address(stage));
     math.clear();

@@ -13,6 +13,8 @@ __global__ void __launch_bounds__(reduce_threads)
     reduce(const __grid_constant__ Job<Real> job, int tile_rows, int tile_columns) {
     constexpr int reals = Vector<Real>::reals, width = reals / parts;
     __shared__ Real shares[reals][reduce_threads];
+    if (job.gate.closed())
+        return;
     const Schedule &schedule = job.schedule;
     const Unit unit = schedule.unit(schedule.whole_tiles + blockIdx.y, tile_rows, tile_columns);
     const auto first = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x) * width;

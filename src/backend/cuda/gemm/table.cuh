@@ -39,11 +39,11 @@ Kernel kernel_of() {
         using Math =
             std::conditional_t<Shape::parts == 1, RealTensorMath<Shape>, ComplexTensorMath<Shape>>;
         const void *only = handle(&pipelined<Shape, Math>);
-        return {only, only, Shape::threads, Ring<Shape>::bytes};
+        return {only, only, Shape::threads, PanelRing<Shape>::bytes};
     } else {
         return {handle(&pipelined<Shape, FmaMath<Shape>>),
                 handle(&pipelined<Shape, FmaMath<Shape, Shape::parts == 2>>), Shape::threads,
-                Ring<Shape>::bytes};
+                PanelRing<Shape>::bytes};
     }
 }
 

@@ -21,6 +21,8 @@ struct Tile {
     // What a unit costs beside its products, as a depth.
     float overhead;
 
+    int cluster = 1; // the multiprocessors that share it
+
     [[nodiscard]] constexpr bool portable() const { return stages == 0; }
 };
 

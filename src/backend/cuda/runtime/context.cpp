@@ -56,7 +56,7 @@ const Context::Services &Context::services() {
         return services_;
     const OutsideCapture outside;
     set_up_pool(services_.tables, uint64_t{64} << 20);
-    set_up_pool(services_.workspaces, uint64_t{576} << 20); // the largest sort
+    set_up_pool(services_.workspaces, kept_workspace_bytes);
     for (cudaStream_t *stream : {&services_.upload, &services_.release})
         if (*stream == nullptr)
             check(cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking),

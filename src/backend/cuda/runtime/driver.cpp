@@ -21,7 +21,8 @@ std::optional<Driver> load() {
         find(found.set_context, "cuCtxSetCurrent") &&
         find(found.context_device, "cuCtxGetDevice") && find(found.context_id, "cuCtxGetId") &&
         find(found.context_version, "cuCtxGetApiVersion") &&
-        find(found.stream_context, "cuStreamGetCtx"))
+        find(found.stream_context, "cuStreamGetCtx") &&
+        find(found.encode_tensor_map, "cuTensorMapEncodeTiled"))
         return found;
     return std::nullopt;
 }

@@ -16,6 +16,7 @@ struct Driver {
     decltype(&cuCtxGetId) context_id;
     decltype(&cuCtxGetApiVersion) context_version;
     decltype(&cuStreamGetCtx) stream_context;
+    decltype(&cuTensorMapEncodeTiled) encode_tensor_map;
 };
 
 // Null without a driver for CUDA 12 or later. Loading the driver does not initialise it.

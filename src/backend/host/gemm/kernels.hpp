@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/product.hpp"
+#include "support/error.hpp"
 
 namespace sheaf::host {
 
@@ -9,6 +10,9 @@ void multiply_plainly(const Product &product);
 
 // Only in a build with a BLAS. k is not 0.
 void multiply_by_blas(const Product &product);
+
+// For factors of 16 bits: the kernel gets them as floats, block by block.
+void multiply_widened(const Product &product, void (*kernel)(const Product &));
 
 // Calls f.template operator()<Real, parts>().
 template <class F>
@@ -22,6 +26,9 @@ void with_precision(Precision precision, const F &f) {
         return f.template operator()<float, 2>();
     case Precision::z:
         return f.template operator()<double, 2>();
+    case Precision::h:
+    case Precision::b:
+        fail(SHEAF_ERR_INTERNAL, "a product has results of 16 bits");
     }
 }
 

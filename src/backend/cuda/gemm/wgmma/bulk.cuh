@@ -1,0 +1,60 @@
+// Bulk tensor copies, and the barriers of a cluster of blocks.
+#pragma once
+
+#include "backend/cuda/gemm/ptx.cuh"
+#include "backend/cuda/gemm/wgmma/job.hpp"
+
+namespace sheaf::cuda::gemm::wgmma {
+
+// Arrives, and holds the phase open until so many bytes have landed.
+SHEAF_DEVICE void expect_bytes(Barrier barrier, int bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier.address),
+                 "r"(bytes)
+                 : "memory");
+}
+
+// At the same barrier in the cluster's block of that rank.
+SHEAF_DEVICE void arrive_in(Barrier barrier, int rank, bool wanted) {
+    asm volatile("{\n"
+                 ".reg .pred wanted;\n"
+                 ".reg .b32 there;\n"
+                 "setp.ne.b32 wanted, %2, 0;\n"
+                 "@wanted mapa.shared::cluster.u32 there, %0, %1;\n"
+                 "@wanted mbarrier.arrive.shared::cluster.b64 _, [there];\n"
+                 "}" ::"r"(barrier.address),
+                 "r"(rank), "r"(int{wanted})
+                 : "memory");
+}
+
+// So that bulk copies and other blocks find them initialised.
+SHEAF_DEVICE void publish_barriers() {
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+SHEAF_DEVICE void sync_cluster() {
+    asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
+}
+
+#define SHEAF_BULK_COPY                                                                            \
+    "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+
+// Copies a box to the same place in the first so many blocks of the cluster, or with 1 to this one.
+// What lies outside the factor arrives as zeros.
+template <int blocks>
+SHEAF_DEVICE void copy_box(uint32_t to, const MappedFactor &factor, int line, int deep, int matrix,
+                           Barrier landed) {
+    const int first = factor.along_depth ? deep : line, second = factor.along_depth ? line : deep;
+    const int third = factor.batched ? matrix : 0;
+    if constexpr (blocks == 1)
+        asm volatile(SHEAF_BULK_COPY " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to), "l"(&factor.map),
+                     "r"(first), "r"(second), "r"(third), "r"(landed.address)
+                     : "memory");
+    else
+        asm volatile(SHEAF_BULK_COPY
+                     ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
+                     "l"(&factor.map), "r"(first), "r"(second), "r"(third), "r"(landed.address),
+                     "h"(uint16_t{(1 << blocks) - 1})
+                     : "memory");
+}
+
+} // namespace sheaf::cuda::gemm::wgmma

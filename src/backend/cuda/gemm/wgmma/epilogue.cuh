@@ -1,0 +1,123 @@
+// Takes a warp's sums to C. They pass through a table in shared memory, from which the warp writes
+// long stretches of its columns.
+#pragma once
+
+#include "backend/cuda/gemm/epilogue.cuh"
+#include "backend/cuda/gemm/wgmma/job.hpp"
+#include "backend/cuda/gemm/wgmma/split.hpp"
+
+namespace sheaf::cuda::gemm::wgmma {
+
+constexpr int warp_columns = 16;
+
+// Undoes the scales of a split. `column` is the warp's first in the unit.
+template <int count>
+SHEAF_DEVICE void unscale(float (&sums)[count], const MainJob &job, const Unit &unit, int column,
+                          int lane) {
+    const auto lines = [&](const Maxima &maxima) {
+        return maxima.of_lines + unit.matrix * maxima.batch_stride;
+    };
+    const uint32_t *of_rows = lines(job.a.maxima) + unit.row;
+    const uint32_t *of_columns = lines(job.b.maxima) + unit.column + column + lane / 4;
+    const int column_scales[]{scale_exponent(of_columns[0]), scale_exponent(of_columns[8])};
+#pragma unroll
+    for (int i = 0; i < count; ++i) {
+        const int row = (i / 4 * 8 + lane % 4 * 2 + i % 2) >> job.complex_shift;
+        sums[i] =
+            times_power_of_two(sums[i], -scale_exponent(of_rows[row]) - column_scales[i / 2 % 2]);
+    }
+}
+
+class Table {
+public:
+    static constexpr int rows = 64; // of reals
+    static constexpr int bytes = rows * warp_columns * sizeof(float);
+
+    SHEAF_DEVICE Table(float *memory, int lane) : memory_(memory), lane_(lane) {}
+
+    template <int chunk, int count>
+    SHEAF_DEVICE void lay(const float (&sums)[count]) const {
+#pragma unroll
+        for (int i = 0; i < rows / 2; i += 2)
+            *reinterpret_cast<float2 *>(at(i / 4 * 8 + lane_ % 4 * 2, i / 2 % 2 * 8 + lane_ / 4)) =
+                make_float2(sums[chunk * rows / 2 + i], sums[chunk * rows / 2 + i + 1]);
+    }
+
+    // A lane takes vectors down a column, or else elements of one row from neighbouring columns.
+    // `to` is where the table's corner goes, with so many rows and columns left in the target.
+    template <int parts, bool whole_vectors>
+    SHEAF_DEVICE void write(const Target<float> &target, char *to, int rows_left,
+                            int columns_left) const {
+        constexpr int reals = Vector<float>::reals, width = reals / parts, group = 4;
+        constexpr int column_lanes = rows / reals, lane_rows = rows / parts / warp_threads;
+        const int64_t row_stride = whole_vectors ? parts * int{sizeof(float)} : target.row_stride;
+#pragma unroll 1
+        for (int first = 0; first < warp_columns; first += warp_columns / 2) {
+            const auto row = [&](int i) {
+                return whole_vectors ? lane_ % column_lanes * width
+                                     : lane_ + i % lane_rows * warp_threads;
+            };
+            const auto column = [&](int i) {
+                return first +
+                       (whole_vectors ? 2 * i + lane_ / column_lanes : i / lane_rows * width);
+            };
+            Vector<float> sums[group];
+#pragma unroll
+            for (int i = 0; i < group; ++i)
+                if constexpr (whole_vectors)
+                    load_shared(sums[i], static_cast<uint32_t>(__cvta_generic_to_shared(
+                                             at(row(i) * parts, column(i)))));
+                else
+#pragma unroll
+                    for (int real = 0; real < reals; ++real)
+                        sums[i].at[real] =
+                            *at(row(i) * parts + real % parts, column(i) + real / parts);
+            update<parts>(target, sums, [&](int i) SHEAF_INLINED {
+                return Place<float, parts, whole_vectors>{
+                    to + row(i) * row_stride + column(i) * target.column_stride,
+                    target.column_stride, row(i) < rows_left ? columns_left - column(i) : 0};
+            });
+        }
+    }
+
+private:
+    // Four columns in turn start in different quarters of the banks.
+    [[nodiscard]] SHEAF_DEVICE float *at(int row, int column) const {
+        return memory_ + column * rows + (row ^ (column & 3) * 8);
+    }
+
+    float *memory_;
+    int lane_;
+};
+
+// `column` is the warp's first in the unit.
+template <class Shape>
+SHEAF_DEVICE void write_sums(const float (&sums)[Shape::sums], const Table &table,
+                             const MainJob &job, const Unit &unit, int column) {
+    const Job<float> &common = job.common;
+    const int shift = Shape::may_be_complex ? job.complex_shift : 0;
+    const auto rows =
+        static_cast<int>(lesser<int64_t>(Shape::rows >> shift, common.schedule.m - unit.row));
+    const auto columns =
+        static_cast<int>(lesser<int64_t>(warp_columns, common.schedule.n - unit.column - column));
+    const bool whole = unit.partial < 0;
+    const Target<float> &target = whole ? common.c : common.partials;
+    char *to = (whole ? corner(target, unit) : target.data + unit.partial * target.batch_stride) +
+               column * target.column_stride;
+    const bool vectors = !whole || (target.vectors && (rows << shift) % Vector<float>::reals == 0);
+#pragma unroll 1
+    for (int chunk = 0; chunk * Table::rows < rows << shift; ++chunk) {
+        __syncwarp(); // the last chunk has been picked up
+        with_constant<0, Shape::rows / Table::rows>(
+            chunk, [&]<int known>() SHEAF_INLINED { table.lay<known>(sums); });
+        __syncwarp(); // this one is on the table
+        const int row = chunk * Table::rows >> shift;
+        with_constant<0, Shape::may_be_complex ? 4 : 2>(
+            2 * shift + int{vectors}, [&]<int way>() SHEAF_INLINED {
+                table.write<way / 2 + 1, way % 2 == 1>(target, to + row * target.row_stride,
+                                                       rows - row, columns);
+            });
+    }
+}
+
+} // namespace sheaf::cuda::gemm::wgmma

@@ -1,0 +1,83 @@
+#include "backend/cuda/gemm/wgmma/launch.hpp"
+
+#include "backend/cuda/gemm/jobs.hpp"
+#include "backend/cuda/gemm/launch.hpp"
+#include "backend/cuda/gemm/wgmma/factors.hpp"
+#include "support/settings.hpp"
+
+#include <bit>
+
+namespace sheaf::cuda::gemm::wgmma {
+namespace {
+
+void start_main_loop(MainJob &job, const Launch &launch, Format format, const Chip &chip,
+                     cudaStream_t stream) {
+    const auto cluster = static_cast<unsigned>(launch.tile().cluster);
+    const unsigned resident = std::max(static_cast<unsigned>(chip.processors) / cluster, 1U);
+    cudaLaunchAttribute clustered{};
+    clustered.id = cudaLaunchAttributeClusterDimension;
+    clustered.val.clusterDim = {cluster, 1, 1};
+    const cudaLaunchConfig_t config{std::min(job.common.schedule.units, resident) * cluster,
+                                    main_threads,
+                                    main_shared_bytes,
+                                    stream,
+                                    &clustered,
+                                    1};
+    std::array<void *, 1> arguments{&job};
+    check(cudaLaunchKernelExC(&config, main_kernel(format, launch.cut.tile), arguments.data()),
+          "cudaLaunchKernelExC");
+}
+
+} // namespace
+
+void load_kernels() {
+    for (const Format format : {Format::float16, Format::bfloat16, Format::tf32, Format::split})
+        for (size_t tile = 0; tile < tiles_of(format, Precision::s).size(); ++tile)
+            check(cudaFuncSetAttribute(main_kernel(format, tile),
+                                       cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                       main_shared_bytes),
+                  "cudaFuncSetAttribute");
+    cudaFuncAttributes unused{};
+    for (const Pass pass : {Pass::measure, Pass::split, Pass::copy})
+        check(cudaFuncGetAttributes(&unused, conversion_kernel(pass)), "cudaFuncGetAttributes");
+}
+
+void start_block(const Launch &launch, const Plan &plan, const Chip &chip, CudaStream &stream,
+                 std::byte *workspace) {
+    const Product &block = launch.product;
+    const int shift = is_complex(block.precision) ? 1 : 0;
+    std::byte *partials = workspace + plan.partials_at;
+    const auto [a, b] = prepare_factors(block, plan, workspace, stream);
+    Gate gate;
+    if (plan.format == Format::split)
+        gate = {reinterpret_cast<const Findings *>(workspace),
+                static_cast<int>(std::bit_width(static_cast<uint64_t>(block.k() << shift))), true};
+    if (settings().log) {
+        constexpr std::array names{"float16", "bfloat16", "tf32", "split"};
+        log_launch(launch, names[static_cast<size_t>(plan.format)], stream.device());
+    }
+    MainJob job{a, b, job_of<float>(launch, partials, gate), shift};
+    start_main_loop(job, launch, plan.format, chip, stream.handle());
+    add_slices(launch, job.common, stream.handle());
+    if (plan.format == Format::split) {
+        gate.for_split = false;
+        gemm::start(choose(block, chip), chip, stream, partials, gate);
+    }
+}
+
+void start(const Product &product, const Plan &plan, Chip chip, CudaStream &stream,
+           std::byte *workspace) {
+    const auto borrowed = plan.bytes > 0 && workspace == nullptr
+                              ? stream.borrow(static_cast<size_t>(plan.bytes))
+                              : nullptr;
+    if (borrowed)
+        workspace = borrowed->bytes().data();
+    chip.most_partial_bytes = plan.bytes - plan.partials_at;
+    product.for_each_part(
+        plan.rows, plan.columns, plan.depth, plan.matrices, [&](const Product &block) {
+            start_block(best_of(block, tiles_of(plan.format, block.precision), chip), plan, chip,
+                        stream, workspace);
+        });
+}
+
+} // namespace sheaf::cuda::gemm::wgmma

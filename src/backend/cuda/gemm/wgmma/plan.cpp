@@ -1,0 +1,208 @@
+#include "backend/cuda/gemm/wgmma/plan.hpp"
+
+#include "backend/cuda/runtime/context.hpp"
+#include "support/checked.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace sheaf::cuda::gemm::wgmma {
+namespace {
+
+// An H100's figures: the bytes that a copy reads and writes in a microsecond, and what one more
+// launch costs.
+constexpr double copied_bytes = 2.5e6, pass_us = 3;
+
+// Coordinates of bulk copies have 32 bits, also for the reals of complex numbers.
+constexpr int64_t longest_block = int64_t{1} << 28;
+// Each block reads and writes its part of C, which only a deep one repays.
+constexpr int64_t ample_depth = 2048;
+// Plain sums shorter than this round so seldom that a split might err twice as much.
+constexpr int64_t least_split_depth = 64;
+
+constexpr int64_t part_alignment = 256;
+
+int64_t round_up(int64_t value, int64_t multiple) {
+    return divide_up(value, multiple) * multiple;
+}
+
+// Whether a bulk copy can take these columns as they lie.
+bool can_be_mapped(const Matrix &runs, int element) {
+    const auto steps = [](const Extent &extent, int64_t least) {
+        constexpr int64_t alignment = 16, limit = int64_t{1} << 40;
+        return extent.count == 1 ||
+               (extent.stride >= least && extent.stride < limit && extent.stride % alignment == 0);
+    };
+    return reinterpret_cast<uintptr_t>(runs.data) % 16 == 0 &&
+           (runs.rows.count == 1 || runs.rows.stride == element) &&
+           steps(runs.columns, runs.rows.count * element) && steps(runs.batch, 0);
+}
+
+// Only the 16-bit instructions can turn a factor.
+Route route_of(const Matrix &lines, Format format, Precision factors) {
+    if (format == Format::split || is_complex(factors))
+        return {Route::Copy::converted, true};
+    const bool along = format == Format::tf32 || lines.row_major();
+    return {can_be_mapped(along ? lines.transposed() : lines, element_bytes(factors))
+                ? Route::Copy::none
+                : Route::Copy::repacked,
+            along};
+}
+
+int64_t distinct_matrices(const Matrix &lines) {
+    return lines.batch.stride == 0 ? 1 : lines.batch.count;
+}
+
+class Planner {
+public:
+    Planner(const Product &product, Format format)
+        : product_(product), plan_{format,
+                                   route_of(product.a, format, product.factors),
+                                   route_of(product.b.transposed(), format, product.factors),
+                                   std::min(product.m(), longest_block),
+                                   std::min(product.n(), longest_block),
+                                   std::min(product.k(), longest_block),
+                                   std::min(product.batch(), longest_block)} {}
+
+    bool fit_copies(int64_t most_bytes) {
+        // In this order, since a batch of broadcast lines can hold more bytes than 64 bits count.
+        const auto fits = [&](int64_t matrices) {
+            return lay_out(1) <= most_bytes && lay_out(matrices) <= most_bytes;
+        };
+        while (!fits(1))
+            if (!halve_a_side())
+                return false;
+        plan_.matrices = std::min(plan_.matrices, most_bytes + 1);
+        while (!fits(plan_.matrices))
+            plan_.matrices = divide_up(plan_.matrices, 2);
+        return true;
+    }
+
+    Plan finish(const Chip &chip) {
+        const Product block = first_block(plan_.matrices);
+        const Launch launch = best_of(block, tiles_of(plan_.format, block.precision), chip);
+        int64_t partial_bytes = launch.partial_bytes();
+        const bool split = plan_.format == Format::split;
+        if (split)
+            for (const Launch &plain : choose(block, chip))
+                partial_bytes = std::max(partial_bytes, plain.partial_bytes());
+        plan_.bytes = plan_.partials_at + partial_bytes;
+
+        // A split also clears, measures, and launches the plain kernels.
+        const int passes =
+            split ? 4
+                  : int{plan_.a.copy != Route::Copy::none} + int{plan_.b.copy != Route::Copy::none};
+        const double block_us =
+            launch.cut.microseconds + passes * pass_us +
+            static_cast<double>(plan_.partials_at) * (split ? 3 : 2) / copied_bytes;
+        const auto parts = [](int64_t all, int64_t each) {
+            return static_cast<double>(divide_up(all, each));
+        };
+        plan_.microseconds = block_us * parts(product_.m(), plan_.rows) *
+                             parts(product_.n(), plan_.columns) * parts(product_.k(), plan_.depth) *
+                             parts(product_.batch(), plan_.matrices);
+        return plan_;
+    }
+
+private:
+    [[nodiscard]] Product first_block(int64_t matrices) const {
+        return product_.part({0, plan_.rows}, {0, plan_.columns}, {0, plan_.depth}, {0, matrices});
+    }
+
+    // Returns the bytes before the partial sums.
+    int64_t lay_out(int64_t matrices) {
+        const Product block = first_block(matrices);
+        const bool split = plan_.format == Format::split;
+        int64_t end = split ? part_alignment : 0;
+        const auto take = [&](int64_t bytes) {
+            return std::exchange(end, end + round_up(bytes, part_alignment));
+        };
+        const std::array factors{std::pair(&plan_.a, block.a),
+                                 std::pair(&plan_.b, block.b.transposed())};
+        for (const auto &[route, lines] : factors)
+            route->maxima_at =
+                take(split ? padded_lines(lines) * distinct_matrices(lines) * int64_t{sizeof(float)}
+                           : 0);
+        for (const auto &[route, lines] : factors) {
+            const Extent copies =
+                copy_of(lines, route == &plan_.a, *route, block.factors, nullptr).batch;
+            route->copy_at =
+                take(route->copy == Route::Copy::none ? 0 : copies.count * copies.stride);
+        }
+        return plan_.partials_at = end;
+    }
+
+    // Parts begin at multiples of the tiles' sides, so they are aligned as the whole is.
+    bool halve_a_side() {
+        const auto halved = [](int64_t &side, int64_t grain) {
+            return side > grain && (side = round_up(divide_up(side, 2), grain)) > 0;
+        };
+        const int64_t rows = plan_.a.copy == Route::Copy::none ? 0 : plan_.rows;
+        const int64_t columns = plan_.b.copy == Route::Copy::none ? 0 : plan_.columns;
+        return (plan_.depth > ample_depth && halved(plan_.depth, least_split_depth)) ||
+               halved(rows >= columns ? plan_.rows : plan_.columns, longest_side) ||
+               halved(plan_.depth, least_split_depth);
+    }
+
+    const Product &product_;
+    Plan plan_;
+};
+
+} // namespace
+
+std::optional<Format> format_for(const Product &product) {
+    if (product.k() == 0 || real_bytes(product.precision) != sizeof(float))
+        return std::nullopt;
+    if (product.factors != product.precision)
+        return product.factors == Precision::h ? Format::float16 : Format::bfloat16;
+    if (product.math == Math::tf32)
+        return Format::tf32;
+    if (product.math == Math::split && product.k() >= least_split_depth)
+        return Format::split;
+    return std::nullopt;
+}
+
+std::optional<Plan> plan_for(const Product &product, Format format, Chip chip, int64_t most_bytes) {
+    most_bytes = std::min(most_bytes, kept_workspace_bytes);
+    chip.most_partial_bytes = most_bytes / 12;
+    Planner planner(product, format);
+    if (!planner.fit_copies(most_bytes - chip.most_partial_bytes))
+        return std::nullopt;
+    return planner.finish(chip);
+}
+
+std::optional<Plan> faster_plan(const Product &product, std::span<const Launch> plain,
+                                const Chip &chip, int64_t most_bytes) {
+    const std::optional<Format> format = format_for(product);
+    if (!format || !chip.pipelined)
+        return std::nullopt;
+    double plain_us = 0;
+    for (const Launch &launch : plain)
+        plain_us += launch.cut.microseconds;
+    // The plain kernels' model is the better tried, and they need no workspace.
+    constexpr double doubt = 1.1;
+    if (format == Format::split && plain_us < 8 * pass_us)
+        return std::nullopt;
+    const std::optional<Plan> plan = plan_for(product, *format, chip, most_bytes);
+    return plan && plan->microseconds * doubt < plain_us ? plan : std::nullopt;
+}
+
+Matrix copy_of(const Matrix &lines, bool is_a, const Route &route, Precision factors,
+               std::byte *data) {
+    const int64_t real = real_bytes(factors), parts = is_complex(factors) ? 2 : 1;
+    const int64_t count = lines.rows.count * (is_a ? parts : 1);
+    const int64_t depth = lines.columns.count * parts;
+    const int64_t pitch = round_up((route.along_depth ? depth : count) * real, line_bytes);
+    // A converted line is read to its pitch, since a split group has its low parts last.
+    const int64_t kept_depth = route.copy == Route::Copy::converted ? pitch / real : depth;
+    return {data,
+            {count, route.along_depth ? pitch : real},
+            {kept_depth, route.along_depth ? real : pitch},
+            {distinct_matrices(lines), pitch * (route.along_depth ? count : depth)}};
+}
+
+int64_t padded_lines(const Matrix &lines) {
+    return round_up(lines.rows.count, longest_side);
+}
+
+} // namespace sheaf::cuda::gemm::wgmma

@@ -1,0 +1,48 @@
+// How a product would run on the tensor cores: which factors are copied first, in which blocks the
+// copies fit a workspace, and how long it all takes.
+#pragma once
+
+#include "backend/cuda/gemm/choose.hpp"
+#include "backend/cuda/gemm/wgmma/tiles.hpp"
+
+#include <optional>
+
+namespace sheaf::cuda::gemm::wgmma {
+
+// A factor's way to the main loop.
+struct Route {
+    enum class Copy : uint8_t { none, repacked, converted };
+
+    Copy copy;
+    bool along_depth;
+    int64_t maxima_at = 0, copy_at = 0; // in the workspace
+};
+
+// The workspace begins with the findings and the maxima, and ends with the partial sums.
+struct Plan {
+    Format format;
+    Route a, b;
+    int64_t rows, columns, depth, matrices; // of a block
+    int64_t partials_at = 0, bytes = 0;
+    double microseconds = 0;
+};
+
+// What the input type or the math mode allows. C is not row-major.
+std::optional<Format> format_for(const Product &product);
+
+// None if the smallest block needs more than `most_bytes`.
+std::optional<Plan> plan_for(const Product &product, Format format, Chip chip, int64_t most_bytes);
+
+// Only if that is allowed, and faster than the `plain` launches.
+std::optional<Plan> faster_plan(const Product &product, std::span<const Launch> plain,
+                                const Chip &chip, int64_t most_bytes);
+
+// The copy at `data` of a block's rows of A, or columns of B, in reals. A shared matrix is copied
+// once.
+Matrix copy_of(const Matrix &lines, bool is_a, const Route &route, Precision factors,
+               std::byte *data);
+
+// From one matrix's maxima to the next one's.
+int64_t padded_lines(const Matrix &lines);
+
+} // namespace sheaf::cuda::gemm::wgmma

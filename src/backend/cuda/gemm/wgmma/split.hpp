@@ -1,0 +1,63 @@
+// A float as two halves, and when that keeps FP32's accuracy. doc/architecture.md has the bounds.
+#pragma once
+
+#include "backend/floats.hpp"
+
+namespace sheaf::cuda::gemm::wgmma {
+
+// The low part is stored this much larger, which keeps it clear of a half's subnormals.
+constexpr float low_scale = 0x1p11F;
+
+// The depths of one line whose high parts, and then low parts, fill a stage.
+constexpr int group_depth = 32;
+
+// Once scaled, a number below `least_held` loses digits, and one below `least_weighty` is light.
+constexpr float least_held = 0x1p-13F, least_weighty = 8;
+constexpr int most_light_in_group = group_depth / 4;
+
+constexpr uint32_t float_fraction_bits = 23, float_bias = 127;
+
+// These order as the magnitudes do, with NaN above infinity.
+SHEAF_SHARED uint32_t magnitude_bits(float value) {
+    return bits_of(value) & 0x7FFFFFFFU;
+}
+
+SHEAF_SHARED bool is_zero_or_normal(uint32_t magnitude) {
+    constexpr uint32_t least_normal = 1U << float_fraction_bits;
+    return magnitude == 0 || magnitude - least_normal < 254 * least_normal;
+}
+
+// The power of two that takes a line's largest magnitude to [2^14, 2^15).
+SHEAF_SHARED int scale_exponent(uint32_t largest) {
+    return 14 + int{float_bias} - static_cast<int>(largest >> float_fraction_bits);
+}
+
+// In two steps, since 2^exponent need not be a float. It is at most 2^254.
+SHEAF_SHARED float times_power_of_two(float value, int exponent) {
+    exponent = exponent < -252 ? -252 : exponent;
+    const int first = exponent >> 1;
+    const auto power = [](int of) {
+        return real_from(static_cast<uint32_t>(of + int{float_bias}) << float_fraction_bits);
+    };
+    return value * power(first) * power(exponent - first);
+}
+
+struct Halves {
+    uint16_t high, low;
+};
+
+SHEAF_SHARED Halves split(float scaled) {
+    Halves halves{};
+#ifdef __CUDA_ARCH__
+    float rounded = 0;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(halves.high) : "f"(scaled));
+    asm("cvt.f32.f16 %0, %1;" : "=f"(rounded) : "h"(halves.high));
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(halves.low) : "f"((scaled - rounded) * low_scale));
+#else
+    halves.high = to_float16(scaled);
+    halves.low = to_float16((scaled - from_float16(halves.high)) * low_scale);
+#endif
+    return halves;
+}
+
+} // namespace sheaf::cuda::gemm::wgmma

@@ -1,0 +1,112 @@
+// How a consumer warpgroup turns the stages of a unit into its sums.
+#pragma once
+
+#include "backend/cuda/gemm/ring.cuh"
+#include "backend/cuda/gemm/wgmma/bulk.cuh"
+#include "backend/cuda/gemm/wgmma/mma.cuh"
+#include "backend/cuda/gemm/wgmma/split.hpp"
+
+namespace sheaf::cuda::gemm::wgmma {
+
+// A stage is A's panel, then a box of B for each warpgroup.
+template <class Shape>
+using StageRing = Ring<Shape::stages, (Shape::rows + block_columns) * line_bytes>;
+
+// A warp's way through the ring. A stage is given back one late, since its products still run.
+template <class Shape>
+class Reader {
+public:
+    SHEAF_DEVICE Reader(StageRing<Shape> ring, int warp, int lane)
+        : ring_(ring), b_offset_(Shape::rows * line_bytes + warp / 4 * box_bytes), lane_(lane) {}
+
+    SHEAF_DEVICE void await() const { ring_.filled().wait(ring_.parity()); }
+    [[nodiscard]] SHEAF_DEVICE uint32_t a() const { return ring_.stage(); }
+    [[nodiscard]] SHEAF_DEVICE uint32_t b() const { return ring_.stage() + b_offset_; }
+
+    SHEAF_DEVICE void advance() {
+        last_ = ring_.emptied();
+        ring_.advance();
+    }
+
+    // Every block of the cluster writes to it, so each is told.
+    SHEAF_DEVICE void release_last(bool wanted) const {
+        arrive_in(last_, lane_, wanted && lane_ < Shape::cluster);
+    }
+
+private:
+    StageRing<Shape> ring_;
+    Barrier last_{};
+    uint32_t b_offset_;
+    int lane_;
+};
+
+template <bool a_along, bool b_along, class Shape>
+SHEAF_DEVICE void sum_directly(float (&sums)[Shape::sums], Reader<Shape> &reader, int stages) {
+#pragma unroll 1
+    for (int stage = 0; stage < stages; ++stage) {
+        reader.await();
+        open_group();
+        unrolled<0, steps>([&]<int step>() SHEAF_INLINED {
+            multiply_async<Shape::format, a_along, b_along>(sums, reader.a(), step, reader.b(),
+                                                            step, step > 0 || stage > 0);
+        });
+        close_group();
+        wait_for_groups<1>();
+        reader.release_last(stage > 0);
+        reader.advance();
+    }
+    wait_for_groups<0>();
+    pin(sums);
+    reader.release_last(true);
+}
+
+// The tensor cores truncate as they add. So the products of high parts leave them after each stage,
+// and are added with rounding while the corrections run. Those weigh 2^-11, and may stay longer.
+template <class Shape>
+SHEAF_DEVICE void sum_split(float (&sums)[Shape::sums], Reader<Shape> &reader, int stages) {
+    constexpr int most_stages_in_corrections = 64, low = steps / 2;
+    float highs[Shape::sums], corrections[Shape::sums];
+    const auto multiply = [&](float (&into)[Shape::sums], int a_step, int b_step, bool adds)
+                              SHEAF_INLINED {
+                                  multiply_async<Format::split, true, true>(
+                                      into, reader.a(), a_step, reader.b(), b_step, adds);
+                              };
+#pragma unroll
+    for (int i = 0; i < Shape::sums; ++i)
+        sums[i] = highs[i] = corrections[i] = 0;
+#pragma unroll 1
+    for (; stages > 0; stages -= most_stages_in_corrections) {
+        const int now = min(stages, most_stages_in_corrections);
+        pin(corrections);
+#pragma unroll 1
+        for (int stage = 0; stage < now; ++stage) {
+            reader.await();
+            pin(highs);
+            open_group();
+            multiply(highs, 0, 0, false);
+            multiply(highs, 1, 1, true);
+            close_group();
+            multiply(corrections, 0, low, stage > 0);
+            multiply(corrections, low, 0, true);
+            multiply(corrections, 1, low + 1, true);
+            multiply(corrections, low + 1, 1, true);
+            close_group();
+            wait_for_groups<1>();
+            pin(highs);
+            reader.release_last(stage > 0);
+            reader.advance();
+#pragma unroll
+            for (int i = 0; i < Shape::sums; ++i)
+                sums[i] += highs[i];
+            pin(sums);
+        }
+        wait_for_groups<0>();
+        pin(corrections);
+        reader.release_last(true);
+#pragma unroll
+        for (int i = 0; i < Shape::sums; ++i)
+            sums[i] = fma(corrections[i], 1 / low_scale, sums[i]);
+    }
+}
+
+} // namespace sheaf::cuda::gemm::wgmma

@@ -1,0 +1,61 @@
+// What Hopper's tensor cores multiply for S and C, and in which tiles.
+#pragma once
+
+#include "backend/cuda/gemm/tiles.hpp"
+#include "support/portable.hpp"
+
+namespace sheaf::cuda::gemm::wgmma {
+
+enum class Format : uint8_t { float16, bfloat16, tf32, split };
+
+// A stage holds this much of each line, which is the width of the widest swizzle.
+constexpr int line_bytes = 128;
+// What one bulk copy brings, and the columns of one warpgroup.
+constexpr int box_lines = 64;
+constexpr int block_columns = 2 * box_lines;
+
+// A split number counts with both its parts.
+SHEAF_SHARED constexpr int number_bytes(Format format) {
+    return format == Format::float16 || format == Format::bfloat16 ? 2 : 4;
+}
+
+// A complex product runs as a real one of twice the rows and twice the depth. The blocks of a
+// cluster take different columns, and share their copies of A. The speeds are an H100's.
+constexpr std::array<Tile, 2> make_tiles(Format format, int parts) {
+    const int depth = line_bytes / number_bytes(format) / parts;
+    const auto tile = [&](int real_rows, int cluster, float speed, float overhead) {
+        constexpr int ring_bytes = 192 << 10;
+        return Tile{real_rows / parts,
+                    cluster * block_columns,
+                    depth,
+                    real_rows / parts,
+                    box_lines / 4,
+                    ring_bytes / ((real_rows + block_columns) * line_bytes),
+                    4,
+                    1,
+                    depth,
+                    speed,
+                    speed,
+                    overhead / static_cast<float>(parts),
+                    cluster};
+    };
+    if (format == Format::split)
+        return {tile(128, 2, 3.1F, 110), tile(128, 1, 2.9F, 100)};
+    if (format == Format::tf32)
+        return {tile(256, 2, 5.6F, 160), tile(128, 1, 4.2F, 120)};
+    return {tile(256, 2, 11.2F, 320), tile(128, 1, 8.4F, 240)};
+}
+
+constexpr std::array real_tiles{make_tiles(Format::float16, 1), make_tiles(Format::bfloat16, 1),
+                                make_tiles(Format::tf32, 1), make_tiles(Format::split, 1)};
+constexpr std::array complex_tiles{make_tiles(Format::tf32, 2), make_tiles(Format::split, 2)};
+
+constexpr std::span<const Tile> tiles_of(Format format, Precision precision) {
+    return is_complex(precision) ? complex_tiles[format == Format::split ? 1 : 0]
+                                 : real_tiles[static_cast<size_t>(format)];
+}
+
+// No tile has a longer side.
+constexpr int longest_side = 256;
+
+} // namespace sheaf::cuda::gemm::wgmma

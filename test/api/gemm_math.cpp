@@ -1,0 +1,152 @@
+// Factors of 16 bits, and the math modes.
+#include "support/products.hpp"
+
+#include <cstring>
+
+namespace sheaf::test {
+namespace {
+
+GemmCase small_gemm_in_any_mode(Random &random) {
+    const GemmMode mode = random.pick(gemm_modes);
+    return mode.of(random_gemm(random, 300000));
+}
+
+// Large enough for the tensor cores to be chosen.
+GemmCase large_gemm(Random &random, const GemmMode &mode) {
+    const auto side = [&] { return random.between(1200, 1600); };
+    const int64_t m = side(), n = side(), k = side();
+    GemmCase gemm = mode.of(random_gemm(random, mode.type, m, n, k, 1));
+    gemm.data = GemmCase::Data::whole;
+    gemm.alpha = gemm.alpha == 0.0 ? 1 : gemm.alpha;
+    return gemm;
+}
+
+GemmSite all_in(sheaf_memory kind, sheaf_queue queue) {
+    return {kind, kind, kind, gemm_in(queue)};
+}
+
+class GemmMath : public AtPlace {};
+ON_HOST_AND_GPU(GemmMath);
+
+TEST_P(GemmMath, TakesEveryModeAndInputType) {
+    check_random_gemms(all_in(GetParam().src, queue_), 91, 400, small_gemm_in_any_mode);
+}
+
+TEST_P(GemmMath, WidensFactorsOfManyBlocks) {
+    Random random(92);
+    for (const GemmMode &mode : std::span(gemm_modes).first(2))
+        for (const Numbers &sizes : {Numbers{1030, 3, 1100}, Numbers{2, 1025, 1030}}) {
+            GemmCase gemm =
+                mode.of(random_gemm(random, mode.type, sizes[0], sizes[1], sizes[2], 2));
+            gemm.data = GemmCase::Data::whole;
+            ASSERT_TRUE(multiplies(gemm, all_in(GetParam().src, queue_), random));
+        }
+}
+
+// The struct is on the heap, so that a sanitizer sees any read past its end.
+TEST(GemmStruct, IsTakenAtItsFirstSize) {
+    constexpr size_t first_size = 176;
+    const float two = 2, zero = 0;
+    float result = 0;
+    sheaf_gemm gemm = make_gemm(1, 1, 1, two, &two, {}, &two, {}, zero, &result, {});
+    gemm.struct_size = first_size;
+    std::vector<uint64_t> old(first_size / sizeof(uint64_t));
+    std::memcpy(old.data(), &gemm, first_size);
+    check(sheaf_gemm_run(reinterpret_cast<const sheaf_gemm *>(old.data()), nullptr));
+    EXPECT_EQ(result, 8);
+    gemm.input_type = SHEAF_INT8; // whatever follows it in memory
+    check(sheaf_gemm_run(&gemm, nullptr));
+}
+
+class GpuGemmMath : public testing::Test {
+protected:
+    void SetUp() override {
+        SKIP_WITHOUT_GPU();
+        queue_ = Queue::create(0);
+    }
+
+    Queue queue_;
+    Random random_{93};
+};
+
+TEST_F(GpuGemmMath, IsRightInAnyWorkspace) {
+    for (const GemmMode &mode : gemm_modes)
+        for (const int64_t workspace : {0, 12 << 20, 64 << 10}) {
+            GemmCase gemm = large_gemm(random_, mode);
+            gemm.workspace_bytes = workspace;
+            ASSERT_TRUE(multiplies(gemm, all_in(SHEAF_MEMORY_DEVICE, queue_), random_));
+        }
+}
+
+TEST_F(GpuGemmMath, TakesOperandsFromAnyMemory) {
+    for (const sheaf_memory kind :
+         {SHEAF_MEMORY_PAGEABLE, SHEAF_MEMORY_PINNED, SHEAF_MEMORY_MANAGED}) {
+        check_random_gemms(all_in(kind, queue_), 94, 60, [](Random &random) {
+            const GemmMode mode = random.pick(gemm_modes);
+            return mode.of(random_tiled_gemm(random));
+        });
+        for (const GemmMode &mode : gemm_modes)
+            ASSERT_TRUE(multiplies(large_gemm(random_, mode), all_in(kind, queue_), random_));
+    }
+}
+
+// It shows who multiplied it by 1: a split drops its last bit, and TF32 rounds it up.
+constexpr float all_bits = 0x1.002802p0F;
+
+template <class T>
+float after_a_product(std::optional<sheaf_math> math) {
+    constexpr int64_t side = 2048;
+    std::vector<T> identity(side * side);
+    for (size_t i = 0; i < identity.size(); i += side + 1)
+        identity[i] = 1;
+    const Held a(std::vector<T>(side * side, all_bits), SHEAF_MEMORY_DEVICE),
+        b(identity, SHEAF_MEMORY_DEVICE), c(identity, SHEAF_MEMORY_DEVICE);
+    const T one = 1, zero = 0;
+    if (math) {
+        sheaf_gemm general = make_gemm(side, side, side, one, a.data<T>(), {1, side, 0},
+                                       b.data<T>(), {1, side, 0}, zero, c.data<T>(), {1, side, 0});
+        general.math = *math;
+        run(general);
+    } else {
+        gemm('N', 'N', side, side, side, one, a.data<T>(), side, b.data<T>(), side, zero,
+             c.data<T>(), side);
+    }
+    return static_cast<float>(std::real(c.read<T>().back()));
+}
+
+TEST(Settings, ChooseTheGemmMathOnGpu) {
+    SKIP_WITHOUT_GPU();
+    sheaf_device_info info{};
+    info.struct_size = sizeof info;
+    check(sheaf_device_query(0, &info));
+    if (info.architecture != 90)
+        GTEST_SKIP() << "only Hopper has the modes";
+    constexpr float plain = all_bits, split = 0x1.0028p0F, tf32 = 0x1.004p0F;
+    for (const auto &[value, wanted, log] :
+         {std::tuple("", plain, "kernel pipelined,"),
+          std::tuple("plain", plain, "kernel pipelined,"),
+          std::tuple(" Split", split, "kernel split"), std::tuple("TF32", tf32, "kernel tf32")})
+        IN_FRESH_PROCESS("SHEAF_GEMM_MATH", value, log, [&, wanted = wanted] {
+            setenv("SHEAF_LOG", "info", 1);
+            EXPECT_EQ(after_a_product<float>({}), wanted);
+            EXPECT_EQ(after_a_product<std::complex<float>>({}), wanted);
+            EXPECT_EQ(after_a_product<float>(SHEAF_MATH_DEFAULT), wanted);
+            EXPECT_EQ(after_a_product<float>(SHEAF_MATH_PLAIN), plain);
+            EXPECT_EQ(after_a_product<double>(SHEAF_MATH_TF32), plain);
+        });
+}
+
+TEST(Settings, ForceThePortableGpuKernelOnEveryMode) {
+    SKIP_WITHOUT_GPU();
+    IN_FRESH_PROCESS("SHEAF_GEMM_KERNEL", "portable", "bgemm of 1[0-9x ]*: kernel portable", [] {
+        setenv("SHEAF_LOG", "info", 1);
+        const GemmSite site = all_in(SHEAF_MEMORY_DEVICE, nullptr);
+        check_random_gemms(site, 95, 200, small_gemm_in_any_mode);
+        Random random(96);
+        for (const GemmMode &mode : gemm_modes)
+            ASSERT_TRUE(multiplies(large_gemm(random, mode), site, random));
+    });
+}
+
+} // namespace
+} // namespace sheaf::test

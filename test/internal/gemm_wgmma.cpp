@@ -1,0 +1,278 @@
+// The tensor cores' kernels, whatever the cost model would pick; what a split holds; and the plans.
+#include "backend/cuda/gemm/launch.hpp"
+#include "backend/cuda/gemm/wgmma/launch.hpp"
+#include "backend/cuda/gemm/wgmma/split.hpp"
+
+#include "internal/product.hpp"
+
+#include <cmath>
+
+namespace sheaf::test {
+namespace {
+
+using namespace cuda::gemm;
+using wgmma::Format;
+
+constexpr int64_t ample = 1 << 30;
+
+Format format_of(Product product) {
+    product.a.columns.count = ample; // a split is offered only to deep products
+    return wgmma::format_for(product).value();
+}
+
+// With all 24 bits, from 2^exponent to twice that.
+float any_float(Random &random, int64_t exponent) {
+    return std::ldexp(static_cast<float>(random.between(1 << 23, (1 << 24) - 1)),
+                      static_cast<int>(exponent) - 23) *
+           (random.one_in(2) ? 1.0F : -1.0F);
+}
+
+class GpuGemmKernelsOfWgmma : public testing::Test {
+protected:
+    void SetUp() override {
+        SKIP_WITHOUT_GPU();
+        const cuda::Scope scope(0);
+        chip_ = current_chip(Precision::s);
+        current_chip(Precision::c);
+        if (!chip_.pipelined)
+            GTEST_SKIP() << "only Hopper has them";
+    }
+
+    // In one block, and a workspace that is full of NaN. Returns false if the plain kernels ran.
+    bool run_in_tile(const Product &product, size_t tile, bool vary) {
+        cuda::CudaStream stream(nullptr, 0, nullptr);
+        const cuda::Scope scope = stream.enter();
+        Chip chip = chip_;
+        chip.most_partial_bytes = 0;
+        const wgmma::Plan plan = wgmma::plan_for(product, format_of(product), chip, ample).value();
+        Launch launch{product, {tile}, wgmma::tiles_of(plan.format, product.precision)};
+        if (vary && random_.one_in(2)) {
+            launch.cut.sliced_tiles = random_.between(1, tile_count(product, launch.tile()));
+            launch.cut.slice_depth = launch.tile().depth * random_.between(1, 7);
+        }
+        // With one processor a cluster takes many units, as it does in a large product.
+        chip.processors = vary && random_.one_in(2) ? 1 : chip.processors;
+        const Buffer<std::byte> workspace(
+            static_cast<size_t>(plan.partials_at + launch.partial_bytes() + 1),
+            SHEAF_MEMORY_DEVICE);
+        cuda::check(cudaMemset(workspace.data(), 0xFF, workspace.size()), "cudaMemset");
+        wgmma::start_block(launch, plan, chip, stream, workspace.data());
+        stream.wait();
+        Findings found{};
+        if (plan.format == Format::split)
+            plain_copy(&found, workspace.data(), sizeof found, SHEAF_MEMORY_DEVICE);
+        return !Gate{&found, static_cast<int>(std::bit_width(static_cast<uint64_t>(product.k()))),
+                     true}
+                    .closed();
+    }
+
+    // A' B, where both have `side` columns.
+    struct Lines {
+        static constexpr int64_t side = 24;
+        int64_t depth;
+        std::vector<float> a, b;
+
+        template <class Value>
+        Lines(int64_t k, const Value &value) : depth(k) {
+            for (int64_t index = 0; index < side * k; ++index) {
+                a.push_back(value(index / k, index % k, false));
+                b.push_back(value(index / k, index % k, true));
+            }
+        }
+    };
+
+    struct Outcome {
+        std::vector<float> c;
+        bool was_split;
+    };
+
+    // Plain FP32 is not sliced either, so that the fallback has its bits.
+    Outcome multiply(const Lines &lines, sheaf_math math) {
+        constexpr int64_t side = Lines::side;
+        const Held a(lines.a, SHEAF_MEMORY_DEVICE), b(lines.b, SHEAF_MEMORY_DEVICE);
+        const Held c(std::vector<float>(side * side, 1), SHEAF_MEMORY_DEVICE);
+        const float one = 1, zero = 0;
+        sheaf_gemm gemm =
+            make_gemm(side, side, lines.depth, one, a.data<float>(), {lines.depth, 1, 0},
+                      b.data<float>(), {1, lines.depth, 0}, zero, c.data<float>(), {1, side, 0});
+        gemm.math = math;
+        bool was_split = false;
+        if (math == SHEAF_MATH_PLAIN) {
+            cuda::CudaStream stream(nullptr, 0, nullptr);
+            const cuda::Scope scope = stream.enter();
+            const Chip unsliced{chip_.processors, true, 0};
+            start(choose(product_of(gemm), unsliced), unsliced, stream);
+            stream.wait();
+        } else {
+            was_split = run_in_tile(product_of(gemm), 0, false);
+        }
+        return {c.read<float>(), was_split};
+    }
+
+    // Relative to |A||B|, in units of 2^-24.
+    static double largest_error(const Lines &lines, const std::vector<float> &c) {
+        const auto depth = static_cast<size_t>(lines.depth);
+        double largest = 0;
+        for (size_t at = 0; at < c.size(); ++at) {
+            double sum = 0, size = 0;
+            for (size_t deep = 0; deep < depth; ++deep) {
+                const double term = double{lines.a[at % Lines::side * depth + deep]} *
+                                    lines.b[at / Lines::side * depth + deep];
+                sum += term;
+                size += std::abs(term);
+            }
+            const double error = c[at] == sum ? 0 : std::abs(c[at] - sum) / size * 0x1p24;
+            largest = error <= largest ? largest : std::isnan(error) ? INFINITY : error;
+        }
+        return largest;
+    }
+
+    Chip chip_{};
+    Random random_{97};
+};
+
+TEST_F(GpuGemmKernelsOfWgmma, AreRightRoundEveryEdge) {
+    for (size_t index = 0; index < 2 * gemm_modes.size(); ++index) {
+        const GemmMode &mode = gemm_modes[index / 2];
+        SCOPED_TRACE("tile " + std::to_string(index % 2));
+        const GemmSite site{
+            SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE,
+            [&](const sheaf_gemm &gemm) { run_in_tile(product_of(gemm), index % 2, true); }};
+        check_random_gemms(site, 970 + index, 80, [&](Random &random) {
+            const auto size = [&](int64_t side, int64_t most) {
+                return random.one_in(3) ? random.between(1, random.one_in(2) ? 9 : most * side)
+                                        : random.between(1, most) * side + random.between(-2, 2);
+            };
+            const int64_t m = size(64, 9), n = size(64, 9), k = size(32, random.one_in(8) ? 80 : 9);
+            GemmCase gemm = mode.of(random_gemm(random, mode.type, m, n, k, random.between(1, 2)));
+            gemm.alpha = gemm.alpha == 0.0 ? 2 : gemm.alpha;
+            if (m * n * k > 2000000)
+                gemm.data = GemmCase::Data::whole;
+            return gemm;
+        });
+    }
+}
+
+TEST_F(GpuGemmKernelsOfWgmma, SplitAsAccuratelyAsPlainFp32) {
+    const auto uniform = [&] { return any_float(random_, 0) - any_float(random_, 0); };
+    for (const int64_t k : {64, 333, 4096, 262144 * share_of(4) / 4 + 64}) {
+        const std::array all{
+            Lines(k, [&](auto...) { return uniform(); }),
+            Lines(k, [&](auto...) { return std::abs(uniform()); }),
+            Lines(k,
+                  [&](auto, int64_t deep, bool of_b) {
+                      return std::abs(uniform()) * (of_b && 2 * deep >= k ? -1.0F : 1.0F);
+                  }),
+            Lines(k, [&](auto...) { return any_float(random_, random_.between(-10, 10)); }),
+            // Lines from one end of FP32's range, times lines from the other.
+            Lines(k,
+                  [&](int64_t line, auto, bool of_b) {
+                      return any_float(random_, of_b ? 100 + line : line - 126) *
+                             (line == 7 ? 0.0F : 1.0F);
+                  }),
+            // A few numbers are too small to be held, among many that matter.
+            Lines(k, [&](auto, int64_t deep, auto) {
+                return any_float(random_, deep % 16 == 3 ? -40 : 0);
+            })};
+        for (const Lines &lines : all) {
+            SCOPED_TRACE("k " + std::to_string(k) + ", data " +
+                         std::to_string(&lines - all.data()));
+            const Outcome split = multiply(lines, SHEAF_MATH_SPLIT);
+            EXPECT_TRUE(split.was_split);
+            EXPECT_LE(largest_error(lines, split.c),
+                      2 * largest_error(lines, multiply(lines, SHEAF_MATH_PLAIN).c));
+        }
+    }
+}
+
+TEST_F(GpuGemmKernelsOfWgmma, LeaveWhatASplitCannotHoldToPlainFp32) {
+    constexpr int64_t k = 201;
+    std::vector<Lines> all;
+    for (const float odd_one : {NAN, INFINITY, -INFINITY, 0x1p-140F})
+        for (const bool in_b : {false, true})
+            all.emplace_back(k, [&](int64_t line, int64_t deep, bool of_b) {
+                return of_b == in_b && line == Lines::side - 1 && deep == k - 1
+                           ? odd_one
+                           : any_float(random_, 0) * (deep % 2 == 0 && line % 2 == 0 ? 0.0F : 1.0F);
+            });
+    all.emplace_back(k, [&](auto...) { return any_float(random_, random_.between(-60, 60)); });
+    all.emplace_back(k, [&](auto...) { return any_float(random_, 62); }); // some sums overflow
+    // The identity picks out a number far below its neighbours.
+    all.emplace_back(k, [&](int64_t line, int64_t deep, bool of_b) {
+        return of_b ? static_cast<float>(line == deep) : any_float(random_, deep == 3 ? -40 : 0);
+    });
+    for (const Lines &lines : all) {
+        SCOPED_TRACE("data " + std::to_string(&lines - all.data()));
+        const Outcome split = multiply(lines, SHEAF_MATH_SPLIT),
+                      plain = multiply(lines, SHEAF_MATH_PLAIN);
+        EXPECT_FALSE(split.was_split);
+        EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(split.c)),
+                                       std::as_bytes(std::span(plain.c))));
+    }
+}
+
+// Dropping its low bits would make this NaN an infinity.
+TEST_F(GpuGemmKernelsOfWgmma, KeepEveryNanInTf32) {
+    const Lines lines(8, [](auto, int64_t deep, bool of_b) {
+        return !of_b && deep == 5 ? real_from(uint32_t{0x7F800001}) : 1.0F;
+    });
+    for (const float result : multiply(lines, SHEAF_MATH_TF32).c)
+        ASSERT_TRUE(std::isnan(result)) << result;
+}
+
+TEST(GemmSplit, LosesAtMostTheLastBitOfWhatItHolds) {
+    Random random(98);
+    for (int round = 0; round < 200000; ++round) {
+        const int64_t top = random.between(-126, 127);
+        const float value = any_float(random, std::max<int64_t>(top - random.between(0, 45), -126));
+        const int scale = wgmma::scale_exponent(wgmma::magnitude_bits(any_float(random, top)));
+        const float scaled = wgmma::times_power_of_two(value, scale);
+        ASSERT_EQ(wgmma::times_power_of_two(scaled, -scale), value);
+        ASSERT_LT(std::abs(scaled), 0x1p15F);
+        const wgmma::Halves halves = wgmma::split(scaled);
+        const double kept =
+            double{from_float16(halves.high)} + double{from_float16(halves.low)} / wgmma::low_scale;
+        ASSERT_LE(std::abs(kept - scaled), 0x1p-23 * std::max(std::abs(scaled), wgmma::least_held))
+            << value;
+    }
+}
+
+TEST(GemmPlans, StayWithinTheirWorkspace) {
+    Random random(99);
+    const auto up_to = [&](int64_t bits) {
+        return random.between(1, int64_t{1} << random.between(0, bits));
+    };
+    for (int round = 0; round < 5000; ++round) {
+        const GemmMode mode = random.pick(gemm_modes);
+        const int64_t m = up_to(16), n = up_to(16), k = up_to(22), batch = up_to(6);
+        const GemmCase shape = random_gemm(random, mode.type, m, n, k, batch);
+        const std::complex<float> one = 1;
+        auto *const anywhere = reinterpret_cast<float *>(4096) + shape.a.shift;
+        const Product product = product_of({0,        mode.type,       m,         n,
+                                            k,        batch,           &one,      &one,
+                                            anywhere, shape.a.strides, anywhere,  shape.b.strides,
+                                            anywhere, shape.c.strides, 0,         0,
+                                            0,        mode.input_type, mode.math, 0});
+        const int64_t most_bytes = up_to(32);
+        const auto plan = wgmma::plan_for(product, format_of(product), {132, true}, most_bytes);
+        ASSERT_TRUE(plan || most_bytes < 1 << 20);
+        if (!plan)
+            continue;
+        ASSERT_LE(plan->bytes, std::min(most_bytes, cuda::kept_workspace_bytes));
+        const Product block = product.part({0, plan->rows}, {0, plan->columns}, {0, plan->depth},
+                                           {0, plan->matrices});
+        const auto end = [&](const wgmma::Route &route, const Matrix &lines) {
+            const Extent copies =
+                wgmma::copy_of(lines, &route == &plan->a, route, block.factors, nullptr).batch;
+            return route.copy_at +
+                   (route.copy == wgmma::Route::Copy::none ? 0 : copies.count * copies.stride);
+        };
+        ASSERT_LE(end(plan->a, block.a), plan->b.copy_at);
+        ASSERT_LE(end(plan->b, block.b.transposed()), plan->partials_at);
+        ASSERT_TRUE(plan->rows <= m && plan->columns <= n && plan->depth <= k &&
+                    plan->matrices <= batch && plan->matrices > 0);
+    }
+}
+
+} // namespace
+} // namespace sheaf::test
