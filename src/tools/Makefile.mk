@@ -28,6 +28,10 @@ sheaf_bench_LDFLAGS = -R $(CUDA_LIBDIR)
 sheaf_bench_SOURCES += \
 	src/tools/bench/cublas_peer.cpp \
 	src/tools/bench/cublas_peer.hpp \
+	src/tools/bench/gemm_data.cu \
+	src/tools/bench/gemm_data.hpp \
+	src/tools/bench/gemm_errors.cpp \
+	src/tools/bench/gemm_operands.hpp \
 	src/tools/bench/gemm_suite.cpp
 endif
 if HAVE_MPI

@@ -20,9 +20,10 @@ void *find(const char *name) {
 }
 
 // Each call finds its function once, so that the search stays out of the times.
-#define CUBLAS(name, ...)                                                                          \
+#define CUBLAS(name, ...) CUBLAS_AS(decltype(&(name)), name, __VA_ARGS__)
+#define CUBLAS_AS(Type, name, ...)                                                                 \
     [&] {                                                                                          \
-        static const auto function = reinterpret_cast<decltype(&(name))>(find(#name));             \
+        static const auto function = reinterpret_cast<Type>(find(#name));                          \
         if (const cublasStatus_t status = function(__VA_ARGS__); status != CUBLAS_STATUS_SUCCESS)  \
             throw std::runtime_error(#name " failed with status " + std::to_string(status));       \
     }()
@@ -62,6 +63,39 @@ void multiply(cublasHandle_t handle, const sheaf_gemm &gemm) {
         CUBLAS_GEMM(cublasZgemm_v2, cublasZgemmStridedBatched);
 }
 
+// C++ sees two functions of this name.
+using MixedGemm = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int,
+                                     int, const void *, const void *, cudaDataType, int,
+                                     const void *, cudaDataType, int, const void *, void *,
+                                     cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
+using MixedBatch = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int,
+                                      int, int, const void *, const void *, cudaDataType, int,
+                                      long long, const void *, cudaDataType, int, long long,
+                                      const void *, void *, cudaDataType, int, long long, int,
+                                      cublasComputeType_t, cublasGemmAlgo_t);
+
+// Into floats, from 16 bits or through TF32.
+void multiply_mixed(cublasHandle_t handle, const sheaf_gemm &gemm) {
+    const Operand of_a(gemm.a_strides), of_b(gemm.b_strides), of_c(gemm.c_strides);
+    const auto m = static_cast<int>(gemm.m), n = static_cast<int>(gemm.n),
+               k = static_cast<int>(gemm.k);
+    const cudaDataType input = gemm.input_type == SHEAF_FLOAT16    ? CUDA_R_16F
+                               : gemm.input_type == SHEAF_BFLOAT16 ? CUDA_R_16BF
+                                                                   : CUDA_R_32F;
+    const cublasComputeType_t compute =
+        input == CUDA_R_32F ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    if (gemm.batch_count == 1)
+        CUBLAS_AS(MixedGemm, cublasGemmEx, handle, of_a.operation, of_b.operation, m, n, k,
+                  gemm.alpha, gemm.a, input, of_a.leading, gemm.b, input, of_b.leading, gemm.beta,
+                  gemm.c, CUDA_R_32F, of_c.leading, compute, CUBLAS_GEMM_DEFAULT);
+    else
+        CUBLAS_AS(MixedBatch, cublasGemmStridedBatchedEx, handle, of_a.operation, of_b.operation, m,
+                  n, k, gemm.alpha, gemm.a, input, of_a.leading, gemm.a_strides.batch, gemm.b,
+                  input, of_b.leading, gemm.b_strides.batch, gemm.beta, gemm.c, CUDA_R_32F,
+                  of_c.leading, gemm.c_strides.batch, static_cast<int>(gemm.batch_count), compute,
+                  CUBLAS_GEMM_DEFAULT);
+}
+
 } // namespace
 
 Peered cublas_on(cudaStream_t stream) {
@@ -71,8 +105,9 @@ Peered cublas_on(cudaStream_t stream) {
         made, [](cublasHandle_t old) { CUBLAS(cublasDestroy_v2, old); });
     CUBLAS(cublasSetStream_v2, made, stream);
     return [handle](const sheaf_gemm &gemm) {
-        (gemm.type == SHEAF_FLOAT           ? multiply<float>
-         : gemm.type == SHEAF_DOUBLE        ? multiply<double>
+        (gemm.input_type != gemm.type || gemm.math == SHEAF_MATH_TF32 ? multiply_mixed
+         : gemm.type == SHEAF_FLOAT                                   ? multiply<float>
+         : gemm.type == SHEAF_DOUBLE                                  ? multiply<double>
          : gemm.type == SHEAF_COMPLEX_FLOAT ? multiply<cuComplex>
                                             : multiply<cuDoubleComplex>)(handle.get(), gemm);
     };

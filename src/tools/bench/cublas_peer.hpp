@@ -11,7 +11,8 @@ namespace sheaf::bench {
 
 using Peered = std::function<void(const sheaf_gemm &)>;
 
-// Each takes dense operands, column-major or transposed, and a column-major C.
+// Each takes dense operands, column-major or transposed, and a column-major C. It has no split,
+// and multiplies plainly instead.
 Peered cublas_on(cudaStream_t stream);
 
 // For a DGEMM on host memory. With `pinning` it registers pageable memory for the call.

@@ -1,7 +1,7 @@
 // GEMM beside cuBLAS. Results are checked on whole numbers, which are exact in any order, and timed
 // on uniform ones, which draw the power that real data does.
 #include "tools/bench/cublas_peer.hpp"
-#include "tools/bench/hand_kernels.hpp"
+#include "tools/bench/gemm_operands.hpp"
 #include "tools/bench/report.hpp"
 #include "tools/command_line.hpp"
 
@@ -13,102 +13,48 @@ namespace {
 
 using Bytes = Buffer<std::byte>;
 
-struct Routine {
-    char letter;
-    sheaf_type type;
-    bool single, complex;
-    double large_target, mean_target, least_target;
+using Target = std::optional<double>;
 
-    [[nodiscard]] int64_t element() const { return (single ? 4 : 8) * (complex ? 2 : 1); }
-};
+// Speeds over cuBLAS's.
+struct Targets {
+    const Routine &routine;
+    Target large, odd, others, mean, batches;
 
-const std::array routines{Routine{'d', SHEAF_DOUBLE, false, false, 0.97, 1.00, 0.80},
-                          Routine{'z', SHEAF_COMPLEX_DOUBLE, false, true, 0.97, 1.00, 0.80},
-                          Routine{'s', SHEAF_FLOAT, true, false, 0.90, 0.90, 0.75},
-                          Routine{'c', SHEAF_COMPLEX_FLOAT, true, true, 0.90, 0.90, 0.75}};
-
-struct Sizes {
-    int64_t m, n, k, batch = 1;
-
-    [[nodiscard]] std::string name(const Routine &routine) const {
-        return routine.letter + ('-' + std::to_string(m)) + 'x' + std::to_string(n) + 'x' +
-               std::to_string(k) + (batch > 1 ? "-of-" + std::to_string(batch) : "");
+    [[nodiscard]] Target of(const GemmSizes &sizes) const {
+        return sizes.m < 4096 || sizes.k < 4096 ? others : sizes.m == sizes.n ? large : odd;
     }
 };
 
-constexpr std::array<Sizes, 9> shapes{{{256, 256, 256},
-                                       {1024, 1024, 1024},
-                                       {2048, 2048, 2048},
-                                       {4096, 4096, 4096},
-                                       {4097, 4095, 4099},
-                                       {8192, 8192, 8192},
-                                       {8192, 8192, 256},
-                                       {128, 128, 262144},
-                                       {262144, 32, 32}}};
-constexpr std::array<Sizes, 2> batches{{{32, 32, 32, 10000}, {128, 128, 128, 1000}}};
+const std::array all_targets{Targets{routines::d, 0.97, 0.80, 0.80, 1.00, 0.90},
+                             Targets{routines::z, 0.97, 0.80, 0.80, 1.00, 0.90},
+                             Targets{routines::s, 0.90, 0.75, 0.75, 0.90, 0.90},
+                             Targets{routines::c, 0.90, 0.75, 0.75, 0.90, 0.90},
+                             Targets{routines::split_s, 1.80, {}, {}, 1.30, {}},
+                             Targets{routines::split_c, 1.80, {}, {}, 1.30, {}},
+                             Targets{routines::tf32, {}, {}, {}, {}, {}},
+                             Targets{routines::fp16, 0.90, 2.00, {}, {}, {}},
+                             Targets{routines::bf16, 0.90, 2.00, {}, {}, {}}};
+constexpr double oblongs_target = 1.6; // for their mean, when split
+
+constexpr std::array<GemmSizes, 9> shapes{{{256, 256, 256},
+                                           {1024, 1024, 1024},
+                                           {2048, 2048, 2048},
+                                           {4096, 4096, 4096},
+                                           {4097, 4095, 4099},
+                                           {8192, 8192, 8192},
+                                           {8192, 8192, 256},
+                                           {128, 128, 262144},
+                                           {262144, 32, 32}}};
+constexpr std::array<GemmSizes, 5> oblongs{{{2500, 2500, 1024},
+                                            {3001, 5003, 1025},
+                                            {2501, 2503, 9001},
+                                            {12001, 2500, 2047},
+                                            {5000, 7000, 3000}}};
+constexpr std::array<GemmSizes, 2> batches{{{32, 32, 32, 10000}, {128, 128, 128, 1000}}};
 constexpr std::array<std::string_view, 4> transposes{"NN", "NT", "TN", "TT"};
 
-// Dense operands in one kind of memory.
-class Operands {
-public:
-    Operands(const Routine &routine, Sizes sizes, sheaf_memory kind)
-        : routine_(routine), sizes_(sizes), a(bytes(sizes.m * sizes.k), kind),
-          b(bytes(sizes.k * sizes.n), kind), c(bytes(sizes.m * sizes.n), kind) {}
-
-    void fill(bool whole, cudaStream_t stream) const {
-        const Fill fill = routine_.single ? (whole ? Fill::float_signs : Fill::floats)
-                                          : (whole ? Fill::double_signs : Fill::doubles);
-        fill_random(a.data(), std::ssize(a), 1, fill, stream);
-        fill_random(b.data(), std::ssize(b), 2, fill, stream);
-        fill_random(c.data(), std::ssize(c), 3, Fill::bytes, stream);
-    }
-
-    [[nodiscard]] sheaf_gemm gemm(std::string_view transpose) const {
-        static constexpr std::complex<float> single_one = 1;
-        static constexpr std::complex<double> one = 1, zero = 0;
-        const auto strides = [](char turn, int64_t rows, int64_t columns) {
-            return turn == 'N' ? sheaf_strides{1, rows, rows * columns}
-                               : sheaf_strides{columns, 1, rows * columns};
-        };
-        const auto [m, n, k, batch] = sizes_;
-        return {sizeof(sheaf_gemm),
-                routine_.type,
-                m,
-                n,
-                k,
-                batch,
-                routine_.single ? static_cast<const void *>(&single_one) : &one,
-                &zero,
-                a.data(),
-                strides(transpose[0], m, k),
-                b.data(),
-                strides(transpose[1], k, n),
-                c.data(),
-                strides('N', m, n),
-                0,
-                0,
-                0};
-    }
-
-    [[nodiscard]] double teraflops(double microseconds) const {
-        return (routine_.complex ? 8e-6 : 2e-6) *
-               static_cast<double>(sizes_.m * sizes_.n * sizes_.k * sizes_.batch) / microseconds;
-    }
-
-private:
-    [[nodiscard]] size_t bytes(int64_t elements) const {
-        return static_cast<size_t>(elements * sizes_.batch * routine_.element());
-    }
-
-    const Routine &routine_;
-    Sizes sizes_;
-
-public:
-    Bytes a, b, c;
-};
-
 Result speeds(std::string workload, std::string_view operation, double ours, Peer peer,
-              double target) {
+              Target target) {
     return {std::move(workload),
             std::string(operation),
             ours,
@@ -124,35 +70,38 @@ public:
     explicit Products(Report &report) : report_(report) {}
 
     // One result for each pair of transposes.
-    std::vector<Result> on_device(const Routine &routine, Sizes sizes, double target) {
-        const Operands operands(routine, sizes, SHEAF_MEMORY_DEVICE);
+    std::vector<Result> on_device(const Routine &routine, GemmSizes sizes, Target target) {
+        const Operands operands(routine, sizes);
         const Bytes expected(operands.c.size(), SHEAF_MEMORY_DEVICE);
         std::vector<Result> results;
         for (const std::string_view transpose : transposes) {
             const sheaf_gemm gemm = operands.gemm(transpose);
             sheaf_gemm peers = gemm;
             peers.c = expected.data();
-            operands.fill(true, stream_);
+            operands.fill(Data::signs, stream_);
             run(gemm, queue_);
             cublas_(peers);
             expect_same(sizes.name(routine), operands.c, expected);
 
-            operands.fill(false, stream_);
-            const std::vector<double> times = report_.time_under_load(
-                {waited([&] { run(gemm, queue_); }), waited([&] { cublas_(gemm); })});
+            operands.fill(Data::uniform, stream_);
+            std::vector works{waited([&] { run(gemm, queue_); }), waited([&] { cublas_(gemm); })};
+            if (routine.math == SHEAF_MATH_SPLIT)
+                works.push_back(waited([&] { run(in_plain_fp32(gemm), queue_); }));
+            const std::vector<double> times = report_.time_under_load(works);
             results.push_back(speeds(sizes.name(routine), transpose, operands.teraflops(times[0]),
                                      {"cuBLAS", operands.teraflops(times[1])}, target));
+            if (routine.math == SHEAF_MATH_SPLIT)
+                results.back().peers.push_back({"plain", operands.teraflops(times[2])});
             report_.add(results.back());
         }
         return results;
     }
 
-    void from_host(const std::string &name, Sizes sizes, sheaf_memory kind) {
-        const Operands on_gpu(routines[0], sizes, SHEAF_MEMORY_DEVICE),
-            on_host(routines[0], sizes, kind);
+    void from_host(const std::string &name, GemmSizes sizes, sheaf_memory kind) {
+        const Operands on_gpu(routines::d, sizes), on_host(routines::d, sizes, kind);
         const Bytes expected(on_gpu.c.size(), SHEAF_MEMORY_DEVICE);
-        const auto fill = [&](bool whole) {
-            on_gpu.fill(whole, stream_);
+        const auto fill = [&](Data data) {
+            on_gpu.fill(data, stream_);
             for (const auto operand : {&Operands::a, &Operands::b, &Operands::c})
                 transfer(on_host.*operand, on_gpu.*operand);
         };
@@ -161,14 +110,14 @@ public:
         capped.workspace_bytes = 1 << 30;
         peers.c = expected.data();
         for (const sheaf_gemm &checked : {gemm, capped}) {
-            fill(true);
+            fill(Data::signs);
             cublas_(peers);
             run(checked, queue_);
             transfer(on_gpu.c, on_host.c);
             expect_same(name, on_gpu.c, expected);
         }
 
-        fill(false);
+        fill(Data::uniform);
         const auto speed = [&](const std::function<void()> &work, int calls) {
             Report brief; // a call takes up to seconds
             brief.repeats = std::min(report_.repeats, calls);
@@ -218,16 +167,16 @@ private:
     Peered cublas_ = cublas_on(stream_);
 };
 
-void add_means(const Routine &routine, const std::vector<std::vector<Result>> &all,
+void add_means(const std::string &name, const std::vector<std::vector<Result>> &all, Target target,
                Report &report) {
+    const double weight = 1 / static_cast<double>(all.size());
     for (size_t pair = 0; pair < transposes.size(); ++pair) {
         double ours = 1, peer = 1;
         for (const std::vector<Result> &shape : all) {
-            ours *= std::pow(shape[pair].ours, 1.0 / shapes.size());
-            peer *= std::pow(shape[pair].peers[0].value, 1.0 / shapes.size());
+            ours *= std::pow(shape[pair].ours, weight);
+            peer *= std::pow(shape[pair].peers[0].value, weight);
         }
-        report.add(speeds(routine.letter + std::string("-geometric-mean"), transposes[pair], ours,
-                          {"cuBLAS", peer}, routine.mean_target));
+        report.add(speeds(name, transposes[pair], ours, {"cuBLAS", peer}, target));
     }
 }
 
@@ -239,20 +188,25 @@ void run_gemm_suite(Report &report) {
         note_gpu(report);
         products.emplace(report);
     }
-    for (const Routine &routine : routines) {
-        std::vector<std::vector<Result>> all;
-        for (const Sizes &sizes : shapes)
-            if (report.begin(sizes.name(routine)) && products) {
-                const bool large = sizes.m >= 4096 && sizes.m == sizes.n && sizes.m == sizes.k;
-                all.push_back(products->on_device(
-                    routine, sizes, large ? routine.large_target : routine.least_target));
-            }
-        if (all.size() == shapes.size())
-            add_means(routine, all, report);
-        for (const Sizes &sizes : batches)
+    for (const Targets &targets : all_targets) {
+        const Routine &routine = targets.routine;
+        const auto run_group = [&](std::span<const GemmSizes> group, const char *mean,
+                                   Target target) {
+            std::vector<std::vector<Result>> all;
+            for (const GemmSizes &sizes : group)
+                if (report.begin(sizes.name(routine)) && products)
+                    all.push_back(products->on_device(routine, sizes, targets.of(sizes)));
+            if (all.size() == group.size())
+                add_means(routine.name + std::string(mean), all, target, report);
+        };
+        run_group(shapes, "-geometric-mean", targets.mean);
+        if (routine.math == SHEAF_MATH_SPLIT)
+            run_group(oblongs, "-oblongs-mean", oblongs_target);
+        for (const GemmSizes &sizes : batches)
             if (report.begin(sizes.name(routine)) && products)
-                products->on_device(routine, sizes, 0.90);
+                products->on_device(routine, sizes, targets.batches);
     }
+    run_gemm_errors(report);
     for (const auto &[name, kind] : {std::pair("pinned-16384", SHEAF_MEMORY_PINNED),
                                      std::pair("pageable-16384", SHEAF_MEMORY_PAGEABLE)})
         if (report.begin(name) && products)

@@ -20,27 +20,9 @@ __device__ void for_all(int64_t count, Body body) {
 }
 
 __device__ uint64_t word_of(uint64_t bits, Fill fill) {
-    const auto of_double = [](double value) {
-        return static_cast<uint64_t>(__double_as_longlong(value));
-    };
-    const auto of_half = [](uint64_t half) -> uint64_t {
-        return __float_as_uint(static_cast<float>(static_cast<int32_t>(half)) * 0x1p-31F);
-    };
-    const uint64_t mixed = bits ^ bits >> 32;
-    switch (fill) {
-    case Fill::whole_doubles:
-        return of_double(static_cast<double>(bits >> 40));
-    case Fill::float_signs:
-        return (mixed & 0x8000000080000000) | 0x3F8000003F800000;
-    case Fill::double_signs:
-        return of_double(mixed >> 63 != 0 ? -1 : 1);
-    case Fill::floats:
-        return of_half(mixed) | of_half(mixed >> 32) << 32;
-    case Fill::doubles:
-        return of_double(static_cast<double>(static_cast<int64_t>(mixed)) * 0x1p-63);
-    default:
-        return mixed;
-    }
+    return fill == Fill::whole_doubles
+               ? static_cast<uint64_t>(__double_as_longlong(static_cast<double>(bits >> 40)))
+               : bits ^ bits >> 32;
 }
 
 __global__ void fill_kernel(uint64_t *words, int64_t count, uint64_t seed, Fill fill) {

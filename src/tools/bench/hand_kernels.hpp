@@ -33,8 +33,8 @@ struct SortAndReduce {
 SortAndReduce cub_sum(const int32_t *indices, const double *values, int64_t count, int64_t bound,
                       double *targets);
 
-// Small whole numbers add up the same in any order. Signs are 1 or -1, and the rest lie between.
-enum class Fill : uint8_t { bytes, whole_doubles, float_signs, double_signs, floats, doubles };
+// Small whole numbers add up the same in any order.
+enum class Fill : uint8_t { bytes, whole_doubles };
 void fill_random(void *memory, int64_t bytes, uint64_t seed, Fill fill, cudaStream_t stream);
 
 // Both are aligned.

@@ -93,10 +93,14 @@ void Report::print_table() const {
         std::printf("%s: %s\n", key.c_str(), value.c_str());
     if (results_.empty())
         return;
-    std::printf("\n%-22s %-9s %9s %-5s %6s %6s %-6s %8s  %s\n", "workload", "operation", "sheaf",
-                "unit", "ratio", "target", "", "launches", "peers (the ratio is to the first)");
+    int width = 22;
+    for (const Result &result : results_)
+        width = std::max(width, static_cast<int>(result.workload.size()));
+    std::printf("\n%-*s %-9s %9s %-5s %6s %6s %-6s %8s  %s\n", width, "workload", "operation",
+                "sheaf", "unit", "ratio", "target", "", "launches",
+                "peers (the ratio is to the first)");
     for (const Result &result : results_) {
-        std::printf("%-22s %-9s %9.2f %-5s %6.3f ", result.workload.c_str(),
+        std::printf("%-*s %-9s %9.2f %-5s %6.3f ", width, result.workload.c_str(),
                     result.operation.c_str(), result.ours, result.unit.c_str(), result.ratio());
         if (result.target)
             std::printf("%6.2f %-6s", *result.target, result.met() ? "met" : "MISSED");

@@ -77,6 +77,7 @@ void note_gpu(Report &report);
 
 void run_gpu_suite(Report &report);
 void run_gemm_suite(Report &report);
+void run_gemm_errors(Report &report); // a part of that suite
 void run_grid_suite(Report &report);
 void run_host_suite(Report &report, bool driver_started);
 void run_exchange_suite(Report &report);

@@ -1,0 +1,109 @@
+#include "tools/bench/gemm_data.hpp"
+
+#include "backend/floats.hpp"
+
+namespace sheaf::bench {
+namespace {
+
+constexpr int blocks = 2048, threads = 256;
+
+// From -1 to 1.
+__device__ double uniform(int64_t index, uint64_t seed) {
+    uint64_t bits = static_cast<uint64_t>(index) + (seed << 40);
+    for (int round = 0; round < 3; ++round)
+        bits = (bits ^ bits >> 29) * 0x9E3779B97F4A7C15;
+    return static_cast<double>(static_cast<int64_t>(bits ^ bits >> 32)) * 0x1p-63;
+}
+
+__device__ double number(const FactorFill &factor, Data data, int64_t element, int part) {
+    const int64_t line = factor.is_b ? element / factor.depth : element % factor.lines;
+    const int64_t deep = factor.is_b ? element % factor.depth : element / factor.lines;
+    const int64_t half =
+        data == Data::cancelling && 2 * deep >= factor.depth ? factor.depth / 2 : 0;
+    const int64_t index = (line * factor.depth + deep - half) * factor.parts + part;
+    const uint64_t seed = factor.is_b ? 3 : 1;
+    const double value = uniform(index, seed);
+    switch (data) {
+    case Data::signs:
+        return value < 0 ? -1 : 1;
+    case Data::uniform:
+        return value;
+    case Data::positive:
+        return fabs(value);
+    case Data::cancelling:
+        return fabs(value) * (factor.is_b && half > 0 ? uniform(index, seed + 1) / 1024 - 1 : 1);
+    case Data::graded:
+        return copysign(exp2(10 * uniform(index, seed + 1)), value);
+    case Data::scaled:
+        return value * exp2(50 * uniform(line, seed + 1));
+    default:
+        return copysign(exp2(60 * uniform(index, seed + 1)), value);
+    }
+}
+
+// Returns the value as it was stored.
+__device__ double store(const FactorFill &factor, int64_t index, double value) {
+    const auto single = static_cast<float>(value);
+    switch (factor.real) {
+    case Real::float16:
+        return from_float16(static_cast<uint16_t *>(factor.memory)[index] = to_float16(single));
+    case Real::bfloat16:
+        return from_bfloat16(static_cast<uint16_t *>(factor.memory)[index] = to_bfloat16(single));
+    case Real::float32:
+        return static_cast<float *>(factor.memory)[index] = single;
+    default:
+        return static_cast<double *>(factor.memory)[index] = value;
+    }
+}
+
+__global__ void fill_kernel(FactorFill factor, Data data) {
+    for (int64_t element = blockIdx.x * threads + threadIdx.x;
+         element < factor.lines * factor.depth; element += int64_t{blocks} * threads) {
+        double squares = 0;
+        for (int part = 0; part < factor.parts; ++part) {
+            const int64_t index = element * factor.parts + part;
+            const double stored = store(factor, index, number(factor, data, element, part));
+            squares += stored * stored;
+            if (factor.exact != nullptr)
+                factor.exact[index] = stored;
+        }
+        if (factor.exact != nullptr)
+            factor.moduli[element] = sqrt(squares);
+    }
+}
+
+// Doubles that are not negative order as their bits do.
+__global__ void error_kernel(const float *found, const double *exact, const double *scales,
+                             int parts, int64_t count, unsigned long long *largest) {
+    double mine = 0;
+    for (int64_t element = blockIdx.x * threads + threadIdx.x; element < count;
+         element += int64_t{blocks} * threads) {
+        double squares = 0;
+        for (int64_t index = element * parts; index < (element + 1) * parts; ++index)
+            squares += (found[index] - exact[index]) * (found[index] - exact[index]);
+        mine = is_nan(squares) ? INFINITY : fmax(mine, sqrt(squares) / scales[element]);
+    }
+    atomicMax(largest, static_cast<unsigned long long>(bits_of(mine)));
+}
+
+} // namespace
+
+void fill_factor(const FactorFill &factor, Data data, cudaStream_t stream) {
+    fill_kernel<<<blocks, threads, 0, stream>>>(factor, data);
+    check_cuda(cudaGetLastError());
+}
+
+double largest_error(const float *found, const double *exact, const double *scales, int parts,
+                     int64_t count, cudaStream_t stream) {
+    const Buffer<unsigned long long> bits(1, SHEAF_MEMORY_DEVICE);
+    double largest = 0;
+    check_cuda(cudaMemsetAsync(bits.data(), 0, sizeof largest, stream));
+    error_kernel<<<blocks, threads, 0, stream>>>(found, exact, scales, parts, count, bits.data());
+    check_cuda(cudaGetLastError());
+    check_cuda(
+        cudaMemcpyAsync(&largest, bits.data(), sizeof largest, cudaMemcpyDeviceToHost, stream));
+    check_cuda(cudaStreamSynchronize(stream));
+    return largest;
+}
+
+} // namespace sheaf::bench
