@@ -402,6 +402,20 @@ sheaf_gemm make_gemm(int64_t m, int64_t n, int64_t k, Alpha &alpha, const T *a,
             0};
 }
 
+// The same for factors of SHEAF_FLOAT16 or SHEAF_BFLOAT16, whatever C++ type holds them.
+template <class Half, class Alpha, class Beta>
+    requires(sizeof(Half) == 2)
+sheaf_gemm make_gemm(sheaf_type input_type, int64_t m, int64_t n, int64_t k, Alpha &alpha,
+                     const Half *a, sheaf_strides a_strides, const Half *b, sheaf_strides b_strides,
+                     Beta &beta, float *c, sheaf_strides c_strides) {
+    sheaf_gemm gemm = make_gemm<float>(m, n, k, alpha, nullptr, a_strides, nullptr, b_strides, beta,
+                                       c, c_strides);
+    gemm.input_type = input_type;
+    gemm.a = a;
+    gemm.b = b;
+    return gemm;
+}
+
 inline void run(const sheaf_gemm &gemm, sheaf_queue queue = nullptr) {
     check(sheaf_gemm_run(&gemm, queue));
 }

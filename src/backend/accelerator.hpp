@@ -122,7 +122,7 @@ public:
 };
 
 // The device memory that a product may use beside its operands.
-struct Room {
+struct Allowance {
     int64_t bytes;
     // Without it the product borrows what it needs: `bytes` at most, or a plain one's partial sums.
     std::byte *data = nullptr;
@@ -131,7 +131,7 @@ struct Room {
 // The device can reach every operand.
 class Multiplier : public Interface {
 public:
-    virtual void run(const Product &product, Stream &stream, Room room) const = 0;
+    virtual void run(const Product &product, Stream &stream, Allowance allowed) const = 0;
 };
 
 struct Accelerator {

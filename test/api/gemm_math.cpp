@@ -43,6 +43,20 @@ TEST_P(GemmMath, WidensFactorsOfManyBlocks) {
         }
 }
 
+TEST_P(GemmMath, ReadsTheSameBitsByTheirType) {
+    const Held factor(std::vector<uint16_t>{0x3C00, 0x4000}, GetParam().src);
+    const Held c(std::vector<float>{0}, GetParam().dst);
+    const float one = 1, zero = 0;
+    for (const auto &[type, wanted] :
+         {std::pair(SHEAF_FLOAT16, 5.0F), std::pair(SHEAF_BFLOAT16, 4 + 0x1p-14F)}) {
+        run(make_gemm(type, 1, 1, 2, one, factor.data<uint16_t>(), {0, 1, 0},
+                      factor.data<uint16_t>(), {1, 0, 0}, zero, c.data<float>(), {}),
+            queue_);
+        finish();
+        EXPECT_EQ(c.read<float>()[0], wanted);
+    }
+}
+
 // The struct is on the heap, so that a sanitizer sees any read past its end.
 TEST(GemmStruct, IsTakenAtItsFirstSize) {
     constexpr size_t first_size = 176;
@@ -74,6 +88,17 @@ TEST_F(GpuGemmMath, IsRightInAnyWorkspace) {
         for (const int64_t workspace : {0, 12 << 20, 64 << 10}) {
             GemmCase gemm = large_gemm(random_, mode);
             gemm.workspace_bytes = workspace;
+            ASSERT_TRUE(multiplies(gemm, all_in(SHEAF_MEMORY_DEVICE, queue_), random_));
+        }
+}
+
+TEST_F(GpuGemmMath, SplitsSmallDeepProducts) {
+    for (const sheaf_type type : {SHEAF_FLOAT, SHEAF_COMPLEX_FLOAT})
+        for (const Numbers &sizes :
+             {Numbers{4500, 33, 1100}, Numbers{500, 490, 127}, Numbers{3, 9000, 1025}}) {
+            GemmCase gemm = random_gemm(random_, type, sizes[0], sizes[1], sizes[2], 1);
+            gemm.data = GemmCase::Data::whole;
+            gemm.math = SHEAF_MATH_SPLIT;
             ASSERT_TRUE(multiplies(gemm, all_in(SHEAF_MEMORY_DEVICE, queue_), random_));
         }
 }

@@ -80,7 +80,7 @@ TEST(GemmModel, CoversEveryElementAndDepthOnce) {
         const Chip chip{static_cast<int>(random.between(1, 200)), !random.one_in(4), up_to(30)};
         int64_t area = 0;
         std::vector<std::array<Range, 2>> blocks;
-        for (const Launch &launch : choose(product, chip)) {
+        for (const Launch &launch : with_edges(product, in_one_launch(product, chip), chip)) {
             const Tile &tile = launch.tile();
             ASSERT_NE(tile.portable(), chip.pipelined);
             ASSERT_LE(launch.partial_bytes(), chip.processors * (int64_t{512} << 10));

@@ -86,8 +86,8 @@ protected:
         bool was_split;
     };
 
-    // Plain FP32 is not sliced either, so that the fallback has its bits.
-    Outcome multiply(const Lines &lines, sheaf_math math) {
+    // Without the tensor cores it takes the kernel that a split of this mode would fall back on.
+    Outcome multiply(const Lines &lines, sheaf_math math, bool tensor_cores = true) {
         constexpr int64_t side = Lines::side;
         const Held a(lines.a, SHEAF_MEMORY_DEVICE), b(lines.b, SHEAF_MEMORY_DEVICE);
         const Held c(std::vector<float>(side * side, 1), SHEAF_MEMORY_DEVICE);
@@ -97,11 +97,12 @@ protected:
                       b.data<float>(), {1, lines.depth, 0}, zero, c.data<float>(), {1, side, 0});
         gemm.math = math;
         bool was_split = false;
-        if (math == SHEAF_MATH_PLAIN) {
+        if (!tensor_cores) {
             cuda::CudaStream stream(nullptr, 0, nullptr);
             const cuda::Scope scope = stream.enter();
             const Chip unsliced{chip_.processors, true, 0};
-            start(choose(product_of(gemm), unsliced), unsliced, stream);
+            const Launch plain = in_one_launch(product_of(gemm), unsliced);
+            start({&plain, 1}, unsliced, stream);
             stream.wait();
         } else {
             was_split = run_in_tile(product_of(gemm), 0, false);
@@ -153,6 +154,24 @@ TEST_F(GpuGemmKernelsOfWgmma, AreRightRoundEveryEdge) {
     }
 }
 
+// Too large for the fanned kernel, so that the plain kernels take the depth in parts.
+TEST_F(GpuGemmKernelsOfWgmma, FallBackOverAGreatDepth) {
+    constexpr int64_t side = 1700, k = 4200;
+    std::vector<float> ones(side * k, 1), wanted(side * side, k + 2 * 5);
+    const Held b(ones, SHEAF_MEMORY_DEVICE),
+        c(std::vector<float>(side * side, 5), SHEAF_MEMORY_DEVICE);
+    ones.back() = INFINITY;
+    for (size_t last_row = side - 1; last_row < wanted.size(); last_row += side)
+        wanted[last_row] = INFINITY;
+    const Held a(ones, SHEAF_MEMORY_DEVICE);
+    const float one = 1, two = 2;
+    sheaf_gemm gemm = make_gemm(side, side, k, one, a.data<float>(), {1, side, 0}, b.data<float>(),
+                                {1, k, 0}, two, c.data<float>(), {1, side, 0});
+    gemm.math = SHEAF_MATH_SPLIT;
+    EXPECT_FALSE(run_in_tile(product_of(gemm), 0, false));
+    EXPECT_TRUE(c.read<float>() == wanted);
+}
+
 TEST_F(GpuGemmKernelsOfWgmma, SplitAsAccuratelyAsPlainFp32) {
     const auto uniform = [&] { return any_float(random_, 0) - any_float(random_, 0); };
     for (const int64_t k : {64, 333, 4096, 262144 * share_of(4) / 4 + 64}) {
@@ -179,8 +198,9 @@ TEST_F(GpuGemmKernelsOfWgmma, SplitAsAccuratelyAsPlainFp32) {
                          std::to_string(&lines - all.data()));
             const Outcome split = multiply(lines, SHEAF_MATH_SPLIT);
             EXPECT_TRUE(split.was_split);
-            EXPECT_LE(largest_error(lines, split.c),
-                      2 * largest_error(lines, multiply(lines, SHEAF_MATH_PLAIN).c));
+            const double plain = largest_error(lines, multiply(lines, SHEAF_MATH_PLAIN, false).c);
+            EXPECT_LE(largest_error(lines, split.c), k < 4096 ? 2 * plain : plain);
+            EXPECT_LE(largest_error(lines, multiply(lines, SHEAF_MATH_SPLIT, false).c), plain);
         }
     }
 }
@@ -204,7 +224,7 @@ TEST_F(GpuGemmKernelsOfWgmma, LeaveWhatASplitCannotHoldToPlainFp32) {
     for (const Lines &lines : all) {
         SCOPED_TRACE("data " + std::to_string(&lines - all.data()));
         const Outcome split = multiply(lines, SHEAF_MATH_SPLIT),
-                      plain = multiply(lines, SHEAF_MATH_PLAIN);
+                      plain = multiply(lines, SHEAF_MATH_SPLIT, false);
         EXPECT_FALSE(split.was_split);
         EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(split.c)),
                                        std::as_bytes(std::span(plain.c))));
@@ -226,8 +246,8 @@ TEST(GemmSplit, LosesAtMostTheLastBitOfWhatItHolds) {
         const int64_t top = random.between(-126, 127);
         const float value = any_float(random, std::max<int64_t>(top - random.between(0, 45), -126));
         const int scale = wgmma::scale_exponent(wgmma::magnitude_bits(any_float(random, top)));
-        const float scaled = wgmma::times_power_of_two(value, scale);
-        ASSERT_EQ(wgmma::times_power_of_two(scaled, -scale), value);
+        const float scaled = wgmma::Scale::of(scale)(value);
+        ASSERT_EQ(wgmma::Scale::of(-scale)(scaled), value);
         ASSERT_LT(std::abs(scaled), 0x1p15F);
         const wgmma::Halves halves = wgmma::split(scaled);
         const double kept =

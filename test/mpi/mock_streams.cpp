@@ -245,7 +245,7 @@ public:
 
 class MockMultiplier final : public Multiplier {
 public:
-    void run(const Product &product, Stream &stream, Room /*room*/) const override {
+    void run(const Product &product, Stream &stream, Allowance /*allowed*/) const override {
         Product own = product;
         for (Matrix *matrix : {&own.a, &own.b, &own.c})
             matrix->data = behind(matrix->data);

@@ -9,6 +9,7 @@ libcore_la_SOURCES += $(simt_sources) \
 	src/backend/cuda/gemm/choose.hpp \
 	src/backend/cuda/gemm/dgemm.cu \
 	src/backend/cuda/gemm/epilogue.cuh \
+	src/backend/cuda/gemm/fanned.cuh \
 	src/backend/cuda/gemm/fma_math.cuh \
 	src/backend/cuda/gemm/gate.hpp \
 	src/backend/cuda/gemm/job.hpp \

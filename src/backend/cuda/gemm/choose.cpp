@@ -100,7 +100,7 @@ void for_each_tile(const Product &product, const Chip &chip, const Visit &visit)
             visit(index, tiles[index]);
 }
 
-Launch in_one_launch(const Product &product, const Chip &chip) {
+Launch fastest(const Product &product, const Chip &chip) {
     const Model model(product, chip);
     Cut best{.microseconds = std::numeric_limits<double>::infinity()};
     for_each_tile(product, chip, [&](size_t index, const Tile &) {
@@ -118,10 +118,28 @@ Launch in_one_launch(const Product &product, const Chip &chip) {
     return {product, best};
 }
 
+// A product that leaves most of the GPU idle, or is deep for its size, is usually sliced, which
+// also makes it more accurate. A split owes that accuracy even where slices do not pay for us.
+bool owes_short_sums(const Launch &launch, const Chip &chip) {
+    constexpr double small_side = 48, middle_side = 136, deep = 2.5; // sides for a multiprocessor
+    const Product &product = launch.product;
+    if (product.math != Math::split || !may_pipeline(product, chip) || launch.has_short_sums())
+        return false;
+    const auto k = static_cast<double>(product.k());
+    return static_cast<double>(product.m() * product.n() * product.batch()) <=
+           std::clamp(deep * k * k, chip.processors * small_side * small_side,
+                      chip.processors * middle_side * middle_side);
+}
+
 } // namespace
 
 int64_t Launch::slices() const {
     return cut.sliced_tiles > 0 ? divide_up(product.k(), cut.slice_depth) : 0;
+}
+
+bool Launch::has_short_sums() const {
+    constexpr int64_t many = 12;
+    return fanned() || (cut.sliced_tiles == tile_count(product, tile()) && slices() >= many);
 }
 
 int64_t Launch::partial_bytes() const {
@@ -142,11 +160,18 @@ Launch best_of(const Product &product, std::span<const Tile> tiles, const Chip &
     return {product, best, tiles};
 }
 
-std::vector<Launch> choose(const Product &product, const Chip &chip) {
-    std::vector<Launch> best{in_one_launch(product, chip)};
+Launch in_one_launch(const Product &product, const Chip &chip) {
+    const Launch launch = fastest(product, chip);
+    if (!owes_short_sums(launch, chip))
+        return launch;
+    return best_of(product, fanned_tiles_of(product.precision), {chip.processors, true, 0});
+}
+
+std::vector<Launch> with_edges(const Product &product, const Launch &whole, const Chip &chip) {
+    std::vector<Launch> best{whole};
     constexpr double doubt = 1.04; // more launches must win by more than the model errs
     double best_us = best[0].cut.microseconds / doubt;
-    if (best_us < 8 * launch_us)
+    if (best_us < 8 * launch_us || whole.fanned())
         return best;
 
     // A ragged edge may cost less as a product of its own, in smaller tiles.
@@ -160,9 +185,9 @@ std::vector<Launch> choose(const Product &product, const Chip &chip) {
         if (launches[0].cut.microseconds + launch_us >= best_us)
             return;
         if (rows < m)
-            launches.push_back(in_one_launch(part({rows, m - rows}, {0, columns}), chip));
+            launches.push_back(fastest(part({rows, m - rows}, {0, columns}), chip));
         if (columns < n)
-            launches.push_back(in_one_launch(part({0, m}, {columns, n - columns}), chip));
+            launches.push_back(fastest(part({0, m}, {columns, n - columns}), chip));
         double us = 0;
         for (const Launch &launch : launches)
             us += launch.cut.microseconds;

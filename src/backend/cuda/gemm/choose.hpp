@@ -27,6 +27,10 @@ struct Launch {
     std::span<const Tile> tiles = tiles_of(product.precision);
 
     [[nodiscard]] const Tile &tile() const { return tiles[cut.tile]; }
+    [[nodiscard]] bool fanned() const {
+        return tiles.data() == fanned_tiles_of(product.precision).data();
+    }
+    [[nodiscard]] bool has_short_sums() const; // fanned, or all in many slices
     [[nodiscard]] int64_t slices() const;
     [[nodiscard]] int64_t partial_bytes() const;
 };
@@ -36,7 +40,10 @@ int64_t tile_count(const Product &product, const Tile &tile);
 // One launch, in the best of these tiles.
 Launch best_of(const Product &product, std::span<const Tile> tiles, const Chip &chip);
 
-// One launch, or with ragged edges up to three. They depend on the sizes and the chip alone.
-std::vector<Launch> choose(const Product &product, const Chip &chip);
+// In the product's own precision. It depends on the sizes, the math mode and the chip alone.
+Launch in_one_launch(const Product &product, const Chip &chip);
+
+// That launch, or up to three if its ragged edges are better left to others.
+std::vector<Launch> with_edges(const Product &product, const Launch &whole, const Chip &chip);
 
 } // namespace sheaf::cuda::gemm

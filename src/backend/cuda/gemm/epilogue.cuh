@@ -128,6 +128,21 @@ SHEAF_DEVICE char *corner(const Target<Real> &target, const Unit &unit) {
            unit.matrix * target.batch_stride;
 }
 
+// One vector of C, which begins inside it, at this place in the unit's tile.
+template <int parts, class Real>
+SHEAF_DEVICE void update_vector(const Job<Real> &job, const Unit &unit, int row, int column,
+                                const Vector<Real> &sum) {
+    constexpr int width = Vector<Real>::reals / parts;
+    const auto rows = static_cast<int>(lesser<int64_t>(width, job.schedule.m - unit.row - row));
+    char *to = corner(job.c, unit) + row * job.c.row_stride + column * job.c.column_stride;
+    const Vector<Real> sums[]{sum};
+    if (job.c.vectors && rows == width)
+        update<parts>(job.c, sums, [&](int) { return Place<Real, parts, true>{to, 0, rows}; });
+    else
+        update<parts>(job.c, sums,
+                      [&](int) { return Place<Real, parts, false>{to, job.c.row_stride, rows}; });
+}
+
 // All blocks want their tiles' old values at about the same time, so those are asked for early.
 template <int rows, int columns, int element, int threads, class Real>
 SHEAF_DEVICE void prefetch_tile(const Job<Real> &job, const Unit &unit, int thread) {

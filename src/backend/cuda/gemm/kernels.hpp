@@ -15,7 +15,8 @@ struct Kernel {
 
 struct Kernels {
     std::span<const Kernel> of_tiles;
-    const void *reduce; // takes a Job, and the tile's rows and columns
+    const void *reduce;             // takes a Job, and the tile's rows and columns
+    std::span<const Kernel> fanned; // for S and C
 };
 
 // The portable kernel of S, for factors of 16 bits.

@@ -18,6 +18,12 @@ Kernels kernels_for(Precision precision) {
     return makers[static_cast<size_t>(precision)]();
 }
 
+void allow_shared_memory(const void *variant, const Kernel &of) {
+    check(
+        cudaFuncSetAttribute(variant, cudaFuncAttributeMaxDynamicSharedMemorySize, of.shared_bytes),
+        "cudaFuncSetAttribute");
+}
+
 // Loads every kernel that may be chosen, so that no later product waits for one.
 Chip prepare(Precision precision) {
     const OutsideCapture outside;
@@ -37,15 +43,16 @@ Chip prepare(Precision precision) {
         for (const void *variant : {kernel.plain, kernel.opposed}) {
             chip.pipelined &= most_threads(variant) >= kernel.threads;
             if (chip.pipelined)
-                check(cudaFuncSetAttribute(variant, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                           kernel.shared_bytes),
-                      "cudaFuncSetAttribute");
+                allow_shared_memory(variant, kernel);
         }
     if (precision == Precision::s)
         for (const Precision factors : {Precision::h, Precision::b})
             most_threads(widening_kernel(factors));
-    if (chip.pipelined && real_bytes(precision) == sizeof(float))
+    if (chip.pipelined && real_bytes(precision) == sizeof(float)) {
+        for (const Kernel &kernel : all.fanned)
+            allow_shared_memory(kernel.plain, kernel);
         wgmma::load_kernels();
+    }
     return chip;
 }
 
@@ -53,14 +60,15 @@ template <class Real>
 void start_one(const Launch &launch, const Chip &chip, Job<Real> job, cudaStream_t stream) {
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
-    const Kernel &kernel = kernels_for(product.precision).of_tiles[launch.cut.tile];
+    const Kernels all = kernels_for(product.precision);
+    const Kernel &kernel = (launch.fanned() ? all.fanned : all.of_tiles)[launch.cut.tile];
     std::array<void *, 1> arguments{&job};
     const uint32_t units = job.schedule.units;
     const auto resident = static_cast<uint32_t>(chip.processors * tile.blocks);
     check(cudaLaunchKernel(product.factors != product.precision ? widening_kernel(product.factors)
                            : product.a.conjugate != product.b.conjugate ? kernel.opposed
                                                                         : kernel.plain,
-                           tile.portable() ? units : std::min(units, resident),
+                           tile.portable() && !launch.fanned() ? units : std::min(units, resident),
                            static_cast<unsigned>(kernel.threads), arguments.data(),
                            static_cast<size_t>(kernel.shared_bytes), stream),
           "cudaLaunchKernel");
@@ -89,7 +97,7 @@ void add_slices(const Launch &launch, Job<Real> &job, cudaStream_t stream) {
 
 template void add_slices(const Launch &, Job<float> &, cudaStream_t);
 
-void log_launch(const Launch &launch, const char *kernel, int device) {
+void log_launch(const Launch &launch, const std::string &kernel, int device) {
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
     log_line(letter(product.factors), "gemm of ", product.m(), " x ", product.n(), " x ",
@@ -130,9 +138,10 @@ void start(std::span<const Launch> launches, const Chip &chip, CudaStream &strea
     for (const Launch &launch : launches) {
         if (settings().log)
             log_launch(launch,
-                       gate.findings != nullptr   ? "pipelined if the split does not hold"
-                       : launch.tile().portable() ? "portable"
-                                                  : "pipelined",
+                       concat(launch.fanned()            ? "fanned"
+                              : launch.tile().portable() ? "portable"
+                                                         : "pipelined",
+                              gate.findings != nullptr ? " if the split does not hold" : ""),
                        stream.device());
         if (real_bytes(launch.product.precision) == sizeof(float))
             start_one(launch, chip, job_of<float>(launch, partials, gate), stream.handle());

@@ -5,6 +5,8 @@
 #include "backend/cuda/gemm/job.hpp"
 #include "backend/cuda/runtime/stream.hpp"
 
+#include <string>
+
 namespace sheaf::cuda::gemm {
 
 // Of the current context.
@@ -19,6 +21,6 @@ void start(std::span<const Launch> launches, const Chip &chip, CudaStream &strea
 template <class Real>
 void add_slices(const Launch &launch, Job<Real> &job, cudaStream_t stream);
 
-void log_launch(const Launch &launch, const char *kernel, int device);
+void log_launch(const Launch &launch, const std::string &kernel, int device);
 
 } // namespace sheaf::cuda::gemm

@@ -16,24 +16,25 @@ void for_each_countable(const Product &product, const Visit &visit) {
     product.for_each_part(m, n, most, most / (down * divide_up(n, least_side)), visit);
 }
 
-void run_part(const Product &part, const gemm::Chip &chip, CudaStream &stream, Room room) {
-    const std::vector<gemm::Launch> plain = gemm::choose(part, chip);
-    if (const auto plan = gemm::wgmma::faster_plan(part, plain, chip, room.bytes))
-        gemm::wgmma::start(part, *plan, chip, stream, room.data);
+void run_part(const Product &part, const gemm::Chip &chip, CudaStream &stream, Allowance allowed) {
+    const gemm::Launch plain = gemm::in_one_launch(part, chip);
+    if (const auto plan =
+            gemm::wgmma::faster_plan(part, plain.cut.microseconds, chip, allowed.bytes))
+        gemm::wgmma::start(part, *plan, chip, stream, allowed.data);
     else
-        gemm::start(plain, chip, stream, room.data);
+        gemm::start(gemm::with_edges(part, plain, chip), chip, stream, allowed.data);
 }
 
 class CudaMultiplier final : public Multiplier {
 public:
-    void run(const Product &product, Stream &on, Room room) const override {
+    void run(const Product &product, Stream &on, Allowance allowed) const override {
         auto &stream = static_cast<CudaStream &>(on);
         const Scope scope = stream.enter();
         gemm::Chip chip = gemm::current_chip(product.precision);
-        if (room.data != nullptr)
-            chip.most_partial_bytes = room.bytes;
+        if (allowed.data != nullptr)
+            chip.most_partial_bytes = allowed.bytes;
         for_each_countable(product.c.row_major() ? product.transposed() : product,
-                           [&](const Product &part) { run_part(part, chip, stream, room); });
+                           [&](const Product &part) { run_part(part, chip, stream, allowed); });
     }
 };
 

@@ -51,6 +51,10 @@ public:
         window_.from += Shape::depth * factor.depth_stride;
     }
 
+    SHEAF_DEVICE void skip(const Factor &factor, int depth) {
+        window_.from += depth * factor.depth_stride;
+    }
+
     SHEAF_DEVICE void deliver(const Factor &factor, unsigned char *panel) const {
 #pragma unroll
         for (int i = 0; i < count; ++i) {

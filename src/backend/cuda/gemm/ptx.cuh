@@ -16,6 +16,13 @@ struct Vector {
     Real at[reals];
 };
 
+template <class Real>
+SHEAF_DEVICE void add_to(Vector<Real> &sum, const Vector<Real> &term) {
+#pragma unroll
+    for (int at = 0; at < Vector<Real>::reals; ++at)
+        sum.at[at] += term.at[at];
+}
+
 // Calls body.template operator()<i>() for i in [first, last). For long bodies "#pragma unroll" acts
 // so late in nvcc that the arrays they index stay in local memory.
 template <int first, int last, class Body>

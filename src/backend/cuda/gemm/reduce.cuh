@@ -19,8 +19,8 @@ __global__ void __launch_bounds__(reduce_threads)
     const Unit unit = schedule.unit(schedule.whole_tiles + blockIdx.y, tile_rows, tile_columns);
     const auto first = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x) * width;
     const int row = first % tile_rows, column = first / tile_rows;
-    const auto rows = static_cast<int>(lesser<int64_t>(width, schedule.m - unit.row - row));
-    const bool inside = rows > 0 && column < tile_columns && unit.column + column < schedule.n;
+    const bool inside =
+        unit.row + row < schedule.m && column < tile_columns && unit.column + column < schedule.n;
 
     Vector<Real> sum{};
     if (inside) {
@@ -39,9 +39,7 @@ __global__ void __launch_bounds__(reduce_threads)
             }
 #pragma unroll
             for (const Vector<Real> &term : terms)
-#pragma unroll
-                for (int at = 0; at < reals; ++at)
-                    sum.at[at] += term.at[at];
+                add_to(sum, term);
         }
     }
 #pragma unroll
@@ -55,13 +53,7 @@ __global__ void __launch_bounds__(reduce_threads)
         for (int at = 0; at < reals; ++at)
             sum.at[at] += shares[at][other * blockDim.x + threadIdx.x];
 
-    char *to = corner(job.c, unit) + row * job.c.row_stride + column * job.c.column_stride;
-    const Vector<Real> sums[]{sum};
-    if (job.c.vectors && rows == width)
-        update<parts>(job.c, sums, [&](int) { return Place<Real, parts, true>{to, 0, rows}; });
-    else
-        update<parts>(job.c, sums,
-                      [&](int) { return Place<Real, parts, false>{to, job.c.row_stride, rows}; });
+    update_vector<parts>(job, unit, row, column, sum);
 }
 
 } // namespace sheaf::cuda::gemm

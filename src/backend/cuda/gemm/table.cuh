@@ -1,6 +1,7 @@
 // Makes the kernels of a precision from its tiles.
 #pragma once
 
+#include "backend/cuda/gemm/fanned.cuh"
 #include "backend/cuda/gemm/fma_math.cuh"
 #include "backend/cuda/gemm/kernels.hpp"
 #include "backend/cuda/gemm/pipeline.cuh"
@@ -13,9 +14,10 @@
 namespace sheaf::cuda::gemm {
 
 // A tile as the constants that device code may name.
-template <Precision precision, size_t index>
+template <Precision precision, size_t index, bool is_fanned = false>
 class ShapeOf {
-    static constexpr Tile tile = tiles_of(precision)[index];
+    static constexpr Tile tile =
+        (is_fanned ? fanned_tiles_of(precision) : tiles_of(precision))[index];
 
 public:
     using Real = std::conditional_t<real_bytes(precision) == sizeof(float), float, double>;
@@ -27,13 +29,17 @@ public:
     static constexpr int turn = tile.turn;
     static constexpr int consumers = rows / warp_rows * (columns / warp_columns);
     static constexpr int threads = (consumers + producers) * warp_threads;
+    static constexpr bool fans_out = is_fanned;
     static constexpr bool tensor_cores = sizeof(Real) == sizeof(double) && !tile.portable();
 };
 
 template <class Shape>
 Kernel kernel_of() {
     const auto handle = [](auto *kernel) { return reinterpret_cast<const void *>(kernel); };
-    if constexpr (Shape::stages == 0) {
+    if constexpr (Shape::fans_out) {
+        const void *only = handle(&fanned<Shape>);
+        return {only, only, fan_warps * warp_threads, fan_warps * Slot<Shape>::bytes};
+    } else if constexpr (Shape::stages == 0) {
         return {handle(&portable<Shape>), handle(&portable<Shape>), Shape::threads, 0};
     } else if constexpr (Shape::tensor_cores) {
         using Math =
@@ -47,17 +53,21 @@ Kernel kernel_of() {
     }
 }
 
-template <Precision precision, size_t... indices>
-auto kernels_of(std::index_sequence<indices...> /*all*/) {
-    return std::array{kernel_of<ShapeOf<precision, indices>>()...};
+template <Precision precision, bool is_fanned, size_t... indices>
+std::span<const Kernel> kernels_of(std::index_sequence<indices...> /*all*/) {
+    static const std::array<Kernel, sizeof...(indices)> all{
+        kernel_of<ShapeOf<precision, indices, is_fanned>>()...};
+    return all;
 }
 
 template <Precision precision>
 Kernels kernels() {
     using Shape = ShapeOf<precision, 0>;
-    static const auto all =
-        kernels_of<precision>(std::make_index_sequence<tiles_of(precision).size()>{});
-    return {all, reinterpret_cast<const void *>(&reduce<typename Shape::Real, Shape::parts>)};
+    constexpr size_t fans =
+        real_bytes(precision) == sizeof(float) ? fanned_tiles_of(precision).size() : 0;
+    return {kernels_of<precision, false>(std::make_index_sequence<tiles_of(precision).size()>{}),
+            reinterpret_cast<const void *>(&reduce<typename Shape::Real, Shape::parts>),
+            kernels_of<precision, true>(std::make_index_sequence<fans>{})};
 }
 
 } // namespace sheaf::cuda::gemm

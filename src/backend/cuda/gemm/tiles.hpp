@@ -57,7 +57,19 @@ constexpr std::array z_tiles{
     Tile{ 64,  64, 16,  32, 16, 5, 4, 1, 16, 0.85F, 0.85F, 10},
     Tile{ 32,  32, 16,  16, 16, 5, 4, 2, 16, 0.70F, 0.58F, 10},
     Tile{ 64,   8, 16,  16,  8, 4, 4, 2, 16, 0.50F, 0.43F, 12}};
+
+// The fanned kernel's: two for S, and one for C. So many warps share the depth of each.
+constexpr int fan_warps = 16;
+inline constexpr std::array fanned_tiles{
+    Tile{ 32,  32,  8,  32, 32, 0, 0, 1,  8, 0.39F, 0.39F, 110},
+    Tile{ 32,  16,  8,  32, 16, 0, 0, 1,  8, 0.28F, 0.28F, 130},
+    Tile{ 32,  16,  8,  32, 16, 0, 0, 1,  8, 0.49F, 0.49F,  70}};
 // clang-format on
+
+constexpr std::span<const Tile> fanned_tiles_of(Precision precision) {
+    return is_complex(precision) ? std::span<const Tile>(fanned_tiles).last(1)
+                                 : std::span<const Tile>(fanned_tiles).first(2);
+}
 
 constexpr std::span<const Tile> tiles_of(Precision precision) {
     return std::array<std::span<const Tile>, 4>{s_tiles, d_tiles, c_tiles,

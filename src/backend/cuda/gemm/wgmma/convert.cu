@@ -69,7 +69,7 @@ SHEAF_DEVICE uint32_t scale_and_judge(float (&values)[share], uint32_t largest, 
 #pragma unroll
     for (int i = 0; i < share; ++i) {
         const uint32_t magnitude = magnitude_bits(values[i]);
-        values[i] = times_power_of_two(values[i], scale_exponent(largest));
+        values[i] = Scale::of(scale_exponent(largest))(values[i]);
         flags |= is_zero_or_normal(magnitude) ? 0 : Findings::abnormal;
         flags |= magnitude != 0 && fabsf(values[i]) < least_held ? Findings::lossy : 0;
         light += i < valid && fabsf(values[i]) < least_weighty ? 1 : 0;

@@ -8,8 +8,6 @@
 
 namespace sheaf::cuda::gemm::wgmma {
 
-constexpr int warp_columns = 16;
-
 // Undoes the scales of a split. `column` is the warp's first in the unit.
 template <int count>
 SHEAF_DEVICE void unscale(float (&sums)[count], const MainJob &job, const Unit &unit, int column,
@@ -19,19 +17,18 @@ SHEAF_DEVICE void unscale(float (&sums)[count], const MainJob &job, const Unit &
     };
     const uint32_t *of_rows = lines(job.a.maxima) + unit.row;
     const uint32_t *of_columns = lines(job.b.maxima) + unit.column + column + lane / 4;
-    const int column_scales[]{scale_exponent(of_columns[0]), scale_exponent(of_columns[8])};
+    const auto undoing = [](uint32_t largest) { return Scale::of(-scale_exponent(largest)); };
+    const Scale column_scales[]{undoing(of_columns[0]), undoing(of_columns[8])};
 #pragma unroll
     for (int i = 0; i < count; ++i) {
         const int row = (i / 4 * 8 + lane % 4 * 2 + i % 2) >> job.complex_shift;
-        sums[i] =
-            times_power_of_two(sums[i], -scale_exponent(of_rows[row]) - column_scales[i / 2 % 2]);
+        sums[i] = (undoing(of_rows[row]) * column_scales[i / 2 % 2])(sums[i]);
     }
 }
 
 class Table {
 public:
     static constexpr int rows = 64; // of reals
-    static constexpr int bytes = rows * warp_columns * sizeof(float);
 
     SHEAF_DEVICE Table(float *memory, int lane) : memory_(memory), lane_(lane) {}
 

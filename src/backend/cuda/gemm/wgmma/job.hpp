@@ -54,7 +54,8 @@ enum class Pass : uint8_t { measure, split, copy };
 // It takes a ConversionJob.
 const void *conversion_kernel(Pass pass);
 
-constexpr int main_threads = 384, main_shared_bytes = 225 << 10;
+constexpr int main_threads = 384;
+constexpr int main_shared_bytes = stage_and_warp_bytes + 1024; // and the barriers
 
 // It takes a MainJob. Without Hopper's instructions it is empty, and allows one thread.
 const void *main_kernel(Format format, size_t tile);

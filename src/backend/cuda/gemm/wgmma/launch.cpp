@@ -3,6 +3,7 @@
 #include "backend/cuda/gemm/jobs.hpp"
 #include "backend/cuda/gemm/launch.hpp"
 #include "backend/cuda/gemm/wgmma/factors.hpp"
+#include "support/checked.hpp"
 #include "support/settings.hpp"
 
 #include <bit>
@@ -26,6 +27,22 @@ void start_main_loop(MainJob &job, const Launch &launch, Format format, const Ch
     std::array<void *, 1> arguments{&job};
     check(cudaLaunchKernelExC(&config, main_kernel(format, launch.cut.tile), arguments.data()),
           "cudaLaunchKernelExC");
+}
+
+// One chain of sums over a great depth would be less accurate than the split that it stands in for.
+void start_fallback(const Product &block, const Chip &chip, CudaStream &stream, std::byte *partials,
+                    const Gate &gate) {
+    constexpr int64_t longest_chain = 2048;
+    const Launch whole = in_one_launch(block, chip);
+    if (whole.has_short_sums() || block.k() <= longest_chain)
+        return gemm::start({&whole, 1}, chip, stream, partials, gate);
+    const Chip unsliced{chip.processors, true, 0};
+    const int64_t depth = divide_up(block.k(), divide_up(block.k(), longest_chain));
+    block.for_each_part(block.m(), block.n(), divide_up(depth, box_lines) * box_lines,
+                        block.batch(), [&](const Product &part) {
+                            const Launch launch = in_one_launch(part, unsliced);
+                            gemm::start({&launch, 1}, chip, stream, partials, gate);
+                        });
 }
 
 } // namespace
@@ -61,7 +78,7 @@ void start_block(const Launch &launch, const Plan &plan, const Chip &chip, CudaS
     add_slices(launch, job.common, stream.handle());
     if (plan.format == Format::split) {
         gate.for_split = false;
-        gemm::start(choose(block, chip), chip, stream, partials, gate);
+        start_fallback(block, chip, stream, partials, gate);
     }
 }
 

@@ -23,8 +23,6 @@ public:
 template <class Shape>
 __global__ void __launch_bounds__(1) main_loop(const __grid_constant__ MainJob) {}
 #else
-constexpr int consumer_warps = block_columns / warp_columns;
-
 // Calls visit(unit) for the units of this block's cluster.
 template <class Shape, class Visit>
 SHEAF_DEVICE void for_each_unit(const MainJob &job, const Visit &visit) {
@@ -71,13 +69,13 @@ SHEAF_DEVICE void produce(const MainJob &job, StageRing<Shape> ring, int rank, i
 }
 
 template <class Shape>
-SHEAF_DEVICE void consume(const MainJob &job, Reader<Shape> reader, const Table &table, int column,
+SHEAF_DEVICE void consume(const MainJob &job, Reader<Shape> reader, float *warp_memory, int column,
                           int lane) {
     float sums[Shape::sums] = {};
     for_each_unit<Shape>(job, [&](const Unit &unit) SHEAF_INLINED {
         const int stages = ((unit.depth << job.complex_shift) + Shape::depth - 1) / Shape::depth;
         if constexpr (Shape::format == Format::split) {
-            sum_split(sums, reader, stages);
+            sum_split(sums, reader, stages, warp_memory, lane);
             unscale(sums, job, unit, column, lane);
         } else if constexpr (Shape::format == Format::tf32) {
             sum_directly<true, true>(sums, reader, stages);
@@ -87,7 +85,7 @@ SHEAF_DEVICE void consume(const MainJob &job, Reader<Shape> reader, const Table 
                     sum_directly<ways % 2 == 1, ways / 2 == 1>(sums, reader, stages);
                 });
         }
-        write_sums<Shape>(sums, table, job, unit, column);
+        write_sums<Shape>(sums, {warp_memory, lane}, job, unit, column);
     });
 }
 
@@ -95,7 +93,7 @@ template <class Shape>
 __global__ void __launch_bounds__(main_threads, 1) main_loop(const __grid_constant__ MainJob job) {
     // The swizzle repeats every eight rows, and goes by the address.
     alignas(8 * line_bytes) extern __shared__ unsigned char stages_and_tables[];
-    constexpr int tables = main_shared_bytes - consumer_warps * Table::bytes;
+    constexpr int tables = main_shared_bytes - consumer_warps * warp_bytes(Shape::format);
     static_assert(StageRing<Shape>::bytes <= tables);
     if (job.common.gate.closed())
         return;
@@ -114,9 +112,10 @@ __global__ void __launch_bounds__(main_threads, 1) main_loop(const __grid_consta
             produce<Shape>(job, ring, rank, lane);
     } else {
         take_registers<232>();
-        auto *table = reinterpret_cast<float *>(stages_and_tables + tables + warp * Table::bytes);
-        consume<Shape>(job, {ring, warp, lane}, {table, lane},
-                       rank * block_columns + warp * warp_columns, lane);
+        auto *table = reinterpret_cast<float *>(stages_and_tables + tables +
+                                                warp * warp_bytes(Shape::format));
+        consume<Shape>(job, {ring, warp, lane}, table, rank * block_columns + warp * warp_columns,
+                       lane);
     }
     sync_cluster(); // no block leaves while another may arrive at its barriers
 }

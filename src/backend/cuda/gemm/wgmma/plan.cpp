@@ -11,7 +11,7 @@ namespace {
 
 // An H100's figures: the bytes that a copy reads and writes in a microsecond, and what one more
 // launch costs.
-constexpr double copied_bytes = 2.5e6, pass_us = 3;
+constexpr double copied_bytes = 2.75e6, pass_us = 4.5;
 
 // Coordinates of bulk copies have 32 bits, also for the reals of complex numbers.
 constexpr int64_t longest_block = int64_t{1} << 28;
@@ -78,33 +78,36 @@ public:
         return true;
     }
 
-    Plan finish(const Chip &chip) {
-        const Product block = first_block(plan_.matrices);
-        const Launch launch = best_of(block, tiles_of(plan_.format, block.precision), chip);
-        int64_t partial_bytes = launch.partial_bytes();
+    // A split also clears, measures, and launches the plain kernels.
+    [[nodiscard]] double copies_us() const {
         const bool split = plan_.format == Format::split;
-        if (split)
-            for (const Launch &plain : choose(block, chip))
-                partial_bytes = std::max(partial_bytes, plain.partial_bytes());
-        plan_.bytes = plan_.partials_at + partial_bytes;
-
-        // A split also clears, measures, and launches the plain kernels.
         const int passes =
             split ? 4
                   : int{plan_.a.copy != Route::Copy::none} + int{plan_.b.copy != Route::Copy::none};
-        const double block_us =
-            launch.cut.microseconds + passes * pass_us +
-            static_cast<double>(plan_.partials_at) * (split ? 3 : 2) / copied_bytes;
-        const auto parts = [](int64_t all, int64_t each) {
-            return static_cast<double>(divide_up(all, each));
-        };
-        plan_.microseconds = block_us * parts(product_.m(), plan_.rows) *
-                             parts(product_.n(), plan_.columns) * parts(product_.k(), plan_.depth) *
-                             parts(product_.batch(), plan_.matrices);
+        return blocks() * (passes * pass_us +
+                           static_cast<double>(plan_.partials_at) * (split ? 3 : 2) / copied_bytes);
+    }
+
+    Plan finish(const Chip &chip) {
+        const Product block = first_block(plan_.matrices);
+        const Launch launch = best_of(block, tiles_of(plan_.format, block.precision), chip);
+        plan_.bytes = plan_.partials_at + std::max(launch.partial_bytes(),
+                                                   plan_.format == Format::split
+                                                       ? in_one_launch(block, chip).partial_bytes()
+                                                       : 0);
+        plan_.microseconds = copies_us() + blocks() * launch.cut.microseconds;
         return plan_;
     }
 
 private:
+    [[nodiscard]] double blocks() const {
+        const auto parts = [](int64_t all, int64_t each) {
+            return static_cast<double>(divide_up(all, each));
+        };
+        return parts(product_.m(), plan_.rows) * parts(product_.n(), plan_.columns) *
+               parts(product_.k(), plan_.depth) * parts(product_.batch(), plan_.matrices);
+    }
+
     [[nodiscard]] Product first_block(int64_t matrices) const {
         return product_.part({0, plan_.rows}, {0, plan_.columns}, {0, plan_.depth}, {0, matrices});
     }
@@ -162,29 +165,25 @@ std::optional<Format> format_for(const Product &product) {
     return std::nullopt;
 }
 
-std::optional<Plan> plan_for(const Product &product, Format format, Chip chip, int64_t most_bytes) {
+std::optional<Plan> plan_for(const Product &product, Format format, Chip chip, int64_t most_bytes,
+                             double most_us) {
     most_bytes = std::min(most_bytes, kept_workspace_bytes);
     chip.most_partial_bytes = most_bytes / 12;
     Planner planner(product, format);
-    if (!planner.fit_copies(most_bytes - chip.most_partial_bytes))
+    if (!planner.fit_copies(most_bytes - chip.most_partial_bytes) || planner.copies_us() > most_us)
         return std::nullopt;
-    return planner.finish(chip);
+    const Plan plan = planner.finish(chip);
+    return plan.microseconds <= most_us ? std::optional(plan) : std::nullopt;
 }
 
-std::optional<Plan> faster_plan(const Product &product, std::span<const Launch> plain,
-                                const Chip &chip, int64_t most_bytes) {
+std::optional<Plan> faster_plan(const Product &product, double plain_us, const Chip &chip,
+                                int64_t most_bytes) {
     const std::optional<Format> format = format_for(product);
     if (!format || !chip.pipelined)
         return std::nullopt;
-    double plain_us = 0;
-    for (const Launch &launch : plain)
-        plain_us += launch.cut.microseconds;
-    // The plain kernels' model is the better tried, and they need no workspace.
-    constexpr double doubt = 1.1;
-    if (format == Format::split && plain_us < 8 * pass_us)
-        return std::nullopt;
-    const std::optional<Plan> plan = plan_for(product, *format, chip, most_bytes);
-    return plan && plan->microseconds * doubt < plain_us ? plan : std::nullopt;
+    // Floats leave the plain kernels only for more than the model errs.
+    const double doubt = product.factors == product.precision ? 1.05 : 1;
+    return plan_for(product, *format, chip, most_bytes, plain_us / doubt);
 }
 
 Matrix copy_of(const Matrix &lines, bool is_a, const Route &route, Precision factors,

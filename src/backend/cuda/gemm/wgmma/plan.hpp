@@ -5,6 +5,7 @@
 #include "backend/cuda/gemm/choose.hpp"
 #include "backend/cuda/gemm/wgmma/tiles.hpp"
 
+#include <cmath>
 #include <optional>
 
 namespace sheaf::cuda::gemm::wgmma {
@@ -30,12 +31,13 @@ struct Plan {
 // What the input type or the math mode allows. C is not row-major.
 std::optional<Format> format_for(const Product &product);
 
-// None if the smallest block needs more than `most_bytes`.
-std::optional<Plan> plan_for(const Product &product, Format format, Chip chip, int64_t most_bytes);
+// None if the smallest block needs more than `most_bytes`, or if it would take over `most_us`.
+std::optional<Plan> plan_for(const Product &product, Format format, Chip chip, int64_t most_bytes,
+                             double most_us = HUGE_VAL);
 
-// Only if that is allowed, and faster than the `plain` launches.
-std::optional<Plan> faster_plan(const Product &product, std::span<const Launch> plain,
-                                const Chip &chip, int64_t most_bytes);
+// Only if that is allowed, and faster than the plain kernels.
+std::optional<Plan> faster_plan(const Product &product, double plain_us, const Chip &chip,
+                                int64_t most_bytes);
 
 // The copy at `data` of a block's rows of A, or columns of B, in reals. A shared matrix is copied
 // once.

@@ -32,15 +32,22 @@ SHEAF_SHARED int scale_exponent(uint32_t largest) {
     return 14 + int{float_bias} - static_cast<int>(largest >> float_fraction_bits);
 }
 
-// In two steps, since 2^exponent need not be a float. It is at most 2^254.
-SHEAF_SHARED float times_power_of_two(float value, int exponent) {
-    exponent = exponent < -252 ? -252 : exponent;
-    const int first = exponent >> 1;
-    const auto power = [](int of) {
-        return real_from(static_cast<uint32_t>(of + int{float_bias}) << float_fraction_bits);
-    };
-    return value * power(first) * power(exponent - first);
-}
+// As two factors, since it need not be a float. The product of two scales' factors is still exact.
+struct Scale {
+    float first, second;
+
+    SHEAF_SHARED static Scale of(int exponent) {
+        const auto power = [](int half) {
+            return real_from(static_cast<uint32_t>(half + int{float_bias}) << float_fraction_bits);
+        };
+        return {power(exponent >> 1), power(exponent - (exponent >> 1))};
+    }
+
+    SHEAF_SHARED Scale operator*(const Scale &other) const {
+        return {first * other.first, second * other.second};
+    }
+    SHEAF_SHARED float operator()(float value) const { return value * first * second; }
+};
 
 struct Halves {
     uint16_t high, low;

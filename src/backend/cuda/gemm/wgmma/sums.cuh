@@ -61,25 +61,27 @@ SHEAF_DEVICE void sum_directly(float (&sums)[Shape::sums], Reader<Shape> &reader
 }
 
 // The tensor cores truncate as they add. So the products of high parts leave them after each stage,
-// and are added with rounding while the corrections run. Those weigh 2^-11, and may stay longer.
+// and are added with rounding while the corrections run. After a span of stages, both join the
+// totals in shared memory, which keeps every chain of sums short.
 template <class Shape>
-SHEAF_DEVICE void sum_split(float (&sums)[Shape::sums], Reader<Shape> &reader, int stages) {
-    constexpr int most_stages_in_corrections = 64, low = steps / 2;
-    float highs[Shape::sums], corrections[Shape::sums];
+SHEAF_DEVICE void sum_split(float (&sums)[Shape::sums], Reader<Shape> &reader, int stages,
+                            float *warp_memory, int lane) {
+    constexpr int span = 16, low = steps / 2, reals = Vector<float>::reals;
+    float highs[Shape::sums] = {}, corrections[Shape::sums] = {};
     const auto multiply = [&](float (&into)[Shape::sums], int a_step, int b_step, bool adds)
                               SHEAF_INLINED {
                                   multiply_async<Format::split, true, true>(
                                       into, reader.a(), a_step, reader.b(), b_step, adds);
                               };
-#pragma unroll
-    for (int i = 0; i < Shape::sums; ++i)
-        sums[i] = highs[i] = corrections[i] = 0;
+    __syncwarp(); // the last unit has left that memory
 #pragma unroll 1
-    for (; stages > 0; stages -= most_stages_in_corrections) {
-        const int now = min(stages, most_stages_in_corrections);
+    for (int left = stages; left > 0; left -= span) {
+#pragma unroll
+        for (float &sum : sums)
+            sum = 0;
         pin(corrections);
 #pragma unroll 1
-        for (int stage = 0; stage < now; ++stage) {
+        for (int stage = 0; stage < min(left, span); ++stage) {
             reader.await();
             pin(highs);
             open_group();
@@ -104,8 +106,18 @@ SHEAF_DEVICE void sum_split(float (&sums)[Shape::sums], Reader<Shape> &reader, i
         pin(corrections);
         reader.release_last(true);
 #pragma unroll
-        for (int i = 0; i < Shape::sums; ++i)
-            sums[i] = fma(corrections[i], 1 / low_scale, sums[i]);
+        for (int i = 0; i < Shape::sums; i += reals) {
+            float *place = warp_memory + i * warp_threads + lane * reals;
+            Vector<float> total{};
+            if (left < stages)
+                load_shared(total, static_cast<uint32_t>(__cvta_generic_to_shared(place)));
+#pragma unroll
+            for (int at = 0; at < reals; ++at)
+                sums[i + at] = total.at[at] +=
+                    fma(corrections[i + at], 1 / low_scale, sums[i + at]);
+            if (left > span)
+                store_shared(place, total);
+        }
     }
 }
 

@@ -19,17 +19,26 @@ SHEAF_SHARED constexpr int number_bytes(Format format) {
     return format == Format::float16 || format == Format::bfloat16 ? 2 : 4;
 }
 
+constexpr int warp_columns = 16, consumer_warps = block_columns / warp_columns;
+
+// The shared memory that is a consumer warp's own: 64 rows of its columns on their way to C, or all
+// 128 rows of a split's totals.
+SHEAF_SHARED constexpr int warp_bytes(Format format) {
+    return (format == Format::split ? 128 : 64) * warp_columns * int{sizeof(float)};
+}
+constexpr int stage_and_warp_bytes = 224 << 10;
+
 // A complex product runs as a real one of twice the rows and twice the depth. The blocks of a
 // cluster take different columns, and share their copies of A. The speeds are an H100's.
 constexpr std::array<Tile, 2> make_tiles(Format format, int parts) {
     const int depth = line_bytes / number_bytes(format) / parts;
     const auto tile = [&](int real_rows, int cluster, float speed, float overhead) {
-        constexpr int ring_bytes = 192 << 10;
+        const int ring_bytes = stage_and_warp_bytes - consumer_warps * warp_bytes(format);
         return Tile{real_rows / parts,
                     cluster * block_columns,
                     depth,
                     real_rows / parts,
-                    box_lines / 4,
+                    warp_columns,
                     ring_bytes / ((real_rows + block_columns) * line_bytes),
                     4,
                     1,
@@ -40,10 +49,10 @@ constexpr std::array<Tile, 2> make_tiles(Format format, int parts) {
                     cluster};
     };
     if (format == Format::split)
-        return {tile(128, 2, 3.1F, 110), tile(128, 1, 2.9F, 100)};
+        return {tile(128, 2, 3.6F, 190), tile(128, 1, 3.45F, 170)};
     if (format == Format::tf32)
-        return {tile(256, 2, 5.6F, 160), tile(128, 1, 4.2F, 120)};
-    return {tile(256, 2, 11.2F, 320), tile(128, 1, 8.4F, 240)};
+        return {tile(256, 2, 5.8F, 140), tile(128, 1, 4.3F, 80)};
+    return {tile(256, 2, 11.6F, 280), tile(128, 1, 8.6F, 140)};
 }
 
 constexpr std::array real_tiles{make_tiles(Format::float16, 1), make_tiles(Format::bfloat16, 1),
