@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([sheaf], [0.2.0])
+AC_INIT([sheaf], [0.3.0])
 AC_CONFIG_SRCDIR([include/sheaf.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])

@@ -9,7 +9,7 @@ extern "C" {
 #endif
 
 #define SHEAF_VERSION_MAJOR 0
-#define SHEAF_VERSION_MINOR 2
+#define SHEAF_VERSION_MINOR 3
 #define SHEAF_VERSION_PATCH 0
 
 /* Of the library that is loaded, which may be newer than the header. */

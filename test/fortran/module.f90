@@ -11,6 +11,7 @@ program module_test
     call types_and_moves()
     call plans_and_queues()
     call products()
+    call halves()
     call errors()
     print '(a, i0)', '1..', tests
 
@@ -118,6 +119,16 @@ contains
             b=c_loc(a), b_strides=sheaf_strides(2, 1), conjugate_b=1, c=c_loc(c), &
             c_strides=sheaf_strides(2, 1)), SHEAF_QUEUE_NULL))
         call expect('the general GEMM writes a row-major C', all(abs(transpose(c) - single) < 0.5))
+    end subroutine
+
+    subroutine halves()
+        integer(c_int16_t), target :: factor(2) = [int(z'3C00', c_int16_t), int(z'4000', c_int16_t)]
+        real(c_float), target :: one = 1, total = 1
+        call check(sheaf_gemm_run(sheaf_gemm(type=SHEAF_FLOAT, input_type=SHEAF_FLOAT16, &
+            math=SHEAF_MATH_PLAIN, m=1, n=1, k=2, alpha=c_loc(one), beta=c_loc(one), &
+            a=c_loc(factor), a_strides=sheaf_strides(0, 1), b=c_loc(factor), &
+            b_strides=sheaf_strides(1, 0), c=c_loc(total)), SHEAF_QUEUE_NULL))
+        call expect('the general GEMM takes halves', nint(total) == 6)
     end subroutine
 
     subroutine errors()
