@@ -43,6 +43,7 @@ libcore_la_SOURCES = \
 	src/backend/product.hpp \
 	src/backend/registry.cpp \
 	src/backend/transfer.hpp \
+	src/backend/workspace.hpp \
 	src/engine/execute.cpp \
 	src/engine/execute.hpp \
 	src/engine/indices.cpp \

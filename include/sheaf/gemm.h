@@ -50,7 +50,8 @@ typedef struct sheaf_strides {
  *
  * A split keeps each float as two halves, and errs about as much as plain FP32, in other bits.
  * Inputs that it cannot hold are found on the GPU and multiplied plainly: infinities, NaN,
- * subnormals, sums that might overflow, and a vast range within a row of A or a column of B. */
+ * subnormals, sums that might overflow, a vast range within a row of A or a column of B, and so
+ * many zeros that a sum may have under 64 terms. */
 typedef enum sheaf_math {
     SHEAF_MATH_DEFAULT = 0, /* SHEAF_GEMM_MATH, which is plain unless set */
     SHEAF_MATH_PLAIN = 1,   /* FP32 */

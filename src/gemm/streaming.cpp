@@ -1,5 +1,6 @@
 #include "gemm/streaming.hpp"
 
+#include "backend/workspace.hpp"
 #include "engine/queue.hpp"
 #include "gemm/courier.hpp"
 #include "gemm/operand.hpp"
@@ -137,21 +138,10 @@ private:
     Streams &streams_;
 };
 
-std::unique_ptr<Lease> borrow_workspace(const Tiling &tiling, Stream &stream) {
-    try {
-        return stream.borrow(static_cast<size_t>(tiling.bytes()));
-    } catch (const Failure &failure) {
-        if (failure.status() != SHEAF_ERR_NO_MEMORY)
-            throw;
-        fail(SHEAF_ERR_NO_MEMORY, "GPU ", stream.device(), " has no room for a workspace of ",
-             tiling.bytes(), " bytes: lower SHEAF_GEMM_WORKSPACE or workspace_bytes");
-    }
-}
-
 class Pipeline {
 public:
     Pipeline(const Product &product, const Homes &homes, const Tiling &tiling, Stream &stream)
-        : tiling_(tiling), workspace_(borrow_workspace(tiling, stream)),
+        : tiling_(tiling), workspace_(borrow_workspace(tiling.bytes(), stream)),
           streams_(stream, !one_step(product, tiling) && !stream.capturing()),
           a_(tiling.a, memory(0), homes.a.kind, product.factors, streams_),
           b_(tiling.b, memory(tiling.a.bytes()), homes.b.kind, product.factors, streams_),

@@ -121,11 +121,15 @@ constexpr float all_bits = 0x1.002802p0F;
 template <class T>
 float after_a_product(std::optional<sheaf_math> math) {
     constexpr int64_t side = 2048;
-    std::vector<T> identity(side * side);
-    for (size_t i = 0; i < identity.size(); i += side + 1)
-        identity[i] = 1;
-    const Held a(std::vector<T>(side * side, all_bits), SHEAF_MEMORY_DEVICE),
-        b(identity, SHEAF_MEMORY_DEVICE), c(identity, SHEAF_MEMORY_DEVICE);
+    // The terms cancel in pairs, but for the last.
+    std::vector<T> signs(side * side);
+    for (size_t i = 0; i < signs.size(); ++i)
+        signs[i] = i % side == 0 ? 0.0F : i % 2 == 0 ? -1.0F : 1.0F;
+    T value = all_bits;
+    if constexpr (!std::is_floating_point_v<T>)
+        value.imag(1);
+    const Held a(std::vector<T>(side * side, value), SHEAF_MEMORY_DEVICE),
+        b(signs, SHEAF_MEMORY_DEVICE), c(signs, SHEAF_MEMORY_DEVICE);
     const T one = 1, zero = 0;
     if (math) {
         sheaf_gemm general = make_gemm(side, side, side, one, a.data<T>(), {1, side, 0},
@@ -139,12 +143,16 @@ float after_a_product(std::optional<sheaf_math> math) {
     return static_cast<float>(std::real(c.read<T>().back()));
 }
 
-TEST(Settings, ChooseTheGemmMathOnGpu) {
-    SKIP_WITHOUT_GPU();
+bool on_hopper() {
     sheaf_device_info info{};
     info.struct_size = sizeof info;
     check(sheaf_device_query(0, &info));
-    if (info.architecture != 90)
+    return info.architecture == 90;
+}
+
+TEST(Settings, ChooseTheGemmMathOnGpu) {
+    SKIP_WITHOUT_GPU();
+    if (!on_hopper())
         GTEST_SKIP() << "only Hopper has the modes";
     constexpr float plain = all_bits, split = 0x1.0028p0F, tf32 = 0x1.004p0F;
     for (const auto &[value, wanted, log] :
@@ -159,6 +167,28 @@ TEST(Settings, ChooseTheGemmMathOnGpu) {
             EXPECT_EQ(after_a_product<float>(SHEAF_MATH_PLAIN), plain);
             EXPECT_EQ(after_a_product<double>(SHEAF_MATH_TF32), plain);
         });
+}
+
+TEST(Settings, AreNamedWhenASplitFindsTheGpuFull) {
+    SKIP_WITHOUT_GPU();
+    if (!on_hopper())
+        GTEST_SKIP() << "only Hopper has the modes";
+    IN_FRESH_PROCESS("SHEAF_GEMM_MATH", "split", "", [] {
+        constexpr int64_t side = 4096;
+        const std::vector<float> ones(side * side, 1);
+        const Held a(ones, SHEAF_MEMORY_DEVICE), c(ones, SHEAF_MEMORY_DEVICE);
+        const auto square = [&](int64_t size) {
+            return sheaf_sgemm('N', 'N', size, size, size, 1, a.data<float>(), side,
+                               a.data<float>(), side, 0, c.data<float>(), side, nullptr);
+        };
+        check(square(1));       // loads the kernels
+        void *filler = nullptr; // it goes with the process
+        for (const int64_t bytes : {1 << 30, 1 << 25})
+            while (sheaf_alloc(bytes, SHEAF_MEMORY_DEVICE, 0, &filler) == SHEAF_SUCCESS) {
+            }
+        EXPECT_TRUE(refused(square(side), SHEAF_ERR_NO_MEMORY, "lower SHEAF_GEMM_WORKSPACE"));
+        EXPECT_TRUE(c.read<float>() == ones);
+    });
 }
 
 TEST(Settings, ForceThePortableGpuKernelOnEveryMode) {

@@ -61,9 +61,7 @@ protected:
         Findings found{};
         if (plan.format == Format::split)
             plain_copy(&found, workspace.data(), sizeof found, SHEAF_MEMORY_DEVICE);
-        return !Gate{&found, static_cast<int>(std::bit_width(static_cast<uint64_t>(product.k()))),
-                     true}
-                    .closed();
+        return !wgmma::gate_of(product, &found).closed();
     }
 
     // A' B, where both have `side` columns.
@@ -154,22 +152,29 @@ TEST_F(GpuGemmKernelsOfWgmma, AreRightRoundEveryEdge) {
     }
 }
 
-// Too large for the fanned kernel, so that the plain kernels take the depth in parts.
+// Too large for the fanned kernel, so that the plain kernels take the depth in parts. Parts that
+// overflow with opposite signs would add up to NaN.
 TEST_F(GpuGemmKernelsOfWgmma, FallBackOverAGreatDepth) {
     constexpr int64_t side = 1700, k = 4200;
-    std::vector<float> ones(side * k, 1), wanted(side * side, k + 2 * 5);
-    const Held b(ones, SHEAF_MEMORY_DEVICE),
-        c(std::vector<float>(side * side, 5), SHEAF_MEMORY_DEVICE);
-    ones.back() = INFINITY;
-    for (size_t last_row = side - 1; last_row < wanted.size(); last_row += side)
-        wanted[last_row] = INFINITY;
-    const Held a(ones, SHEAF_MEMORY_DEVICE);
-    const float one = 1, two = 2;
-    sheaf_gemm gemm = make_gemm(side, side, k, one, a.data<float>(), {1, side, 0}, b.data<float>(),
-                                {1, k, 0}, two, c.data<float>(), {1, side, 0});
-    gemm.math = SHEAF_MATH_SPLIT;
-    EXPECT_FALSE(run_in_tile(product_of(gemm), 0, false));
-    EXPECT_TRUE(c.read<float>() == wanted);
+    struct Case {
+        float alpha, size, last_of_a, wanted;
+    };
+    for (const Case &given : {Case{1, 1, 0x1p-140F, 1 + 2 * 5}, Case{1, 0x1p60F, 1, INFINITY},
+                              Case{0x1p100F, 0x1p10F, 0x1p10F, 2 * 5}}) {
+        std::vector<float> values(side * k, given.size);
+        std::fill(values.end() - side, values.end(), given.last_of_a);
+        const Held a(values, SHEAF_MEMORY_DEVICE);
+        for (size_t at = 0; at < values.size(); ++at)
+            values[at] = at % k < k / 2 ? given.size : -given.size;
+        const Held b(values, SHEAF_MEMORY_DEVICE),
+            c(std::vector<float>(side * side, 5), SHEAF_MEMORY_DEVICE);
+        const float two = 2;
+        sheaf_gemm gemm = make_gemm(side, side, k, given.alpha, a.data<float>(), {1, side, 0},
+                                    b.data<float>(), {1, k, 0}, two, c.data<float>(), {1, side, 0});
+        gemm.math = SHEAF_MATH_SPLIT;
+        EXPECT_FALSE(run_in_tile(product_of(gemm), 0, false));
+        EXPECT_EQ(std::ranges::count(c.read<float>(), given.wanted), side * side) << given.wanted;
+    }
 }
 
 TEST_F(GpuGemmKernelsOfWgmma, SplitAsAccuratelyAsPlainFp32) {
@@ -188,6 +193,11 @@ TEST_F(GpuGemmKernelsOfWgmma, SplitAsAccuratelyAsPlainFp32) {
                   [&](int64_t line, auto, bool of_b) {
                       return any_float(random_, of_b ? 100 + line : line - 126) *
                              (line == 7 ? 0.0F : 1.0F);
+                  }),
+            // Zeros that leave the sums long enough.
+            Lines(k,
+                  [&](auto, int64_t deep, bool of_b) {
+                      return !of_b && deep >= least_split_depth && deep % 2 == 0 ? 0 : uniform();
                   }),
             // A few numbers are too small to be held, among many that matter.
             Lines(k, [&](auto, int64_t deep, auto) {
@@ -217,9 +227,17 @@ TEST_F(GpuGemmKernelsOfWgmma, LeaveWhatASplitCannotHoldToPlainFp32) {
             });
     all.emplace_back(k, [&](auto...) { return any_float(random_, random_.between(-60, 60)); });
     all.emplace_back(k, [&](auto...) { return any_float(random_, 62); }); // some sums overflow
-    // The identity picks out a number far below its neighbours.
-    all.emplace_back(k, [&](int64_t line, int64_t deep, bool of_b) {
-        return of_b ? static_cast<float>(line == deep) : any_float(random_, deep == 3 ? -40 : 0);
+    // One factor picks out a number far below its neighbours in the other.
+    all.emplace_back(k, [&](auto, int64_t deep, bool of_b) {
+        return any_float(random_, (deep == 3) == of_b ? 0 : -40);
+    });
+    // Sums of one term: from the identity, and from halves that barely overlap.
+    for (const bool in_b : {false, true})
+        all.emplace_back(k, [&](int64_t line, int64_t deep, bool of_b) {
+            return of_b == in_b ? static_cast<float>(line == deep) : any_float(random_, 0);
+        });
+    all.emplace_back(k, [&](auto, int64_t deep, bool of_b) {
+        return (of_b ? deep >= k / 2 : deep <= k / 2) ? any_float(random_, 0) : 0;
     });
     for (const Lines &lines : all) {
         SCOPED_TRACE("data " + std::to_string(&lines - all.data()));

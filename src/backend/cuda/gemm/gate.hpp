@@ -8,6 +8,9 @@
 
 namespace sheaf::cuda::gemm {
 
+// Plain sums shorter than this round so seldom that a split might err twice as much.
+constexpr int least_split_depth = 64;
+
 // What splitting found in A and B.
 struct Findings {
     static constexpr uint32_t abnormal = 1; // an infinity, a NaN or a subnormal
@@ -16,26 +19,36 @@ struct Findings {
 
     uint32_t flags;
     uint32_t largest_exponents[2]; // biased
+    uint32_t most_zeros[2];        // in a line that has other numbers too
 };
 
 struct Gate {
-    const Findings *findings = nullptr; // without them it is open
-    int depth_bits = 0;                 // a sum has at most 2^depth_bits terms
-    bool for_split = false;
+    // The verdicts. A sum that might overflow must do so in the plain mode's order.
+    static constexpr uint32_t split = 1, unsplit = 2, may_overflow = 4;
 
-    // What lossy numbers drop is negligible only beside many weighty products. A sum that might
-    // overflow is left to do so in plain FP32.
-    [[nodiscard]] SHEAF_SHARED bool closed() const {
-        if (findings == nullptr)
-            return false;
+    const Findings *findings = nullptr; // without them it is open
+    uint32_t terms = 0;                 // of a real sum
+    int growth_bits = 0;                // alpha times a sum is below 2^growth_bits of a term
+    uint32_t open_for = 0;
+
+    [[nodiscard]] SHEAF_SHARED uint32_t verdict() const {
         const Findings found = *findings;
+        const int term_bits =
+            static_cast<int>(found.largest_exponents[0] + found.largest_exponents[1]) - 2 * 126;
+        if (term_bits + growth_bits > 127)
+            return may_overflow;
+        // What lossy numbers drop is negligible only beside many weighty products.
         constexpr uint32_t harmful = Findings::lossy | Findings::sparse;
-        const int sum_bits =
-            static_cast<int>(found.largest_exponents[0] + found.largest_exponents[1]) - 2 * 126 +
-            depth_bits;
-        const bool holds = (found.flags & Findings::abnormal) == 0 &&
-                           (found.flags & harmful) != harmful && sum_bits <= 127;
-        return holds != for_split;
+        // Zeros add without rounding, so they shorten a plain sum.
+        const uint32_t zeros = found.most_zeros[0] + found.most_zeros[1];
+        return (found.flags & Findings::abnormal) != 0 || (found.flags & harmful) == harmful ||
+                       (zeros != 0 && zeros + least_split_depth > terms)
+                   ? unsplit
+                   : split;
+    }
+
+    [[nodiscard]] SHEAF_SHARED bool closed() const {
+        return findings != nullptr && (verdict() & open_for) == 0;
     }
 };
 

@@ -63,6 +63,16 @@ SHEAF_DEVICE uint32_t over_group(uint32_t value, const Combine &combine) {
     return value;
 }
 
+SHEAF_DEVICE uint32_t sum_over_group(uint32_t value) {
+    return over_group(value, [](uint32_t one, uint32_t other) { return one + other; });
+}
+
+// A look first, since all threads may have the same to say.
+SHEAF_DEVICE void raise_to(uint32_t &shared, uint32_t value) {
+    if (value > __ldcg(&shared))
+        atomicMax(&shared, value);
+}
+
 // Scales a share, and returns the flags of Findings. Its first `valid` numbers exist.
 SHEAF_DEVICE uint32_t scale_and_judge(float (&values)[share], uint32_t largest, int valid) {
     uint32_t flags = 0, light = 0;
@@ -74,7 +84,7 @@ SHEAF_DEVICE uint32_t scale_and_judge(float (&values)[share], uint32_t largest, 
         flags |= magnitude != 0 && fabsf(values[i]) < least_held ? Findings::lossy : 0;
         light += i < valid && fabsf(values[i]) < least_weighty ? 1 : 0;
     }
-    light = over_group(light, [](uint32_t one, uint32_t other) { return one + other; });
+    light = sum_over_group(light);
     // A line of zeros has no error to outweigh.
     return flags | (light > most_light_in_group && largest != 0 ? Findings::sparse : 0);
 }
@@ -124,23 +134,25 @@ __global__ void __launch_bounds__(conversion_threads)
     const auto thread = static_cast<int>(threadIdx.x);
     const int own_line = thread / group_lanes, place = thread % group_lanes;
     const int line = corner.line + own_line;
-    uint32_t *maximum = factor.maxima.of_lines + corner.matrix * factor.maxima.batch_stride + line;
-    uint32_t largest = pass == Pass::split ? *maximum : 0, flags = 0;
+    const int64_t slot = corner.matrix * factor.maxima.batch_stride + line;
+    uint32_t largest = pass == Pass::split ? factor.maxima.of_lines[slot] : 0, flags = 0, zeros = 0;
 
     read_patch(patch, factor, corner, job.complex_shift, thread);
     __syncthreads(); // the patch is whole
 #pragma unroll
     for (int group = 0; group < patch_side; group += group_depth) {
+        const int deep = corner.deep + group, valid = factor.real_depth - deep - place * share;
         float values[share];
 #pragma unroll
         for (int i = 0; i < share; ++i) {
             values[i] = patch[own_line][group + place * share + i];
-            if constexpr (pass == Pass::measure)
+            if constexpr (pass == Pass::measure) {
                 largest = max(largest, magnitude_bits(values[i]));
+                zeros += i < valid && values[i] == 0 ? 1 : 0;
+            }
         }
-        const int deep = corner.deep + group;
         if constexpr (pass == Pass::split)
-            flags |= scale_and_judge(values, largest, factor.real_depth - deep - place * share);
+            flags |= scale_and_judge(values, largest, valid);
         if (pass == Pass::measure || line >= factor.lines || deep >= factor.real_depth)
             continue;
         char *to = factor.to + corner.matrix * factor.batch_pitch + deep * int64_t{sizeof(float)};
@@ -153,18 +165,21 @@ __global__ void __launch_bounds__(conversion_threads)
 
     if constexpr (pass == Pass::measure) {
         largest = over_group(largest, [](uint32_t one, uint32_t other) { return max(one, other); });
+        zeros = sum_over_group(zeros);
         if (place == 0)
-            atomicMax(maximum, largest);
+            atomicMax(&factor.maxima.of_lines[slot], largest);
+        if (place == 0 && zeros != 0 && line < factor.lines)
+            atomicAdd(&factor.zeros[slot], zeros);
     } else if constexpr (pass == Pass::split) {
         // Without a whole group, nothing is sure to outweigh what is lost.
         flags |= factor.real_depth < group_depth ? Findings::sparse : 0;
-        // A look first, since all threads may have the same to say.
         Findings &found = *job.findings;
         if (flags != 0 && (flags & ~__ldcg(&found.flags)) != 0)
             atomicOr(&found.flags, flags);
-        uint32_t *exponent = &found.largest_exponents[second ? 1 : 0];
-        if (corner.deep == 0 && place == 0 && largest >> float_fraction_bits > __ldcg(exponent))
-            atomicMax(exponent, largest >> float_fraction_bits);
+        if (corner.deep == 0 && place == 0 && largest != 0) {
+            raise_to(found.largest_exponents[second ? 1 : 0], largest >> float_fraction_bits);
+            raise_to(found.most_zeros[second ? 1 : 0], factor.zeros[slot]);
+        }
     }
 }
 

@@ -49,7 +49,7 @@ void repack(const Matrix &from, const Matrix &to, int element, CudaStream &strea
 }
 
 Conversion conversion_of(const Matrix &lines, const Matrix &copy, Precision precision,
-                         const Maxima &maxima) {
+                         const Maxima &maxima, uint32_t *zeros) {
     const int64_t real_depth = lines.columns.count * (is_complex(precision) ? 2 : 1);
     const int64_t down = divide_up(lines.rows.count, patch_side);
     const int64_t across = divide_up(real_depth, patch_side);
@@ -64,6 +64,7 @@ Conversion conversion_of(const Matrix &lines, const Matrix &copy, Precision prec
             copy.batch.stride,
             copy.rows.count > lines.rows.count,
             maxima,
+            zeros,
             static_cast<uint32_t>(down * across * copy.batch.count),
             by(down * across),
             by(lines.row_major() ? across : down)};
@@ -95,7 +96,8 @@ std::array<MappedFactor, 2> prepare_factors(const Product &block, const Plan &pl
         if (route.copy == Route::Copy::repacked)
             repack(runs(lines), runs(mapped), element_bytes(block.factors), stream);
         else if (route.copy == Route::Copy::converted)
-            conversion = conversion_of(lines, mapped, block.precision, maxima);
+            conversion = conversion_of(lines, mapped, block.precision, maxima,
+                                       reinterpret_cast<uint32_t *>(workspace + route.zeros_at));
         return MappedFactor{map_of(runs(mapped), plan.format), maxima, route.along_depth, batched};
     };
     ConversionJob job{{}, reinterpret_cast<Findings *>(workspace), is_complex(block.precision)};

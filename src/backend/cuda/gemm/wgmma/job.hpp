@@ -36,6 +36,7 @@ struct Conversion {
     int64_t line_pitch, batch_pitch;
     bool doubled; // a complex line becomes those that give the real and the imaginary parts of C
     Maxima maxima;
+    uint32_t *zeros; // how many each line has, laid out as the maxima
     uint32_t patches;
     Divider<uint32_t> matrix_patches, dense_patches;
 };

@@ -1,5 +1,6 @@
 #include "backend/cuda/gemm/wgmma/plan.hpp"
 
+#include "backend/cuda/gemm/gate.hpp"
 #include "backend/cuda/runtime/context.hpp"
 #include "support/checked.hpp"
 
@@ -17,8 +18,6 @@ constexpr double copied_bytes = 2.75e6, pass_us = 4.5;
 constexpr int64_t longest_block = int64_t{1} << 28;
 // Each block reads and writes its part of C, which only a deep one repays.
 constexpr int64_t ample_depth = 2048;
-// Plain sums shorter than this round so seldom that a split might err twice as much.
-constexpr int64_t least_split_depth = 64;
 
 constexpr int64_t part_alignment = 256;
 
@@ -123,9 +122,10 @@ private:
         const std::array factors{std::pair(&plan_.a, block.a),
                                  std::pair(&plan_.b, block.b.transposed())};
         for (const auto &[route, lines] : factors)
-            route->maxima_at =
-                take(split ? padded_lines(lines) * distinct_matrices(lines) * int64_t{sizeof(float)}
-                           : 0);
+            for (int64_t *place : {&route->maxima_at, &route->zeros_at})
+                *place = take(split ? padded_lines(lines) * distinct_matrices(lines) *
+                                          int64_t{sizeof(uint32_t)}
+                                    : 0);
         for (const auto &[route, lines] : factors) {
             const Extent copies =
                 copy_of(lines, route == &plan_.a, *route, block.factors, nullptr).batch;

@@ -16,10 +16,10 @@ struct Route {
 
     Copy copy;
     bool along_depth;
-    int64_t maxima_at = 0, copy_at = 0; // in the workspace
+    int64_t maxima_at = 0, zeros_at = 0, copy_at = 0; // in the workspace
 };
 
-// The workspace begins with the findings and the maxima, and ends with the partial sums.
+// The workspace begins with what measuring finds, and ends with the partial sums.
 struct Plan {
     Format format;
     Route a, b;
