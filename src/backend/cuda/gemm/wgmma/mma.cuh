@@ -62,6 +62,7 @@ template <Format format, bool a_along, bool b_along, int count>
 SHEAF_DEVICE void multiply_async(float (&sums)[count], uint32_t a, int a_step, uint32_t b,
                                  int b_step, bool adds) {
     const uint64_t of_a = describe<a_along>(a, a_step), of_b = describe<b_along>(b, b_step);
+    // NOLINTBEGIN(bugprone-branch-clone): the check does not read the text of an asm
     if constexpr (format == Format::tf32) {
         static_assert(a_along && b_along);
         SHEAF_WGMMA("k8.f32.tf32.tf32", "", "");
@@ -70,6 +71,7 @@ SHEAF_DEVICE void multiply_async(float (&sums)[count], uint32_t a, int a_step, u
     } else {
         SHEAF_WGMMA("k16.f32.f16.f16", ", %67, %68", ", %131, %132");
     }
+    // NOLINTEND(bugprone-branch-clone)
 }
 
 // Ordinary accesses to the sums come before the products that follow.
