@@ -123,21 +123,22 @@ private:
         const bool one_panel = rows == product_.m() && columns == product_.n() &&
                                depth == product_.k() && matrices == product_.batch();
         const int64_t panels = one_panel ? 1 : panels_in_flight;
-        const auto ring = [&](bool travels, int64_t slots, int64_t area, Precision precision) {
-            return !travels
-                       ? Tiling::Ring{}
-                       : Tiling::Ring{slots, divide_up(area * matrices * element_bytes(precision),
-                                                       slot_alignment) *
-                                                 slot_alignment};
+        // The area of an operand that stays may pass 64 bits.
+        const auto ring = [&](bool travels, int64_t slots, int64_t height, int64_t width,
+                              Precision precision) {
+            if (!travels)
+                return Tiling::Ring{};
+            const int64_t bytes = height * width * matrices * element_bytes(precision);
+            return Tiling::Ring{slots, divide_up(bytes, slot_alignment) * slot_alignment};
         };
         return {rows,
                 columns,
                 matrices,
                 strip,
                 depth,
-                ring(travellers_.a, panels, rows * depth, product_.factors),
-                ring(travellers_.b, panels * strips, depth * strip, product_.factors),
-                ring(travellers_.c, strips, rows * strip, product_.precision)};
+                ring(travellers_.a, panels, rows, depth, product_.factors),
+                ring(travellers_.b, panels * strips, depth, strip, product_.factors),
+                ring(travellers_.c, strips, rows, strip, product_.precision)};
     }
 
     const Product &product_;
