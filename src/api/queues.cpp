@@ -96,6 +96,6 @@ sheaf_status sheaf_queue_wait_event(sheaf_queue queue, sheaf_event event) {
     return guarded(__func__, [&] {
         Stream *stream = required(queue, "queue").stream();
         if (Event *mark = required(event, "event").event.get())
-            stream != nullptr ? stream->follow(*mark) : mark->wait();
+            stream != nullptr ? stream->wait_event(*mark) : mark->wait();
     });
 }

@@ -51,7 +51,7 @@ struct Location {
 };
 
 // Memory on loan from a pool.
-class Lease : public Interface {
+class PoolBuffer : public Interface {
 public:
     [[nodiscard]] virtual std::span<std::byte> bytes() const = 0;
 };
@@ -64,23 +64,25 @@ public:
     [[nodiscard]] virtual void *allocate(size_t bytes, sheaf_memory kind, int device) const = 0;
     virtual void release(void *pointer, const Location &location) const = 0;
     // Waits while the pool is all on loan.
-    [[nodiscard]] virtual std::unique_ptr<Lease> lease_staging(int device) const = 0;
+    [[nodiscard]] virtual std::unique_ptr<PoolBuffer> acquire_staging(int device) const = 0;
 };
 
 // What another process of this node needs to open a block of memory.
-using Ticket = std::array<std::byte, 64>;
+using IpcHandle = std::array<std::byte, 64>;
 
-// Lends the blocks in which messages wait. No queued work may use a block when its lease ends.
-class Depot : public Interface {
+// Lends the blocks in which messages wait. No queued work may use a block when its buffer is
+// destroyed.
+class Pool : public Interface {
 public:
     enum class Use : uint8_t { pinned, device, shared };
 
-    [[nodiscard]] virtual std::unique_ptr<Lease> lease(Use use, size_t bytes, int device) const = 0;
-    // Of a lease for Use::shared.
-    [[nodiscard]] virtual Ticket ticket(const Lease &lease, int device) const = 0;
-    // Another process's block, of the size that its lease has, for `device` to write.
-    [[nodiscard]] virtual std::unique_ptr<Lease> open(const Ticket &ticket, size_t bytes,
-                                                      int device) const = 0;
+    [[nodiscard]] virtual std::unique_ptr<PoolBuffer> acquire(Use use, size_t bytes,
+                                                              int device) const = 0;
+    // Of a buffer for Use::shared.
+    [[nodiscard]] virtual IpcHandle ipc_handle(const PoolBuffer &buffer, int device) const = 0;
+    // Another process's block, of the size that its buffer has, for `device` to write.
+    [[nodiscard]] virtual std::unique_ptr<PoolBuffer> open(const IpcHandle &ipc_handle,
+                                                           size_t bytes, int device) const = 0;
 };
 
 class Event : public Interface {
@@ -99,13 +101,13 @@ public:
     // Waits, then returns and clears what kernels have reported.
     virtual IndexReport drain() = 0;
     virtual std::unique_ptr<Event> record() = 0;
-    virtual void follow(Event &event) = 0;
+    virtual void wait_event(Event &event) = 0;
     // By a copy engine, which works beside the kernels.
     virtual void copy(void *dst, const void *src, size_t bytes) = 0;
     virtual void copy_rows(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
                            size_t row_bytes, size_t rows) = 0;
-    // Device memory for the work that this stream is given while the lease lasts.
-    [[nodiscard]] virtual std::unique_ptr<Lease> borrow(size_t bytes) = 0;
+    // Device memory for the work that this stream is given while the buffer lasts.
+    [[nodiscard]] virtual std::unique_ptr<PoolBuffer> borrow(size_t bytes) = 0;
 };
 
 class Devices : public Interface {
@@ -154,7 +156,7 @@ public:
 
 struct Accelerator {
     const Memory &memory;
-    const Depot &depot;
+    const Pool &pool;
     const Devices &devices;
     const Mover &mover;
     const Multiplier &multiplier;

@@ -21,7 +21,7 @@ template <Kind kind>
 using Bits = Unsigned<size_of(kind)>;
 
 template <sheaf_op op, bool is_signed, class U>
-SHEAF_SHARED U combine_integers(U a, U b) {
+SHEAF_HOST_DEVICE U combine_integers(U a, U b) {
     using Wide = decltype(a + 0U); // short operands would be promoted to int, which may not wrap
     constexpr U sign = is_signed ? static_cast<U>(U{1} << (8 * sizeof(U) - 1)) : U{0};
     switch (op) {
@@ -49,7 +49,7 @@ SHEAF_SHARED U combine_integers(U a, U b) {
 }
 
 template <sheaf_op op, class Real>
-SHEAF_SHARED Real combine_reals(Real a, Real b) {
+SHEAF_HOST_DEVICE Real combine_reals(Real a, Real b) {
     if constexpr (op == SHEAF_SUM)
         return add(a, b);
     else if constexpr (op == SHEAF_PROD)
@@ -66,7 +66,7 @@ struct Complex {
 };
 
 template <sheaf_op op, class Real>
-SHEAF_SHARED Complex<Real> combine_complex(Complex<Real> a, Complex<Real> b) {
+SHEAF_HOST_DEVICE Complex<Real> combine_complex(Complex<Real> a, Complex<Real> b) {
     if constexpr (op == SHEAF_SUM)
         return {add(a.re, b.re), add(a.im, b.im)};
     else
@@ -75,7 +75,7 @@ SHEAF_SHARED Complex<Real> combine_complex(Complex<Real> a, Complex<Real> b) {
 }
 
 template <sheaf_op op, class Value, class Where>
-SHEAF_SHARED bool source_wins(Value target, Where target_at, Value source, Where source_at) {
+SHEAF_HOST_DEVICE bool source_wins(Value target, Where target_at, Value source, Where source_at) {
     if (is_nan(target) != is_nan(source))
         return is_nan(source);
     if (is_nan(target) || target == source)
@@ -84,7 +84,7 @@ SHEAF_SHARED bool source_wins(Value target, Where target_at, Value source, Where
 }
 
 template <class Value, class U>
-SHEAF_SHARED Value field(U bits, int first_byte) {
+SHEAF_HOST_DEVICE Value field(U bits, int first_byte) {
     const auto own = static_cast<Unsigned<sizeof(Value)>>(bits >> (8 * first_byte));
     if constexpr (std::is_floating_point_v<Value>)
         return real_from(own);
@@ -93,7 +93,7 @@ SHEAF_SHARED Value field(U bits, int first_byte) {
 }
 
 template <sheaf_op op, class Value, class Where, class U>
-SHEAF_SHARED U combine_pairs(U a, U b) {
+SHEAF_HOST_DEVICE U combine_pairs(U a, U b) {
     constexpr int second = sizeof(Value);
     return source_wins<op>(field<Value>(a, 0), field<Where>(a, second), field<Value>(b, 0),
                            field<Where>(b, second))
@@ -102,7 +102,7 @@ SHEAF_SHARED U combine_pairs(U a, U b) {
 }
 
 template <sheaf_op op, class Real, class U>
-SHEAF_SHARED U combine_complex_bits(U a, U b) {
+SHEAF_HOST_DEVICE U combine_complex_bits(U a, U b) {
     constexpr int second = sizeof(Real);
     const Complex<Real> result = combine_complex<op, Real>(
         {field<Real>(a, 0), field<Real>(a, second)}, {field<Real>(b, 0), field<Real>(b, second)});
@@ -111,7 +111,7 @@ SHEAF_SHARED U combine_complex_bits(U a, U b) {
 
 // For every kind that is not among host_only_kinds.
 template <Kind kind, sheaf_op op>
-SHEAF_SHARED Bits<kind> combine(Bits<kind> a, Bits<kind> b) {
+SHEAF_HOST_DEVICE Bits<kind> combine(Bits<kind> a, Bits<kind> b) {
     if constexpr (kind <= Kind::uint64)
         return combine_integers<op, (kind >= Kind::int8 && kind <= Kind::int128)>(a, b);
     // A float holds over twice the digits of these two, so rounding twice does no harm.
@@ -146,17 +146,17 @@ struct Operation {
     static constexpr int ops = SHEAF_MAXLOC + 1;
     static constexpr int limit = kind_limit * ops;
 
-    SHEAF_SHARED static constexpr int code(Kind kind, sheaf_op op) {
+    SHEAF_HOST_DEVICE static constexpr int code(Kind kind, sheaf_op op) {
         return static_cast<int>(kind) * ops + static_cast<int>(op);
     }
-    SHEAF_SHARED static constexpr Kind kind(int code) { return static_cast<Kind>(code / ops); }
-    SHEAF_SHARED static constexpr sheaf_op op(int code) {
+    SHEAF_HOST_DEVICE static constexpr Kind kind(int code) { return static_cast<Kind>(code / ops); }
+    SHEAF_HOST_DEVICE static constexpr sheaf_op op(int code) {
         return static_cast<sheaf_op>(code % ops);
     }
-    SHEAF_SHARED static constexpr bool defined(int code) {
+    SHEAF_HOST_DEVICE static constexpr bool defined(int code) {
         return op(code) != SHEAF_REPLACE && defined_on(op(code), kind(code));
     }
-    SHEAF_SHARED static constexpr bool host_only(int code) {
+    SHEAF_HOST_DEVICE static constexpr bool host_only(int code) {
         return (host_only_kinds >> (code / ops) & 1) != 0;
     }
 };

@@ -10,83 +10,83 @@
 namespace sheaf {
 
 template <class Real>
-SHEAF_SHARED Real add(Real a, Real b) {
+SHEAF_HOST_DEVICE Real add(Real a, Real b) {
     return a + b;
 }
 
 template <class Real>
-SHEAF_SHARED Real multiply(Real a, Real b) {
+SHEAF_HOST_DEVICE Real multiply(Real a, Real b) {
     return a * b;
 }
 
 #ifdef __CUDA_ARCH__
 // An explicit rounding mode is the one thing that neither compiler nor ptxas fuses.
-SHEAF_SHARED float add(float a, float b) {
+SHEAF_HOST_DEVICE float add(float a, float b) {
     asm("add.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
 }
-SHEAF_SHARED double add(double a, double b) {
+SHEAF_HOST_DEVICE double add(double a, double b) {
     asm("add.rn.f64 %0, %0, %1;" : "+d"(a) : "d"(b));
     return a;
 }
-SHEAF_SHARED float multiply(float a, float b) {
+SHEAF_HOST_DEVICE float multiply(float a, float b) {
     asm("mul.rn.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
 }
-SHEAF_SHARED double multiply(double a, double b) {
+SHEAF_HOST_DEVICE double multiply(double a, double b) {
     asm("mul.rn.f64 %0, %0, %1;" : "+d"(a) : "d"(b));
     return a;
 }
-SHEAF_SHARED float real_from(uint32_t bits) {
+SHEAF_HOST_DEVICE float real_from(uint32_t bits) {
     return __uint_as_float(bits);
 }
-SHEAF_SHARED double real_from(uint64_t bits) {
+SHEAF_HOST_DEVICE double real_from(uint64_t bits) {
     return __longlong_as_double(static_cast<long long>(bits));
 }
-SHEAF_SHARED uint32_t bits_of(float value) {
+SHEAF_HOST_DEVICE uint32_t bits_of(float value) {
     return __float_as_uint(value);
 }
-SHEAF_SHARED uint64_t bits_of(double value) {
+SHEAF_HOST_DEVICE uint64_t bits_of(double value) {
     return static_cast<uint64_t>(__double_as_longlong(value));
 }
 #else
-SHEAF_SHARED float real_from(uint32_t bits) {
+SHEAF_HOST_DEVICE float real_from(uint32_t bits) {
     return std::bit_cast<float>(bits);
 }
-SHEAF_SHARED double real_from(uint64_t bits) {
+SHEAF_HOST_DEVICE double real_from(uint64_t bits) {
     return std::bit_cast<double>(bits);
 }
-SHEAF_SHARED uint32_t bits_of(float value) {
+SHEAF_HOST_DEVICE uint32_t bits_of(float value) {
     return std::bit_cast<uint32_t>(value);
 }
-SHEAF_SHARED uint64_t bits_of(double value) {
+SHEAF_HOST_DEVICE uint64_t bits_of(double value) {
     return std::bit_cast<uint64_t>(value);
 }
 #endif
 
 template <class Number>
-SHEAF_SHARED bool is_nan(Number value) {
+SHEAF_HOST_DEVICE bool is_nan(Number value) {
     return value != value; // NOLINT(misc-redundant-expression): also for integers and __float128
 }
 
 // Narrowing keeps the sign of zero.
 template <class Real>
-SHEAF_SHARED bool is_negative(Real value) {
+SHEAF_HOST_DEVICE bool is_negative(Real value) {
     if constexpr (sizeof(Real) == sizeof(float))
         return bits_of(value) >> 31 != 0;
     else
         return bits_of(static_cast<double>(value)) >> 63 != 0;
 }
 
-SHEAF_SHARED uint32_t shift_to_nearest_even(uint32_t value, int places) {
+SHEAF_HOST_DEVICE uint32_t shift_to_nearest_even(uint32_t value, int places) {
     return (value + (1U << (places - 1)) - 1 + (value >> places & 1)) >> places;
 }
 
-SHEAF_SHARED float from_bfloat16(uint16_t bits) {
+SHEAF_HOST_DEVICE float from_bfloat16(uint16_t bits) {
     return real_from(uint32_t{bits} << 16);
 }
 
-SHEAF_SHARED uint16_t to_bfloat16(float value) {
+SHEAF_HOST_DEVICE uint16_t to_bfloat16(float value) {
     constexpr uint16_t quiet_nan = 0x7FC0;
     return is_nan(value) ? quiet_nan
                          : static_cast<uint16_t>(shift_to_nearest_even(bits_of(value), 16));
@@ -99,7 +99,7 @@ constexpr uint32_t infinity = 0x7C00;
 constexpr uint32_t least_normal = 0x0400;
 } // namespace half
 
-SHEAF_SHARED float from_float16(uint16_t bits) {
+SHEAF_HOST_DEVICE float from_float16(uint16_t bits) {
     const uint32_t magnitude = bits & 0x7FFFU;
     const uint32_t wide = magnitude < half::least_normal
                               ? bits_of(multiply(static_cast<float>(magnitude), 0x1p-24F))
@@ -108,7 +108,7 @@ SHEAF_SHARED float from_float16(uint16_t bits) {
     return real_from(wide | (bits & 0x8000U) << 16);
 }
 
-SHEAF_SHARED uint16_t to_float16(float value) {
+SHEAF_HOST_DEVICE uint16_t to_float16(float value) {
     constexpr uint16_t quiet_nan = 0x7E00;
     if (is_nan(value))
         return quiet_nan;

@@ -17,7 +17,7 @@ struct IndexList {
 struct Side {
     uintptr_t address = 0; // of the first packed byte of copy 0
     Strip strip{};
-    int64_t offset = 0; // where the move begins in this side's stream
+    int64_t offset = 0; // where the move begins in this side's packed bytes
     IndexList indices{};
 
     static Side dense(uintptr_t address, int64_t bytes) {

@@ -7,7 +7,7 @@
 namespace sheaf {
 
 // It never tries a smaller one, since the size decides the order of the sums.
-inline std::unique_ptr<Lease> borrow_workspace(int64_t bytes, Stream &stream) {
+inline std::unique_ptr<PoolBuffer> borrow_workspace(int64_t bytes, Stream &stream) {
     try {
         return stream.borrow(static_cast<size_t>(bytes));
     } catch (const Failure &failure) {

@@ -70,11 +70,11 @@ void run_staged(const Piece &piece, Lane &lane) {
 }
 
 void relay(const Transfer &transfer, Stream *packer, Stream *unpacker, int device, bool by_engine) {
-    const std::unique_ptr<Lease> lease = gpu().memory.lease_staging(device);
+    const std::unique_ptr<PoolBuffer> slab = gpu().memory.acquire_staging(device);
     // The engine serves several threads, whose calls queue up in the driver, so it gets fewer.
     const size_t slots = by_engine ? 2 : most_slots;
-    const size_t slot_bytes = lease->bytes().size() / slots / 256 * 256;
-    const auto buffer = [&](size_t slot) { return &lease->bytes()[slot * slot_bytes]; };
+    const size_t slot_bytes = slab->bytes().size() / slots / 256 * 256;
+    const auto buffer = [&](size_t slot) { return &slab->bytes()[slot * slot_bytes]; };
 
     End producer(packer, by_engine), consumer(unpacker, by_engine);
     const size_t lead = producer.asynchronous() ? slots : 1;

@@ -21,7 +21,7 @@ public:
         const std::unique_ptr<Event> begun = work.record();
         for (auto *side : {&up_, &down_}) {
             *side = gpu().devices.create_side_stream(work.device());
-            (*side)->follow(*begun);
+            (*side)->wait_event(*begun);
         }
     }
     Streams(const Streams &) = delete;
@@ -38,7 +38,7 @@ public:
     void join() {
         for (auto *side : {&up_, &down_})
             if (const std::unique_ptr<Stream> ended = std::move(*side))
-                work.follow(*ended->record());
+                work.wait_event(*ended->record());
     }
 
     // The caller's stream may be a handle that means another one in each thread.
@@ -110,7 +110,7 @@ private:
     void settle(Slot &slot) {
         if (!std::exchange(slot.owed, false))
             return;
-        streams_.down().follow(*slot.busy);
+        streams_.down().wait_event(*slot.busy);
         carry(slot.tile, precision_, home_, slot.memory, Direction::down, streams_.down(),
               streams_.threads());
         slot.busy = streams_.down().record();
@@ -121,11 +121,11 @@ private:
         settle(slot);
         slot.tile = tile;
         if (slot.busy)
-            (fetch ? streams_.up() : streams_.work).follow(*slot.busy);
+            (fetch ? streams_.up() : streams_.work).wait_event(*slot.busy);
         if (fetch) {
             carry(tile, precision_, home_, slot.memory, Direction::up, streams_.up(),
                   streams_.threads());
-            streams_.work.follow(*streams_.up().record());
+            streams_.work.wait_event(*streams_.up().record());
         }
         return slot;
     }
@@ -197,7 +197,7 @@ private:
     }
 
     const Tiling &tiling_;
-    std::unique_ptr<Lease> workspace_;
+    std::unique_ptr<PoolBuffer> workspace_;
     Streams streams_;
     Shelf a_, b_, c_;
 };

@@ -15,7 +15,7 @@ struct ColumnView {
     const void *values;
     int64_t width; // 4 or 8; 0 if there is no column
 
-    SHEAF_SHARED int64_t operator[](int64_t index) const {
+    SHEAF_HOST_DEVICE int64_t operator[](int64_t index) const {
         return width == 4 ? static_cast<const int32_t *>(values)[index]
                           : static_cast<const int64_t *>(values)[index];
     }
@@ -82,7 +82,8 @@ private:
 };
 
 // The last index in [first, last] whose value is at most `value`; values ascend.
-SHEAF_SHARED int64_t last_at_most(ColumnView column, int64_t first, int64_t last, int64_t value) {
+SHEAF_HOST_DEVICE int64_t last_at_most(ColumnView column, int64_t first, int64_t last,
+                                       int64_t value) {
     SHEAF_ROLLED
     while (first < last) {
         const int64_t middle = (first + last + 1) >> 1;

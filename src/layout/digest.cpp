@@ -9,7 +9,7 @@ uint64_t multiply_add(uint64_t a, uint64_t b, uint64_t c) {
     return static_cast<uint64_t>((__uint128_t{a} * b + c) % prime);
 }
 
-// The polynomial in `base` whose coefficients are the pattern addresses of some bytes.
+// The polynomial in `base` whose coefficients are the kind-map addresses of some bytes.
 struct Digest {
     uint64_t value = 0;
     uint64_t ones = 0;  // the value if every coefficient were 1
@@ -46,7 +46,7 @@ Digest of_period(const Signature &signature) {
     const auto of_strip = [&](const Strip &strip) {
         return known.at(strip.node).repeated(strip.count, strip.stride);
     };
-    for (const Node *node : children_first({signature.pattern.node.get()})) {
+    for (const Node *node : children_first({signature.kind_map.node.get()})) {
         Digest &digest = known[node];
         if (node->shape == Shape::run)
             digest = of_run(node->size);
@@ -56,7 +56,7 @@ Digest of_period(const Signature &signature) {
             for (int64_t index = 0; index < node->count; ++index)
                 digest = digest.then(of_strip(node->block(index)).moved(node->offsets[index]));
     }
-    return known.at(signature.pattern.node.get()).moved(signature.pattern.origin);
+    return known.at(signature.kind_map.node.get()).moved(signature.kind_map.origin);
 }
 
 } // namespace

@@ -52,7 +52,7 @@ constexpr KindSet set_of(Kind kind) {
 }
 
 // Packed bytes, without the padding of pairs.
-SHEAF_SHARED constexpr int size_of(Kind kind) {
+SHEAF_HOST_DEVICE constexpr int size_of(Kind kind) {
     switch (kind) {
     case Kind::none:
     case Kind::byte:
@@ -92,7 +92,7 @@ SHEAF_SHARED constexpr int size_of(Kind kind) {
 constexpr int largest_element = 32;
 
 // Bytes of memory from an element's first byte to its last: SHORT_INT alone has a gap within.
-SHEAF_SHARED constexpr int reach_of(Kind kind) {
+SHEAF_HOST_DEVICE constexpr int reach_of(Kind kind) {
     return kind == Kind::short_int ? 8 : size_of(kind);
 }
 
@@ -100,7 +100,7 @@ constexpr KindSet host_only_kinds = set_of(Kind::long_double) | set_of(Kind::flo
                                     set_of(Kind::complex_long_double) |
                                     set_of(Kind::complex_float128) | set_of(Kind::long_double_int);
 
-SHEAF_SHARED constexpr bool defined_on(sheaf_op op, Kind kind) {
+SHEAF_HOST_DEVICE constexpr bool defined_on(sheaf_op op, Kind kind) {
     const bool integer = kind >= Kind::int8 && kind <= Kind::uint64;
     switch (op) {
     case SHEAF_SUM:

@@ -36,24 +36,24 @@ private:
 
 } // namespace
 
-bool join(const Nest &src, const Nest &dst, Box &box) {
+bool join(const Nest &src, const Nest &dst, LoopNest &loops) {
     if (src.core != nullptr || dst.core != nullptr)
         return false;
     Factors from(src), to(dst);
-    box.rank = 0;
-    box.run = std::min(src.core_size, dst.core_size);
+    loops.rank = 0;
+    loops.run = std::min(src.core_size, dst.core_size);
     JointAxis axis{};
-    if (!from.take(box.run, axis.src_stride) || !to.take(box.run, axis.dst_stride))
+    if (!from.take(loops.run, axis.src_stride) || !to.take(loops.run, axis.dst_stride))
         return false;
     while ((axis.count = std::min(from.count(), to.count())) > 1) {
         if (!from.take(axis.count, axis.src_stride) || !to.take(axis.count, axis.dst_stride))
             return false;
-        box.axes[static_cast<size_t>(box.rank++)] = axis;
+        loops.axes[static_cast<size_t>(loops.rank++)] = axis;
     }
     return from.count() == to.count();
 }
 
-bool Box::crosses(Crossing &crossing) const {
+bool LoopNest::crosses(Crossing &crossing) const {
     crossing = {-1, -1};
     for (int index = 0; index < rank; ++index) {
         const JointAxis &axis = axes[static_cast<size_t>(index)];

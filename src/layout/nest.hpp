@@ -47,7 +47,7 @@ struct JointAxis {
 };
 
 // Runs that one set of counters addresses on both sides of a move.
-struct Box {
+struct LoopNest {
     int64_t run = 0;
     int rank = 0;
     std::array<JointAxis, 2 * max_axes + 1> axes; // innermost first
@@ -61,6 +61,6 @@ struct Box {
 };
 
 // False unless the two are nests of runs, of one size, whose counts divide one another.
-bool join(const Nest &src, const Nest &dst, Box &box);
+bool join(const Nest &src, const Nest &dst, LoopNest &loops);
 
 } // namespace sheaf

@@ -196,13 +196,13 @@ void check_signature(const Type &type) {
     expect(signature.kinds != 0 && signature.kinds % 2 == 0 && signature.kinds >> kind_limit == 0,
            "it holds an unknown kind");
     expect(std::has_single_bit(signature.kinds) != signature.mixed(),
-           "its kinds and its pattern disagree");
+           "its kinds and its kind map disagree");
     expect(type.size() % signature.period() == 0, "its size is not whole elements");
-    if (const Form &pattern = signature.pattern; signature.mixed())
-        expect(pattern.node->shape != Shape::run &&
-                   Int128{pattern.origin} + pattern.node->low >= kind_spacing &&
-                   Int128{pattern.origin} + pattern.node->high <= kind_limit * kind_spacing,
-               "its pattern holds an unknown kind");
+    if (const Form &kind_map = signature.kind_map; signature.mixed())
+        expect(kind_map.node->shape != Shape::run &&
+                   Int128{kind_map.origin} + kind_map.node->low >= kind_spacing &&
+                   Int128{kind_map.origin} + kind_map.node->high <= kind_limit * kind_spacing,
+               "its kind map holds an unknown kind");
 }
 
 Type read_body(Reader in) {
@@ -217,7 +217,7 @@ Type read_body(Reader in) {
     for (int64_t nodes = in.number(); nodes > 0; --nodes)
         in.node();
     type.data = in.form();
-    type.signature.pattern = in.form();
+    type.signature.kind_map = in.form();
 
     expect(in.finished(), "it has bytes to spare");
     expect(sticky <= 1 && type.depth <= SHEAF_MAX_DEPTH &&
@@ -246,11 +246,11 @@ std::vector<std::byte> serialize(const Type &type) {
     body.put(static_cast<uint16_t>(type.depth));
     body.put(static_cast<uint8_t>(type.alignment));
     body.put(static_cast<uint8_t>(type.sticky));
-    const auto nodes = children_first({type.data.node.get(), type.signature.pattern.node.get()});
+    const auto nodes = children_first({type.data.node.get(), type.signature.kind_map.node.get()});
     body.put<int64_t>(std::ssize(nodes));
     for (const Node *node : nodes)
         body.node(*node);
-    for (const Form *form : {&type.data, &type.signature.pattern}) {
+    for (const Form *form : {&type.data, &type.signature.kind_map}) {
         body.reference(form->node);
         body.put(form->origin);
     }

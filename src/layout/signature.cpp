@@ -23,7 +23,7 @@ ElementByte Signature::at(int64_t position) const {
     position %= period();
     if (!mixed())
         return {only_kind(), static_cast<int>(position)};
-    return element_byte(pattern.origin + locate({pattern.node.get(), 1, 0}, position).offset);
+    return element_byte(kind_map.origin + locate({kind_map.node.get(), 1, 0}, position).offset);
 }
 
 KindSet Signature::kinds_in(int64_t offset, int64_t bytes) const {
@@ -45,7 +45,7 @@ void SignatureBuilder::add(const Signature &member, int64_t bytes) {
     if (bytes == 0)
         return;
     if (pending_ != nullptr &&
-        (member.kinds != pending_->kinds || member.pattern.node != pending_->pattern.node))
+        (member.kinds != pending_->kinds || member.kind_map.node != pending_->kind_map.node))
         flush();
     kinds_ |= member.kinds;
     pending_ = &member;
@@ -57,7 +57,7 @@ void SignatureBuilder::flush() {
         blocks_.emplace(0);
     const int64_t copies = pending_bytes_ / pending_->period();
     if (pending_->mixed()) {
-        blocks_->add(pending_->pattern.origin, copies, 0, pending_->pattern.node);
+        blocks_->add(pending_->kind_map.origin, copies, 0, pending_->kind_map.node);
     } else {
         const Kind kind = pending_->only_kind();
         NodeRef &element = elements_[kind];
@@ -77,10 +77,11 @@ Signature SignatureBuilder::finish() && {
 
 std::optional<int64_t> first_mismatch(const Signature &a, int64_t a_offset, const Signature &b,
                                       int64_t b_offset, int64_t bytes) {
-    if (a.kinds == b.kinds && a.pattern.node == b.pattern.node &&
+    if (a.kinds == b.kinds && a.kind_map.node == b.kind_map.node &&
         (a_offset - b_offset) % a.period() == 0)
         return std::nullopt;
-    // Two periodic streams that agree for the sum of their periods agree for ever (Fine and Wilf).
+    // Two periodic sequences that agree for the sum of their periods agree for ever (Fine and
+    // Wilf).
     if (a.period() < bytes - b.period())
         bytes = a.period() + b.period();
     constexpr int64_t window = int64_t{1} << 20; // bounds the memory of a comparison

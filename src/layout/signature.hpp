@@ -1,4 +1,4 @@
-// The kinds of the elements in a packed stream, apart from where they lie in memory.
+// The kinds of the elements in the packed bytes, apart from where they lie in memory.
 #pragma once
 
 #include "layout/kind.hpp"
@@ -10,7 +10,7 @@
 
 namespace sheaf {
 
-// A pattern is a layout over an imaginary memory in which the one element of kind k lies at
+// A kind map is a layout over an imaginary memory in which the one element of kind k lies at
 // k * kind_spacing. The address of a packed byte thus gives its kind and its place in its element,
 // and whatever builds, stores or reads layouts serves for kinds too.
 constexpr int64_t kind_spacing = 64;
@@ -20,19 +20,19 @@ struct ElementByte {
     int phase; // bytes of the element that come before
 };
 
-SHEAF_SHARED ElementByte element_byte(int64_t pattern_address) {
-    return {static_cast<Kind>(pattern_address / kind_spacing),
-            static_cast<int>(pattern_address % kind_spacing)};
+SHEAF_HOST_DEVICE ElementByte element_byte(int64_t kind_address) {
+    return {static_cast<Kind>(kind_address / kind_spacing),
+            static_cast<int>(kind_address % kind_spacing)};
 }
 
 struct Signature {
     KindSet kinds = 0;
-    Form pattern; // repeats without end; empty if there is one kind
+    Form kind_map; // repeats without end; empty if there is one kind
 
-    [[nodiscard]] bool mixed() const { return pattern.node != nullptr; }
+    [[nodiscard]] bool mixed() const { return kind_map.node != nullptr; }
     [[nodiscard]] Kind only_kind() const { return static_cast<Kind>(std::countr_zero(kinds)); }
     [[nodiscard]] int64_t period() const {
-        return mixed() ? pattern.node->size : size_of(only_kind());
+        return mixed() ? kind_map.node->size : size_of(only_kind());
     }
     [[nodiscard]] ElementByte at(int64_t position) const;
 
@@ -53,10 +53,10 @@ void for_each_stretch(const Signature &signature, int64_t offset, int64_t bytes,
     if (!signature.mixed())
         return visit(signature.only_kind(), bytes);
     const int64_t from = offset % signature.period();
-    const Strip endless{signature.pattern.node.get(), (from + bytes - 1) / signature.period() + 1,
+    const Strip endless{signature.kind_map.node.get(), (from + bytes - 1) / signature.period() + 1,
                         0};
     for_each_rows(endless, from, from + bytes, [&](const Rows &rows) {
-        const int64_t address = signature.pattern.origin + rows.offset;
+        const int64_t address = signature.kind_map.origin + rows.offset;
         if (rows.stride == 0)
             visit(element_byte(address).kind, rows.count * rows.bytes);
         else

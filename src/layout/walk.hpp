@@ -1,4 +1,4 @@
-// Visits a range of a packed stream on the host, without touching what precedes it.
+// Visits a range of the packed bytes on the host, without touching what precedes it.
 #pragma once
 
 #include "layout/node.hpp"
@@ -7,7 +7,7 @@ namespace sheaf {
 
 // Calls visit(block, offset, from, to, start) for each block of a list or sequence that holds some
 // of the node's bytes [from, to), with the block's own share of them and its place in the node's
-// stream.
+// packed bytes.
 template <class Visit>
 void for_each_block(const Node &node, int64_t from, int64_t to, Visit &&visit) {
     for (int64_t index = node.block_at(from); index < node.count; ++index) {

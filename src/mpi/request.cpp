@@ -157,7 +157,7 @@ Request::Request(Way way, Message message, MPI_Comm comm, Queue *queue, bool blo
         log_line(way == Way::send ? "send of " : "receive of ", envelope_.bytes, " bytes, peer ",
                  message_.peer, ": transport ", aware ? "cuda-aware" : "staged");
     Retired::all().sweep();
-    box_ = std::make_unique<Box>(aware ? Depot::Use::device : Depot::Use::pinned,
+    box_ = std::make_unique<Box>(aware ? Pool::Use::device : Pool::Use::pinned,
                                  envelope_.bytes + spare_bytes, home_);
     try {
         if (way == Way::send)

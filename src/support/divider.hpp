@@ -9,7 +9,7 @@
 
 namespace sheaf {
 
-SHEAF_SHARED uint32_t high_product(uint32_t a, uint32_t b) {
+SHEAF_HOST_DEVICE uint32_t high_product(uint32_t a, uint32_t b) {
 #ifdef __CUDA_ARCH__
     return __umulhi(a, b);
 #else
@@ -17,7 +17,7 @@ SHEAF_SHARED uint32_t high_product(uint32_t a, uint32_t b) {
 #endif
 }
 
-SHEAF_SHARED uint64_t high_product(uint64_t a, uint64_t b) {
+SHEAF_HOST_DEVICE uint64_t high_product(uint64_t a, uint64_t b) {
 #ifdef __CUDA_ARCH__
     return __umul64hi(a, b);
 #else
@@ -42,11 +42,11 @@ struct Divider {
     }
 
     // For callers that know the divisor to be 2 or more.
-    [[nodiscard]] SHEAF_SHARED Word proper_quotient(Word dividend) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE Word proper_quotient(Word dividend) const {
         return high_product(dividend, multiplier) >> static_cast<uint32_t>(shift);
     }
 
-    [[nodiscard]] SHEAF_SHARED Word quotient(Word dividend) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE Word quotient(Word dividend) const {
         return multiplier == 0 ? dividend : proper_quotient(dividend);
     }
 };

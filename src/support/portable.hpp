@@ -2,11 +2,11 @@
 #pragma once
 
 #ifdef __CUDACC__
-#define SHEAF_SHARED __host__ __device__ inline __attribute__((always_inline))
-#define SHEAF_SHARED_CALL __host__ __device__ inline __attribute__((noinline))
+#define SHEAF_HOST_DEVICE __host__ __device__ inline __attribute__((always_inline))
+#define SHEAF_HOST_DEVICE_NOINLINE __host__ __device__ inline __attribute__((noinline))
 #else
-#define SHEAF_SHARED inline
-#define SHEAF_SHARED_CALL inline
+#define SHEAF_HOST_DEVICE inline
+#define SHEAF_HOST_DEVICE_NOINLINE inline
 #endif
 
 // Arrays stay in registers only if their loops unroll; loops of unknown length only grow the code.
@@ -25,13 +25,13 @@ __extension__ using Uint128 = unsigned __int128;
 
 // std::min is not callable in kernels.
 template <class T>
-SHEAF_SHARED T lesser(T a, T b) {
+SHEAF_HOST_DEVICE T lesser(T a, T b) {
     return b < a ? b : a;
 }
 
 // Calls f.template operator()<value>() for a run-time value in [first, last), found by bisection.
 template <int first, int last, class F>
-SHEAF_SHARED auto with_constant(int value, const F &f) {
+SHEAF_HOST_DEVICE auto with_constant(int value, const F &f) {
     if constexpr (first + 1 == last)
         return f.template operator()<first>();
     else if (constexpr int middle = (first + last) / 2; value < middle)

@@ -8,7 +8,7 @@ namespace {
 
 class Large : public AtPlace {
 protected:
-    // Packs a window of the stream, whose byte p lies at address(p).
+    // Packs a window of the packed bytes, whose byte p lies at address(p).
     void expect_window(const Vast &src, const Type &type, int64_t offset, int64_t bytes,
                        const std::function<int64_t(int64_t)> &address) {
         const Held packed(Bytes(static_cast<size_t>(bytes)), GetParam().dst);

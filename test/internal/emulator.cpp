@@ -14,14 +14,14 @@ namespace {
 
 using namespace simt;
 
-class HostImages final : public Images {
+class HostDescriptors final : public Descriptors {
 public:
     const std::byte *of(const Node &node) override {
-        return images_.emplace_back(flatten(node)).data();
+        return descriptors_.emplace_back(flatten(node)).data();
     }
 
 private:
-    std::vector<std::vector<std::byte>> images_;
+    std::vector<std::vector<std::byte>> descriptors_;
 };
 
 class HostBlock {
@@ -43,17 +43,17 @@ private:
 void run_ordered(const Launch &launch, const Buffers &buffers) {
     const ElementJob &job = launch.job.elements;
     const auto count = static_cast<size_t>(launch.tiles);
-    std::vector<uint64_t> keys(count), cargo(count);
+    std::vector<uint64_t> keys(count), values(count);
     int straddled = 1;
-    const Slots<uint64_t> slots{0, launch.tiles, keys.data(), cargo.data(), &straddled};
+    const Slots<uint64_t> slots{0, launch.tiles, keys.data(), values.data(), &straddled};
     std::multimap<uint64_t, uint64_t> pairs; // keeps equal keys in order
     for (size_t slot = 0; slot < count; ++slot) {
         make_key(job, launch.ordering, buffers, slots, static_cast<int64_t>(slot));
-        pairs.emplace(keys[slot], cargo[slot]);
+        pairs.emplace(keys[slot], values[slot]);
         ASSERT_LE(keys[slot], launch.ordering.no_key);
     }
     std::ranges::copy(std::views::keys(pairs), keys.begin());
-    std::ranges::copy(std::views::values(pairs), cargo.begin());
+    std::ranges::copy(std::views::values(pairs), values.begin());
     for (int64_t slot = 0; slot < launch.tiles && launch.ordering.may_straddle; ++slot)
         find_straddle(job, launch.ordering, slots, slot);
     for (int64_t thread = launch.tiles / slots_per_thread + 2; thread-- > 0;)
@@ -82,10 +82,10 @@ sheaf_status Emulator::run(const sheaf_move &move, bool general_only) {
                move.bytes, false, move.op});
     if (transfer.bytes == 0)
         return SHEAF_SUCCESS;
-    HostImages images;
+    HostDescriptors descriptors;
     IndexReport report{};
     const HostBlock block;
-    const Launch launch = choose(transfer, images,
+    const Launch launch = choose(transfer, descriptors,
                                  general_only ? Choice::general
                                  : alone_     ? Choice::alone
                                               : Choice::in_plan);

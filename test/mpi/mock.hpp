@@ -13,7 +13,7 @@ void mock_stall(Stream &stream, int milliseconds);
 void mock_host_function(Stream &stream, std::function<void()> work);
 
 const Memory &mock_memory();
-const Depot &mock_depot();
+const Pool &mock_pool();
 int64_t mock_device_bytes();
 
 // While it lives, the mock describes its range so, as after a registration or a change of access.

@@ -69,8 +69,8 @@ public:
         drop(location);
     }
 
-    [[nodiscard]] std::unique_ptr<Lease> lease_staging(int /*device*/) const override {
-        return mock_depot().lease(Depot::Use::pinned, 1 << 16, 0);
+    [[nodiscard]] std::unique_ptr<PoolBuffer> acquire_staging(int /*device*/) const override {
+        return mock_pool().acquire(Pool::Use::pinned, 1 << 16, 0);
     }
 
     // The lowest address that fits, so that addresses are reused.
@@ -123,11 +123,12 @@ const MockMemory &memory() {
 }
 
 // It ends without waiting, so work that still uses it faults.
-class MockLease final : public Lease {
+class MockBuffer final : public PoolBuffer {
 public:
-    explicit MockLease(void *block) : where_(memory().locate(reinterpret_cast<uintptr_t>(block))) {}
+    explicit MockBuffer(void *block)
+        : where_(memory().locate(reinterpret_cast<uintptr_t>(block))) {}
     // NOLINTNEXTLINE(bugprone-exception-escape): ends the test
-    ~MockLease() override { memory().drop(where_); }
+    ~MockBuffer() override { memory().drop(where_); }
 
     [[nodiscard]] std::span<std::byte> bytes() const override {
         return {reinterpret_cast<std::byte *>(where_.begin), where_.end - where_.begin};
@@ -137,28 +138,29 @@ private:
     Location where_;
 };
 
-class MockDepot final : public Depot {
+class MockPool final : public Pool {
 public:
-    [[nodiscard]] std::unique_ptr<Lease> lease(Use use, size_t bytes, int device) const override {
-        return std::make_unique<MockLease>(memory().allocate(
+    [[nodiscard]] std::unique_ptr<PoolBuffer> acquire(Use use, size_t bytes,
+                                                      int device) const override {
+        return std::make_unique<MockBuffer>(memory().allocate(
             bytes, use == Use::pinned ? SHEAF_MEMORY_PINNED : SHEAF_MEMORY_DEVICE, device));
     }
 
-    [[nodiscard]] Ticket ticket(const Lease &lease, int /*device*/) const override {
+    [[nodiscard]] IpcHandle ipc_handle(const PoolBuffer &buffer, int /*device*/) const override {
         const std::string path =
             concat("/proc/", getpid(), "/fd/",
-                   memory().file_of(reinterpret_cast<uintptr_t>(lease.bytes().data())));
-        Ticket ticket{};
-        std::memcpy(ticket.data(), path.c_str(), path.size() + 1);
-        return ticket;
+                   memory().file_of(reinterpret_cast<uintptr_t>(buffer.bytes().data())));
+        IpcHandle ipc_handle{};
+        std::memcpy(ipc_handle.data(), path.c_str(), path.size() + 1);
+        return ipc_handle;
     }
 
-    [[nodiscard]] std::unique_ptr<Lease> open(const Ticket &ticket, size_t bytes,
-                                              int /*device*/) const override {
-        const int file = ::open(reinterpret_cast<const char *>(ticket.data()), O_RDWR);
+    [[nodiscard]] std::unique_ptr<PoolBuffer> open(const IpcHandle &ipc_handle, size_t bytes,
+                                                   int /*device*/) const override {
+        const int file = ::open(reinterpret_cast<const char *>(ipc_handle.data()), O_RDWR);
         if (file < 0)
             fail(SHEAF_ERR_DEVICE, "the mock cannot open that handle");
-        return std::make_unique<MockLease>(memory().adopt(file, bytes, SHEAF_MEMORY_DEVICE));
+        return std::make_unique<MockBuffer>(memory().adopt(file, bytes, SHEAF_MEMORY_DEVICE));
     }
 };
 
@@ -180,8 +182,8 @@ const Memory &mock_memory() {
     return memory();
 }
 
-const Depot &mock_depot() {
-    static const auto *const once = new MockDepot;
+const Pool &mock_pool() {
+    static const auto *const once = new MockPool;
     return *once;
 }
 

@@ -106,7 +106,7 @@ public:
         return std::make_unique<MockEvent>(line_);
     }
 
-    void follow(Event &event) override { add(static_cast<MockEvent &>(event).condition()); }
+    void wait_event(Event &event) override { add(static_cast<MockEvent &>(event).condition()); }
 
     void copy(void *dst, const void *src, size_t bytes) override {
         add([=] { return std::memcpy(behind(dst), behind(src), bytes) != nullptr; });
@@ -127,7 +127,7 @@ public:
         });
     }
 
-    [[nodiscard]] std::unique_ptr<Lease> borrow(size_t bytes) override {
+    [[nodiscard]] std::unique_ptr<PoolBuffer> borrow(size_t bytes) override {
         if (rig().out_of_memory)
             fail(SHEAF_ERR_NO_MEMORY, "the mock is out of memory");
         return std::make_unique<Workspace>(*this, bytes);
@@ -167,10 +167,10 @@ public:
 
 private:
     // It is unmapped when the stream gets there, so a copy that was not waited for faults.
-    class Workspace final : public Lease {
+    class Workspace final : public PoolBuffer {
     public:
         Workspace(MockStream &stream, size_t bytes)
-            : stream_(stream), block_(mock_depot().lease(Depot::Use::device, bytes, 0)) {}
+            : stream_(stream), block_(mock_pool().acquire(Pool::Use::device, bytes, 0)) {}
         ~Workspace() override {
             stream_.add([block = std::move(block_)] { return true; });
         }
@@ -178,7 +178,7 @@ private:
 
     private:
         MockStream &stream_;
-        std::shared_ptr<Lease> block_;
+        std::shared_ptr<PoolBuffer> block_;
     };
 
     void keep_order() {
@@ -284,7 +284,7 @@ public:
 
 const Accelerator &mock_backend() {
     static const auto *const once = new Accelerator{mock_memory(),
-                                                    mock_depot(),
+                                                    mock_pool(),
                                                     *new MockDevices,
                                                     *new MockMover,
                                                     *new MockMultiplier,

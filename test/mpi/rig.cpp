@@ -30,18 +30,19 @@ const Accelerator &inner() {
     return mock_backend();
 }
 
-class WatchedDepot final : public Depot {
-    [[nodiscard]] std::unique_ptr<Lease> lease(Use use, size_t bytes, int device) const override {
+class WatchedPool final : public Pool {
+    [[nodiscard]] std::unique_ptr<PoolBuffer> acquire(Use use, size_t bytes,
+                                                      int device) const override {
         if (rig().out_of_memory)
             throw std::bad_alloc();
-        return inner().depot.lease(use, bytes, device);
+        return inner().pool.acquire(use, bytes, device);
     }
-    [[nodiscard]] Ticket ticket(const Lease &lease, int device) const override {
-        return inner().depot.ticket(lease, device);
+    [[nodiscard]] IpcHandle ipc_handle(const PoolBuffer &buffer, int device) const override {
+        return inner().pool.ipc_handle(buffer, device);
     }
-    [[nodiscard]] std::unique_ptr<Lease> open(const Ticket &ticket, size_t bytes,
-                                              int device) const override {
-        return inner().depot.open(rig().peers_hidden ? Ticket{} : ticket, bytes, device);
+    [[nodiscard]] std::unique_ptr<PoolBuffer> open(const IpcHandle &ipc_handle, size_t bytes,
+                                                   int device) const override {
+        return inner().pool.open(rig().peers_hidden ? IpcHandle{} : ipc_handle, bytes, device);
     }
 };
 
@@ -171,7 +172,7 @@ const sheaf::Accelerator *sheaf::accelerator() {
         return nullptr;
 #endif
     static const auto *const once = new Accelerator{
-        inner().memory,     *new WatchedDepot,    *new ListedDevices,  *new CountedMover,
+        inner().memory,     *new WatchedPool,     *new ListedDevices,  *new CountedMover,
         inner().multiplier, inner().enter_range,  inner().leave_range, inner().compiler,
         inner().version,    inner().architectures};
     return once;

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int64_t left_out = INT64_MIN;
 
-// One side's memory, and where in it each byte of the stream lies.
+// One side's memory, and where in it each byte of the packed bytes lies.
 class Arena {
 public:
     Bytes image;

@@ -62,8 +62,8 @@ libcore_la_SOURCES += $(simt_sources) \
 	src/backend/cuda/runtime/compatibility.hpp \
 	src/backend/cuda/runtime/context.cpp \
 	src/backend/cuda/runtime/context.hpp \
-	src/backend/cuda/runtime/depot.cpp \
-	src/backend/cuda/runtime/depot.hpp \
+	src/backend/cuda/runtime/pool.cpp \
+	src/backend/cuda/runtime/pool.hpp \
 	src/backend/cuda/runtime/devices.cpp \
 	src/backend/cuda/runtime/driver.cpp \
 	src/backend/cuda/runtime/driver.hpp \

@@ -7,7 +7,7 @@ namespace sheaf::cuda {
 
 const Accelerator &backend() {
     static const Accelerator table{memory(),
-                                   depot(),
+                                   pool(),
                                    devices(),
                                    mover(),
                                    multiplier(),

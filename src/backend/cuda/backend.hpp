@@ -8,7 +8,7 @@ namespace sheaf::cuda {
 const Accelerator &backend();
 
 const Memory &memory();
-const Depot &depot();
+const Pool &pool();
 const Devices &devices();
 const Mover &mover();
 const Multiplier &multiplier();

@@ -4,8 +4,8 @@ libcore_la_SOURCES += \
 	src/backend/host/gemm/plain.cpp \
 	src/backend/host/gemm/widen.cpp \
 	src/backend/host/host.hpp \
-	src/backend/host/move/box.cpp \
-	src/backend/host/move/box.hpp \
+	src/backend/host/move/loop_nest.cpp \
+	src/backend/host/move/loop_nest.hpp \
 	src/backend/host/move/bulk.cpp \
 	src/backend/host/move/combine.cpp \
 	src/backend/host/move/combine.hpp \

@@ -1,12 +1,12 @@
 ## A host-only build needs these only to test them.
 simt_sources = \
 	src/backend/simt/access.hpp \
-	src/backend/simt/chain.hpp \
+	src/backend/simt/index_map.hpp \
 	src/backend/simt/choose.cpp \
 	src/backend/simt/choose.hpp \
 	src/backend/simt/combine.hpp \
-	src/backend/simt/image.cpp \
-	src/backend/simt/image.hpp \
+	src/backend/simt/descriptor.cpp \
+	src/backend/simt/descriptor.hpp \
 	src/backend/simt/job.hpp \
 	src/backend/simt/lookup.hpp \
 	src/backend/simt/maps.cpp \

@@ -19,7 +19,7 @@ struct Word {
 #ifdef __CUDA_ARCH__
 
 template <int width>
-SHEAF_SHARED Word load(uintptr_t at) {
+SHEAF_HOST_DEVICE Word load(uintptr_t at) {
     Word v;
     if constexpr (width == 16)
         asm volatile("ld.global.v4.u32 {%0,%1,%2,%3}, [%4];"
@@ -37,7 +37,7 @@ SHEAF_SHARED Word load(uintptr_t at) {
 }
 
 template <int width>
-SHEAF_SHARED void store(uintptr_t at, Word v) {
+SHEAF_HOST_DEVICE void store(uintptr_t at, Word v) {
     if constexpr (width == 16)
         asm volatile("st.global.v4.u32 [%0], {%1,%2,%3,%4};" ::"l"(at), "r"(v.x), "r"(v.y),
                      "r"(v.z), "r"(v.w));
@@ -51,18 +51,18 @@ SHEAF_SHARED void store(uintptr_t at, Word v) {
         asm volatile("st.global.u8 [%0], %1;" ::"l"(at), "r"(v.x));
 }
 
-SHEAF_SHARED void prefetch(uintptr_t at) {
+SHEAF_HOST_DEVICE void prefetch(uintptr_t at) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
 }
 
 // A block's shared memory, by byte offset.
 class Scratch {
 public:
-    SHEAF_SHARED explicit Scratch(void *memory)
+    SHEAF_HOST_DEVICE explicit Scratch(void *memory)
         : base_(static_cast<uint32_t>(__cvta_generic_to_shared(memory))) {}
 
     template <int width>
-    [[nodiscard]] SHEAF_SHARED Word load(uint32_t offset) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE Word load(uint32_t offset) const {
         const uint32_t at = base_ + offset;
         Word v;
         if constexpr (width == 16)
@@ -81,7 +81,7 @@ public:
     }
 
     template <int width>
-    SHEAF_SHARED void store(uint32_t offset, Word v) const {
+    SHEAF_HOST_DEVICE void store(uint32_t offset, Word v) const {
         const uint32_t at = base_ + offset;
         if constexpr (width == 16)
             asm volatile("st.shared.v4.u32 [%0], {%1,%2,%3,%4};" ::"r"(at), "r"(v.x), "r"(v.y),
@@ -96,7 +96,7 @@ public:
             asm volatile("st.shared.u8 [%0], %1;" ::"r"(at), "r"(v.x));
     }
 
-    [[nodiscard]] SHEAF_SHARED uint32_t increment(uint32_t offset) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE uint32_t increment(uint32_t offset) const {
         uint32_t before = 0;
         asm volatile("atom.shared.add.u32 %0, [%1], 1;" : "=r"(before) : "r"(base_ + offset));
         return before;
@@ -110,43 +110,43 @@ private:
 
 // The host runs the same tiles in tests, and traps on a misaligned word as a GPU would.
 template <int width>
-SHEAF_SHARED void *aligned(uintptr_t at) {
+SHEAF_HOST_DEVICE void *aligned(uintptr_t at) {
     if (at % width != 0)
         __builtin_trap();
     return reinterpret_cast<void *>(at);
 }
 
 template <int width>
-SHEAF_SHARED Word load(uintptr_t at) {
+SHEAF_HOST_DEVICE Word load(uintptr_t at) {
     Word word;
     std::memcpy(static_cast<void *>(&word), aligned<width>(at), width);
     return word;
 }
 
 template <int width>
-SHEAF_SHARED void store(uintptr_t at, Word word) {
+SHEAF_HOST_DEVICE void store(uintptr_t at, Word word) {
     std::memcpy(aligned<width>(at), &word, width);
 }
 
-SHEAF_SHARED void prefetch(uintptr_t at) {
+SHEAF_HOST_DEVICE void prefetch(uintptr_t at) {
     (void)*static_cast<volatile char *>(aligned<1>(at));
 }
 
 class Scratch {
 public:
-    SHEAF_SHARED explicit Scratch(void *memory) : base_(reinterpret_cast<uintptr_t>(memory)) {}
+    SHEAF_HOST_DEVICE explicit Scratch(void *memory) : base_(reinterpret_cast<uintptr_t>(memory)) {}
 
     template <int width>
-    [[nodiscard]] SHEAF_SHARED Word load(uint32_t offset) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE Word load(uint32_t offset) const {
         return simt::load<width>(base_ + offset);
     }
 
     template <int width>
-    SHEAF_SHARED void store(uint32_t offset, Word word) const {
+    SHEAF_HOST_DEVICE void store(uint32_t offset, Word word) const {
         simt::store<width>(base_ + offset, word);
     }
 
-    [[nodiscard]] SHEAF_SHARED uint32_t increment(uint32_t offset) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE uint32_t increment(uint32_t offset) const {
         const uint32_t before = load<4>(offset).x;
         store<4>(offset, {before + 1});
         return before;
@@ -158,11 +158,11 @@ private:
 
 #endif
 
-SHEAF_SHARED Uint128 number_of(Word word) {
+SHEAF_HOST_DEVICE Uint128 number_of(Word word) {
     return Uint128{uint64_t{word.w} << 32 | word.z} << 64 | (uint64_t{word.y} << 32 | word.x);
 }
 
-SHEAF_SHARED Word word_of(Uint128 number) {
+SHEAF_HOST_DEVICE Word word_of(Uint128 number) {
     return {static_cast<uint32_t>(number), static_cast<uint32_t>(number >> 32),
             static_cast<uint32_t>(number >> 64), static_cast<uint32_t>(number >> 96)};
 }

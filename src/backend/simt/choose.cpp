@@ -37,10 +37,10 @@ int64_t mean_run(const Side &side) {
 
 class Chooser {
 public:
-    Chooser(const Transfer &transfer, Images &images, Launch &launch)
+    Chooser(const Transfer &transfer, Descriptors &descriptors, Launch &launch)
         : transfer_(transfer), src_(simplified(transfer.src, transfer.bytes)),
-          dst_(simplified(transfer.dst, transfer.bytes)), bytes_(transfer.bytes), images_(images),
-          launch_(launch), job_(launch.job) {
+          dst_(simplified(transfer.dst, transfer.bytes)), bytes_(transfer.bytes),
+          descriptors_(descriptors), launch_(launch), job_(launch.job) {
         uint64_t grain = 16 | static_cast<uint64_t>(bytes_);
         for (const Side *side : {&src_, &dst_})
             grain |= grain_of(*side) | side->address | static_cast<uint64_t>(side->offset);
@@ -54,8 +54,8 @@ public:
         if (choice != Choice::general) {
             if (!launch_.reports && (transposed() || (width_ <= 2 && misaligned())))
                 return;
-            if (chains())
-                return chained(choice == Choice::alone);
+            if (maps())
+                return mapped(choice == Choice::alone);
         }
         views();
         words(Kernel::general);
@@ -68,8 +68,8 @@ public:
         const int operation = Operation::code(signature.only_kind(), transfer_.op);
         const bool repeats =
             (dst_.indexed() && !dst_.indices.unique) || may_overlap(dst_.footprint());
-        if (aligned && !repeats && !general_only && chains()) {
-            job_.chains.operation = operation;
+        if (aligned && !repeats && !general_only && maps()) {
+            job_.maps.operation = operation;
             return words(Kernel::accumulate_listed);
         }
         views();
@@ -102,22 +102,22 @@ private:
 
     void clear() { std::memset(&job_, 0, sizeof job_); }
 
-    bool chains() {
+    bool maps() {
         clear();
-        job_.chains.length = static_cast<uint32_t>(bytes_ / width_);
-        return make_chain(src_, bytes_, width_, images_, job_.chains.src) &&
-               make_chain(dst_, bytes_, width_, images_, job_.chains.dst);
+        job_.maps.length = static_cast<uint32_t>(bytes_ / width_);
+        return make_index_map(src_, bytes_, width_, descriptors_, job_.maps.src) &&
+               make_index_map(dst_, bytes_, width_, descriptors_, job_.maps.dst);
     }
 
     void views() {
         clear();
         job_.elements.views.length = bytes_;
-        make_view(src_, images_, job_.elements.views.src);
-        make_view(dst_, images_, job_.elements.views.dst);
+        make_view(src_, descriptors_, job_.elements.views.src);
+        make_view(dst_, descriptors_, job_.elements.views.dst);
     }
 
-    void chained(bool alone) {
-        WordJob<Chain> &job = job_.chains;
+    void mapped(bool alone) {
+        WordJob<IndexMap> &job = job_.maps;
         const bool tables = reads_tables(job.src) || reads_tables(job.dst);
         words(tables ? Kernel::listed : Kernel::strided);
         if (!alone)
@@ -129,31 +129,31 @@ private:
         job.prefetch =
             sparse && !whole_sectors && !tables; // after a table's entry it comes too late
         launch_.resident_blocks = !sparse ? 0 : whole_sectors ? 5 : 4;
-        if (tables || std::max(job.src.rank, job.dst.rank) > ShortChain::max_levels ||
+        if (tables || std::max(job.src.rank, job.dst.rank) > SmallIndexMap::max_levels ||
             (!few && !sparse))
             return;
-        const auto shorten = [](const Chain &chain) {
-            ShortChain copy{chain.first, chain.rank, {}};
-            std::copy_n(chain.levels, ShortChain::max_levels, copy.levels);
+        const auto shorten = [](const IndexMap &map) {
+            SmallIndexMap copy{map.first, map.rank, {}};
+            std::copy_n(map.levels, SmallIndexMap::max_levels, copy.levels);
             return copy;
         };
-        job_.short_chains = {job.length, 0, job.prefetch, shorten(job.src), shorten(job.dst)};
-        finish(Kernel::brief, width_,
-               divide_up(bytes_ / width_, int64_t{block_threads} * brief_words_per_thread(width_)));
+        job_.small_maps = {job.length, 0, job.prefetch, shorten(job.src), shorten(job.dst)};
+        finish(Kernel::small_strided, width_,
+               divide_up(bytes_ / width_, int64_t{block_threads} * small_words_per_thread(width_)));
     }
 
     void narrow(int64_t run) {
         job_.narrow.row_words = block_threads;
-        if (const Chain &src = job_.chains.src; src.rank == 2 &&
-                                                src.levels[1].lookup == ChainLevel::no_lookup &&
-                                                src.levels[0].count.divisor <= block_threads) {
+        if (const IndexMap &src = job_.maps.src; src.rank == 2 &&
+                                                 src.levels[1].lookup == IndexMapLevel::no_lookup &&
+                                                 src.levels[0].count.divisor <= block_threads) {
             const uint32_t record = src.levels[0].count.divisor, records = block_threads / record;
             job_.narrow.row_words = records * record;
             job_.narrow.periodic = true;
             job_.narrow.row_stride = static_cast<int64_t>(
                 records * (src.levels[1].weight + record * src.levels[0].weight));
         }
-        job_.chains.prefetch = src_.contiguous() && run < 2 * sector_bytes;
+        job_.maps.prefetch = src_.contiguous() && run < 2 * sector_bytes;
         const uintptr_t dense = dst_.contiguous() ? dst_.address : src_.address;
         finish(dst_.contiguous() ? Kernel::gather : Kernel::scatter, width_,
                divide_up(bytes_ + static_cast<int64_t>(dense % 16),
@@ -162,7 +162,7 @@ private:
 
     bool misaligned() {
         const int64_t run = std::min(mean_run(src_), mean_run(dst_));
-        if (run < realign_over_byte_tiles && (src_.contiguous() || dst_.contiguous()) && chains()) {
+        if (run < realign_over_byte_tiles && (src_.contiguous() || dst_.contiguous()) && maps()) {
             narrow(run);
             return true;
         }
@@ -181,13 +181,13 @@ private:
             return false;
         if (bytes_ != src_.strip.size() || bytes_ != dst_.strip.size())
             return false;
-        Box box;
-        Box::Crossing crossing{};
-        if (!join(Nest(src_.strip), Nest(dst_.strip), box) || box.run != width_ ||
-            !box.crosses(crossing) || box.rank > TransposeJob::max_outer + 2)
+        LoopNest loops;
+        LoopNest::Crossing crossing{};
+        if (!join(Nest(src_.strip), Nest(dst_.strip), loops) || loops.run != width_ ||
+            !loops.crosses(crossing) || loops.rank > TransposeJob::max_outer + 2)
             return false;
-        const JointAxis &a = box.axes[static_cast<size_t>(crossing.along_src)];
-        const JointAxis &b = box.axes[static_cast<size_t>(crossing.along_dst)];
+        const JointAxis &a = loops.axes[static_cast<size_t>(crossing.along_src)];
+        const JointAxis &b = loops.axes[static_cast<size_t>(crossing.along_dst)];
 
         // As square as the two counts allow.
         const int64_t area = int64_t{block_threads} * transposed_per_thread(width_);
@@ -210,8 +210,8 @@ private:
         TransposeJob &job = job_.transpose;
         job.along_src = {a, divider(a_tiles), static_cast<uint32_t>(a_shift)};
         job.along_dst = {b, divider(b_tiles), static_cast<uint32_t>(b_shift)};
-        for (int index = 0; index < box.rank; ++index)
-            if (const JointAxis &axis = box.axes[static_cast<size_t>(index)];
+        for (int index = 0; index < loops.rank; ++index)
+            if (const JointAxis &axis = loops.axes[static_cast<size_t>(index)];
                 &axis != &a && &axis != &b) {
                 TransposeJob::Outer &outer = job.outer[job.rank++];
                 outer.count = divider(axis.count);
@@ -230,11 +230,11 @@ private:
         kinds.step = signature.step();
         kinds.first = transfer_.signature_offset % signature.period();
         kinds.period = Divider<uint64_t>::by(static_cast<uint64_t>(signature.period()));
-        kinds.pattern = signature.mixed() ? images_.of(*signature.pattern.node) : nullptr;
-        kinds.origin = signature.pattern.origin;
+        kinds.kind_map = signature.mixed() ? descriptors_.of(*signature.kind_map.node) : nullptr;
+        kinds.origin = signature.kind_map.origin;
     }
 
-    void ordering(int carried_width) {
+    void ordering(int value_width) {
         const Signature &signature = *transfer_.signature;
         const Strip footprint = dst_.footprint();
         Ordering &order = launch_.ordering;
@@ -242,7 +242,7 @@ private:
         order.key_shift =
             std::countr_zero(grain_of(dst_) | static_cast<uint64_t>(signature.step()));
         order.no_key = static_cast<uint64_t>(footprint.high() - order.low) >> order.key_shift;
-        order.carried_width = carried_width;
+        order.value_width = value_width;
         order.may_straddle =
             signature.mixed() || 1 << order.key_shift != reach_of(signature.only_kind());
     }
@@ -251,18 +251,18 @@ private:
     Side src_, dst_;
     int64_t bytes_;
     int width_;
-    Images &images_;
+    Descriptors &descriptors_;
     Launch &launch_;
     Job &job_;
 };
 
 } // namespace
 
-Launch choose(const Transfer &transfer, Images &images, Choice choice) {
+Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice) {
     Launch launch;
     launch.ordering = {};
     launch.resident_blocks = 0;
-    Chooser chooser(transfer, images, launch);
+    Chooser chooser(transfer, descriptors, launch);
     if (transfer.arithmetic())
         chooser.accumulate(choice == Choice::general);
     else
@@ -273,7 +273,7 @@ Launch choose(const Transfer &transfer, Images &images, Choice choice) {
 const char *name_of(Kernel kernel) {
     constexpr std::array names{"strided",
                                "listed",
-                               "brief",
+                               "small-strided",
                                "general",
                                "gather",
                                "scatter",

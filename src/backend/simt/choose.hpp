@@ -25,7 +25,7 @@ enum class Choice : uint8_t {
     general, // only the untuned kernels
 };
 
-Launch choose(const Transfer &transfer, Images &images, Choice choice);
+Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice);
 
 const char *name_of(Kernel kernel);
 

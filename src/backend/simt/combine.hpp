@@ -10,7 +10,7 @@ struct CombineLanes {
     Uint128 target, source;
 
     template <int code>
-    SHEAF_SHARED Uint128 operator()() const {
+    SHEAF_HOST_DEVICE Uint128 operator()() const {
         if constexpr (Operation::defined(code) && !Operation::host_only(code)) {
             using Lane = Bits<Operation::kind(code)>;
             constexpr int lane_bits = 8 * sizeof(Lane);
@@ -30,15 +30,15 @@ struct CombineLanes {
 
 // Every element that the words hold. A call, since it carries the code of all ops on all kinds.
 // clang would pass a Word through local memory.
-SHEAF_SHARED_CALL Uint128 combine_lanes(Uint128 target, Uint128 source, int operation) {
+SHEAF_HOST_DEVICE_NOINLINE Uint128 combine_lanes(Uint128 target, Uint128 source, int operation) {
     return with_constant<0, Operation::limit>(operation, CombineLanes{target, source});
 }
 
 // Reads or writes an element of any alignment, even one that lies in two runs. False if an index
 // list leaves it out.
 template <bool writing>
-SHEAF_SHARED bool touch_element(const View &view, uintptr_t base, int64_t position, int size,
-                                Uint128 &bits, IndexReport *report) {
+SHEAF_HOST_DEVICE bool touch_element(const View &view, uintptr_t base, int64_t position, int size,
+                                     Uint128 &bits, IndexReport *report) {
     Run run;
     SHEAF_ROLLED
     for (int done = 0; done < size;) {
@@ -61,8 +61,8 @@ SHEAF_SHARED bool touch_element(const View &view, uintptr_t base, int64_t positi
 }
 
 // Does nothing unless an element begins at `position`.
-SHEAF_SHARED void accumulate_element(const ElementJob &job, const Buffers &buffers,
-                                     int64_t position) {
+SHEAF_HOST_DEVICE void accumulate_element(const ElementJob &job, const Buffers &buffers,
+                                          int64_t position) {
     const ElementByte element = job.kinds.at(position);
     const int size = size_of(element.kind);
     if (element.phase != 0 || size > static_cast<int>(sizeof(Word)) ||

@@ -1,18 +1,18 @@
 // What a kernel is told: a move, cut into tiles of which a block of threads does one.
 #pragma once
 
-#include "backend/simt/chain.hpp"
+#include "backend/simt/index_map.hpp"
 #include "backend/simt/view.hpp"
 
 namespace sheaf::simt {
 
-// Small blocks waste little on the small boxes of a plan.
+// Small blocks waste little on the small moves of a plan.
 constexpr uint32_t block_threads = 128;
 
 enum class Kernel : uint8_t {
     strided,           // aligned words between two nests
     listed,            // the same, with tables
-    brief,             // strided, with few levels and half the words to a thread
+    small_strided,     // strided, with few levels and half the words to a thread
     general,           // aligned words between any two layouts
     gather,            // short misaligned runs into contiguous bytes
     scatter,           // and back
@@ -32,12 +32,12 @@ struct Variant {
     static constexpr int code(Kernel kernel, int width) {
         return static_cast<int>(kernel) * widths + std::countr_zero(static_cast<unsigned>(width));
     }
-    SHEAF_SHARED static constexpr Kernel kernel(int code) {
+    SHEAF_HOST_DEVICE static constexpr Kernel kernel(int code) {
         return static_cast<Kernel>(code / widths);
     }
-    SHEAF_SHARED static constexpr int width(int code) { return 1 << code % widths; }
+    SHEAF_HOST_DEVICE static constexpr int width(int code) { return 1 << code % widths; }
 
-    SHEAF_SHARED static constexpr bool exists(int code) {
+    SHEAF_HOST_DEVICE static constexpr bool exists(int code) {
         switch (kernel(code)) {
         case Kernel::gather:
         case Kernel::scatter:
@@ -52,35 +52,35 @@ struct Variant {
 };
 
 // Independent loads that a thread issues before its first store.
-SHEAF_SHARED constexpr int words_per_thread(int width) {
+SHEAF_HOST_DEVICE constexpr int words_per_thread(int width) {
     return width == 16 ? 4 : 8;
 }
-SHEAF_SHARED constexpr int brief_words_per_thread(int width) {
+SHEAF_HOST_DEVICE constexpr int small_words_per_thread(int width) {
     return words_per_thread(width) / 2;
 }
 constexpr int narrow_words_per_thread = 32; // gather, scatter
 constexpr int elements_per_thread = 2;
-SHEAF_SHARED constexpr int transposed_per_thread(int width) {
+SHEAF_HOST_DEVICE constexpr int transposed_per_thread(int width) {
     return width == 16 ? 8 : 16;
 }
 
 // A warp takes consecutive words. A thread's own then tend to share a run, and the halves of a
 // memory sector reach the cache together.
 template <int per_thread>
-SHEAF_SHARED uint32_t first_of_thread(uint32_t thread) {
+SHEAF_HOST_DEVICE uint32_t first_of_thread(uint32_t thread) {
     return thread / warp_threads * (warp_threads * per_thread) + thread % warp_threads;
 }
 
 template <class Map>
 struct WordJob {
-    typename Map::Index length; // in the map's units: words for a chain, bytes for a view
+    typename Map::Index length; // in the map's units: words for an index map, bytes for a view
     int operation;              // Operation::code, for arithmetic
     bool prefetch;              // the targets
     Map src, dst;
 };
 
 struct NarrowJob {
-    WordJob<Chain> chains;
+    WordJob<IndexMap> maps;
     // A tile has narrow_words_per_thread rows of this many words. If the layout is one small record
     // over and over, a row is whole records, and each lies `row_stride` bytes after the one before.
     uint32_t row_words;
@@ -90,19 +90,19 @@ struct NarrowJob {
 
 // The kinds of a move's bytes.
 struct Kinds {
-    Kind only; // if there is no pattern
+    Kind only; // if there is no kind map
     sheaf_op op;
     int64_t step; // every element begins at a multiple of this
     int64_t first;
     Divider<uint64_t> period;
-    const std::byte *pattern;
+    const std::byte *kind_map;
     int64_t origin;
 
-    [[nodiscard]] SHEAF_SHARED ElementByte at(int64_t position) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE ElementByte at(int64_t position) const {
         const auto whole = static_cast<uint64_t>(first + position);
         const auto rest = static_cast<int64_t>(whole - period.quotient(whole) * period.divisor);
-        return pattern == nullptr ? ElementByte{only, static_cast<int>(rest)}
-                                  : element_byte(origin + descend(pattern, rest).offset);
+        return kind_map == nullptr ? ElementByte{only, static_cast<int>(rest)}
+                                   : element_byte(origin + descend(kind_map, rest).offset);
     }
 };
 
@@ -133,8 +133,8 @@ struct TransposeJob {
 struct alignas(16) Job {
     int variant;
     union {
-        WordJob<Chain> chains;
-        WordJob<ShortChain> short_chains;
+        WordJob<IndexMap> maps;
+        WordJob<SmallIndexMap> small_maps;
         NarrowJob narrow;
         ElementJob elements;
         TransposeJob transpose;

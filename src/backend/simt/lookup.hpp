@@ -13,7 +13,7 @@ struct Lookup {
     int64_t bound;
     int64_t step; // between the entries that are read
 
-    [[nodiscard]] SHEAF_SHARED int64_t entries_in_use(IndexReport *report) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE int64_t entries_in_use(IndexReport *report) const {
         if (count == nullptr)
             return capacity;
         const int64_t used = ColumnView{count, values.width}[0];
@@ -24,7 +24,7 @@ struct Lookup {
         return 0;
     }
 
-    [[nodiscard]] SHEAF_SHARED bool accepts(int64_t index, IndexReport *report) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE bool accepts(int64_t index, IndexReport *report) const {
         if (static_cast<uint64_t>(index) < static_cast<uint64_t>(bound))
             return true;
         report->bad_index = index;

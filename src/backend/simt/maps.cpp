@@ -4,7 +4,7 @@ namespace sheaf::simt {
 namespace {
 
 // Leaves room for the last tile's threads to count past the end.
-constexpr int64_t most_chain_words = INT32_MAX - (1 << 16);
+constexpr int64_t most_mapped_words = INT32_MAX - (1 << 16);
 
 Lookup lookup_of(const Side &side) {
     return {side.indices.values, side.strip.stride,  side.indices.count,
@@ -16,10 +16,10 @@ Strip one_copy(const Side &side) {
 }
 
 // Adds levels from the inside out.
-class ChainBuilder {
+class IndexMapBuilder {
 public:
-    ChainBuilder(int width, Images &images, Chain &chain)
-        : width_(width), images_(images), chain_(chain) {}
+    IndexMapBuilder(int width, Descriptors &descriptors, IndexMap &map)
+        : width_(width), descriptors_(descriptors), map_(map) {}
 
     bool add(const Strip &strip) {
         const Nest nest(strip);
@@ -33,19 +33,19 @@ public:
     }
 
     bool add_table(int64_t count, const Lookup &table) {
-        if (lookups_ == Chain::max_lookups || !add_level(count, 0))
+        if (lookups_ == IndexMap::max_lookups || !add_level(count, 0))
             return false;
-        chain_.levels[chain_.rank - 1].lookup = lookups_;
-        chain_.lookups[lookups_++] = table;
+        map_.levels[map_.rank - 1].lookup = lookups_;
+        map_.lookups[lookups_++] = table;
         return true;
     }
 
     bool add_level(int64_t count, int64_t stride) {
-        if (chain_.rank == Chain::max_levels || count > most_chain_words)
+        if (map_.rank == IndexMap::max_levels || count > most_mapped_words)
             return false;
-        chain_.levels[chain_.rank++] = {Divider<uint32_t>::by(static_cast<uint32_t>(count)),
-                                        ChainLevel::no_lookup,
-                                        static_cast<uint64_t>(stride) - turn_};
+        map_.levels[map_.rank++] = {Divider<uint32_t>::by(static_cast<uint32_t>(count)),
+                                    IndexMapLevel::no_lookup,
+                                    static_cast<uint64_t>(stride) - turn_};
         turn_ = static_cast<uint64_t>(count) * static_cast<uint64_t>(stride);
         return true;
     }
@@ -64,35 +64,36 @@ private:
     }
 
     Lookup direct_table(const Node &node, int64_t width, int64_t step) {
-        return {{images_.of(node) + direct_table_at, width}, 1, nullptr, 0, 0, step};
+        return {{descriptors_.of(node) + direct_table_at, width}, 1, nullptr, 0, 0, step};
     }
 
     int width_;
-    Images &images_;
-    Chain &chain_;
+    Descriptors &descriptors_;
+    IndexMap &map_;
     int lookups_ = 0;
     uint64_t turn_ = 0;
 };
 
 } // namespace
 
-bool make_chain(const Side &side, int64_t bytes, int width, Images &images, Chain &chain) {
-    if ((side.offset + bytes) / width > most_chain_words)
+bool make_index_map(const Side &side, int64_t bytes, int width, Descriptors &descriptors,
+                    IndexMap &map) {
+    if ((side.offset + bytes) / width > most_mapped_words)
         return false;
-    chain.first = static_cast<uint32_t>(side.offset / width);
-    ChainBuilder builder(width, images, chain);
+    map.first = static_cast<uint32_t>(side.offset / width);
+    IndexMapBuilder builder(width, descriptors, map);
     if (side.indexed())
         return builder.add(one_copy(side)) && builder.add_table(side.strip.count, lookup_of(side));
-    return builder.add(side.strip) && (chain.rank > 0 || builder.add_level(1, 0));
+    return builder.add(side.strip) && (map.rank > 0 || builder.add_level(1, 0));
 }
 
-void make_view(const Side &side, Images &images, View &view) {
+void make_view(const Side &side, Descriptors &descriptors, View &view) {
     const Nest nest(side.indexed() ? one_copy(side) : side.strip);
     view.first = side.offset;
     view.indexed = side.indexed() ? 1 : 0;
     view.rank = nest.rank + view.indexed;
     view.core_size = nest.core_size;
-    view.core = nest.core != nullptr ? images.of(*nest.core) : nullptr;
+    view.core = nest.core != nullptr ? descriptors.of(*nest.core) : nullptr;
     auto size = static_cast<uint64_t>(nest.core_size);
     for (int level = nest.rank; level-- > 0;) {
         const Axis &axis = nest.axes[static_cast<size_t>(level)];

@@ -12,21 +12,21 @@ public:
     static constexpr uint32_t scratch_bytes = block_threads * narrow_words_per_thread * width;
 
     // Tiles follow the alignment of the contiguous side, so the first may begin before the move.
-    SHEAF_SHARED NarrowTile(const NarrowJob &job, uintptr_t dense, uint32_t tile)
+    SHEAF_HOST_DEVICE NarrowTile(const NarrowJob &job, uintptr_t dense, uint32_t tile)
         : words_(job.row_words * narrow_words_per_thread),
           first_(tile * words_ - static_cast<uint32_t>(dense % 16) / width),
-          length_(job.chains.length),
+          length_(job.maps.length),
           dense_((dense & ~uintptr_t{15}) + uint64_t{tile} * words_ * width) {}
 
-    [[nodiscard]] SHEAF_SHARED bool whole() const { return inside(0) && inside(words_ - 1); }
+    [[nodiscard]] SHEAF_HOST_DEVICE bool whole() const { return inside(0) && inside(words_ - 1); }
 
     // A thread keeps to one byte of the record, so it needs one address and then only additions.
-    SHEAF_SHARED void read_records(const NarrowJob &job, uintptr_t base, Scratch scratch,
-                                   uint32_t thread) const {
+    SHEAF_HOST_DEVICE void read_records(const NarrowJob &job, uintptr_t base, Scratch scratch,
+                                        uint32_t thread) const {
         if (thread >= job.row_words)
             return;
-        ChainWalk<1> src;
-        src.template walk<Lookups::own>(job.chains.src, base, first_ + thread, length_, nullptr);
+        IndexMapWalk<1> src;
+        src.template walk<Lookups::own>(job.maps.src, base, first_ + thread, length_, nullptr);
         Word loaded[narrow_words_per_thread];
         SHEAF_UNROLL
         for (int row = 0; row < narrow_words_per_thread;
@@ -37,13 +37,13 @@ public:
             scratch.store<width>((row * job.row_words + thread) * width, loaded[row]);
     }
 
-    SHEAF_SHARED void read_layout(const Chain &chain, uintptr_t base, Scratch scratch,
-                                  uint32_t thread) const {
+    SHEAF_HOST_DEVICE void read_layout(const IndexMap &map, uintptr_t base, Scratch scratch,
+                                       uint32_t thread) const {
         Word loaded[narrow_words_per_thread];
         SHEAF_UNROLL
         for (int group = 0; group < narrow_words_per_thread; group += batch) {
-            ChainWalk<batch> src;
-            src.template walk<Lookups::own>(chain, base, first_ + slot(thread, group), length_,
+            IndexMapWalk<batch> src;
+            src.template walk<Lookups::own>(map, base, first_ + slot(thread, group), length_,
                                             nullptr);
             SHEAF_UNROLL
             for (int i = 0; i < batch; ++i)
@@ -54,21 +54,22 @@ public:
             scratch.store<width>(slot(thread, i) * width, loaded[i]);
     }
 
-    SHEAF_SHARED void prefetch_layout(const Chain &chain, uintptr_t base, uint32_t thread) const {
+    SHEAF_HOST_DEVICE void prefetch_layout(const IndexMap &map, uintptr_t base,
+                                           uint32_t thread) const {
         constexpr uint32_t every = narrow_words_per_thread / batch;
-        ChainWalk<batch, every * block_threads> dst;
-        dst.template walk<Lookups::own>(chain, base, first_ + every * thread, length_, nullptr);
+        IndexMapWalk<batch, every * block_threads> dst;
+        dst.template walk<Lookups::own>(map, base, first_ + every * thread, length_, nullptr);
         SHEAF_UNROLL
         for (int i = 0; i < batch; ++i)
             prefetch(dst.address[i]);
     }
 
-    SHEAF_SHARED void write_layout(const Chain &chain, uintptr_t base, Scratch scratch,
-                                   uint32_t thread) const {
+    SHEAF_HOST_DEVICE void write_layout(const IndexMap &map, uintptr_t base, Scratch scratch,
+                                        uint32_t thread) const {
         SHEAF_ROLLED
         for (int group = 0; group < narrow_words_per_thread; group += batch) {
-            ChainWalk<batch> dst;
-            dst.template walk<Lookups::own>(chain, base, first_ + slot(thread, group), length_,
+            IndexMapWalk<batch> dst;
+            dst.template walk<Lookups::own>(map, base, first_ + slot(thread, group), length_,
                                             nullptr);
             SHEAF_UNROLL
             for (int i = 0; i < batch; ++i)
@@ -79,7 +80,7 @@ public:
     }
 
     template <bool writing>
-    SHEAF_SHARED void touch_dense(Scratch scratch, uint32_t thread) const {
+    SHEAF_HOST_DEVICE void touch_dense(Scratch scratch, uint32_t thread) const {
         if (!whole()) {
             SHEAF_ROLLED
             for (uint32_t word = thread; word < words_; word += block_threads)
@@ -103,21 +104,23 @@ public:
 private:
     static constexpr int batch = 8; // addresses in registers at once
 
-    SHEAF_SHARED static uint32_t slot(uint32_t thread, int i) {
+    SHEAF_HOST_DEVICE static uint32_t slot(uint32_t thread, int i) {
         return first_of_thread<narrow_words_per_thread>(thread) +
                static_cast<uint32_t>(i) * warp_threads;
     }
 
     // A word before the move wraps round to a large number.
-    [[nodiscard]] SHEAF_SHARED bool inside(uint32_t word) const { return first_ + word < length_; }
+    [[nodiscard]] SHEAF_HOST_DEVICE bool inside(uint32_t word) const {
+        return first_ + word < length_;
+    }
 
     template <bool writing, int bytes>
-    [[nodiscard]] SHEAF_SHARED Word get(Scratch scratch, uint32_t offset) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE Word get(Scratch scratch, uint32_t offset) const {
         return writing ? scratch.load<bytes>(offset) : load<bytes>(dense_ + offset);
     }
 
     template <bool writing, int bytes>
-    SHEAF_SHARED void put(Scratch scratch, uint32_t offset, Word word) const {
+    SHEAF_HOST_DEVICE void put(Scratch scratch, uint32_t offset, Word word) const {
         writing ? store<bytes>(dense_ + offset, word) : scratch.store<bytes>(offset, word);
     }
 
@@ -128,14 +131,14 @@ private:
 };
 
 template <int width, class Block>
-SHEAF_SHARED void gather_narrow(const NarrowJob &job, const Buffers &buffers, uint32_t tile,
-                                const Block &block) {
+SHEAF_HOST_DEVICE void gather_narrow(const NarrowJob &job, const Buffers &buffers, uint32_t tile,
+                                     const Block &block) {
     const NarrowTile<width> own(job, buffers.dst, tile);
     for (const uint32_t thread : block) {
         if (job.periodic && own.whole())
             own.read_records(job, buffers.src, block.scratch(), thread);
         else
-            own.read_layout(job.chains.src, buffers.src, block.scratch(), thread);
+            own.read_layout(job.maps.src, buffers.src, block.scratch(), thread);
     }
     block.sync(); // a 16-byte word holds the loads of many threads
     for (const uint32_t thread : block)
@@ -143,17 +146,17 @@ SHEAF_SHARED void gather_narrow(const NarrowJob &job, const Buffers &buffers, ui
 }
 
 template <int width, class Block>
-SHEAF_SHARED void scatter_narrow(const NarrowJob &job, const Buffers &buffers, uint32_t tile,
-                                 const Block &block) {
+SHEAF_HOST_DEVICE void scatter_narrow(const NarrowJob &job, const Buffers &buffers, uint32_t tile,
+                                      const Block &block) {
     const NarrowTile<width> own(job, buffers.src, tile);
     for (const uint32_t thread : block) {
-        if (job.chains.prefetch)
-            own.prefetch_layout(job.chains.dst, buffers.dst, thread);
+        if (job.maps.prefetch)
+            own.prefetch_layout(job.maps.dst, buffers.dst, thread);
         own.template touch_dense<false>(block.scratch(), thread);
     }
     block.sync(); // many threads store from one thread's 16-byte word
     for (const uint32_t thread : block)
-        own.write_layout(job.chains.dst, buffers.dst, block.scratch(), thread);
+        own.write_layout(job.maps.dst, buffers.dst, block.scratch(), thread);
 }
 
 } // namespace sheaf::simt

@@ -10,7 +10,7 @@
 namespace sheaf::simt {
 
 // The low word of (high:low) >> bits.
-SHEAF_SHARED uint32_t funnel(uint32_t low, uint32_t high, uint32_t bits) {
+SHEAF_HOST_DEVICE uint32_t funnel(uint32_t low, uint32_t high, uint32_t bits) {
 #ifdef __CUDA_ARCH__
     return __funnelshift_r(low, high, bits);
 #else
@@ -19,12 +19,12 @@ SHEAF_SHARED uint32_t funnel(uint32_t low, uint32_t high, uint32_t bits) {
 }
 
 // By value: clang turns a choice between members into an index into local memory.
-SHEAF_SHARED uint32_t pick(bool condition, uint32_t yes, uint32_t no) {
+SHEAF_HOST_DEVICE uint32_t pick(bool condition, uint32_t yes, uint32_t no) {
     return condition ? yes : no;
 }
 
 // The 16 bytes from byte `skip` of a, then b.
-SHEAF_SHARED Word shifted(Word a, Word b, uint32_t skip) {
+SHEAF_HOST_DEVICE Word shifted(Word a, Word b, uint32_t skip) {
     const bool two = (skip & 8) != 0, one = (skip & 4) != 0;
     const uint32_t p = pick(two, a.z, a.x), q = pick(two, a.w, a.y), r = pick(two, b.x, a.z);
     const uint32_t s = pick(two, b.y, a.w), t = pick(two, b.z, b.x), u = pick(two, b.w, b.y);
@@ -41,10 +41,10 @@ public:
     // A count, then the chunks that were left.
     static constexpr uint32_t scratch_bytes = 4 + 2 * chunks;
 
-    SHEAF_SHARED RealignTile(const WordJob<View> &job, const Buffers &buffers, uint32_t tile)
+    SHEAF_HOST_DEVICE RealignTile(const WordJob<View> &job, const Buffers &buffers, uint32_t tile)
         : job_(job), buffers_(buffers), first_(int64_t{tile} * chunks * 16) {}
 
-    SHEAF_SHARED void move_whole_chunks(Scratch scratch, uint32_t thread) const {
+    SHEAF_HOST_DEVICE void move_whole_chunks(Scratch scratch, uint32_t thread) const {
         Run src, dst;
         Word low[n], high[n];
         uintptr_t target[n];
@@ -82,7 +82,7 @@ public:
     }
 
     // A chunk has at most 31 bytes, so a warp covers it.
-    SHEAF_SHARED void move_chunks_left(Scratch scratch, uint32_t thread) const {
+    SHEAF_HOST_DEVICE void move_chunks_left(Scratch scratch, uint32_t thread) const {
         const uint32_t left = scratch.load<4>(0).x;
         SHEAF_ROLLED
         for (uint32_t item = thread / warp_threads; item < left;
@@ -98,17 +98,17 @@ public:
     }
 
 private:
-    SHEAF_SHARED static int64_t to_aligned(uintptr_t address) {
+    SHEAF_HOST_DEVICE static int64_t to_aligned(uintptr_t address) {
         return static_cast<int64_t>((0 - address) % 16);
     }
 
-    [[nodiscard]] SHEAF_SHARED Run run_within_move(const View &view, uintptr_t base,
-                                                   int64_t position) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE Run run_within_move(const View &view, uintptr_t base,
+                                                        int64_t position) const {
         const Run run = view.run_at<false>(base, position, nullptr);
         return {run.begin < 0 ? 0 : run.begin, lesser(run.end, job_.length), run.origin};
     }
 
-    [[nodiscard]] SHEAF_SHARED int64_t chunk_begin(int64_t nominal) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE int64_t chunk_begin(int64_t nominal) const {
         if (nominal == 0 || nominal >= job_.length)
             return lesser(nominal, job_.length);
         const Run run = run_within_move(job_.dst, buffers_.dst, nominal);
@@ -122,8 +122,8 @@ private:
 };
 
 template <class Block>
-SHEAF_SHARED void realign(const WordJob<View> &job, const Buffers &buffers, uint32_t tile,
-                          const Block &block) {
+SHEAF_HOST_DEVICE void realign(const WordJob<View> &job, const Buffers &buffers, uint32_t tile,
+                               const Block &block) {
     const RealignTile own(job, buffers, tile);
     for (const uint32_t thread : block)
         if (thread == 0)

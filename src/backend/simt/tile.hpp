@@ -10,7 +10,7 @@
 namespace sheaf::simt {
 
 template <int variant>
-SHEAF_SHARED constexpr uint32_t scratch_bytes() {
+SHEAF_HOST_DEVICE constexpr uint32_t scratch_bytes() {
     switch (Variant::kernel(variant)) {
     case Kernel::gather:
     case Kernel::scatter:
@@ -27,8 +27,8 @@ SHEAF_SHARED constexpr uint32_t scratch_bytes() {
 constexpr uint32_t most_scratch_bytes = TransposeTile<16>::scratch_bytes;
 
 template <int variant, class Block>
-SHEAF_SHARED void run_tile(const Job &job, const Buffers &buffers, uint32_t tile,
-                           const Block &block) {
+SHEAF_HOST_DEVICE void run_tile(const Job &job, const Buffers &buffers, uint32_t tile,
+                                const Block &block) {
     constexpr Kernel kernel = Variant::kernel(variant);
     constexpr int width = Variant::width(variant);
     static_assert(scratch_bytes<variant>() <= most_scratch_bytes);
@@ -50,11 +50,11 @@ SHEAF_SHARED void run_tile(const Job &job, const Buffers &buffers, uint32_t tile
             else if constexpr (kernel == Kernel::general || kernel == Kernel::accumulate_general)
                 move_words<width, n, Lookups::any, accumulates>(job.elements.views, buffers, tile,
                                                                 thread);
-            else if constexpr (kernel == Kernel::brief)
-                move_brief_words<width>(job.short_chains, buffers, tile, thread);
+            else if constexpr (kernel == Kernel::small_strided)
+                move_small_strided<width>(job.small_maps, buffers, tile, thread);
             else
                 move_words<width, n, kernel == Kernel::strided ? Lookups::none : Lookups::any,
-                           accumulates>(job.chains, buffers, tile, thread);
+                           accumulates>(job.maps, buffers, tile, thread);
         }
 }
 
@@ -66,7 +66,7 @@ struct TileRunner {
     const Block &block;
 
     template <int variant>
-    SHEAF_SHARED void operator()() const {
+    SHEAF_HOST_DEVICE void operator()() const {
         if constexpr (Variant::exists(variant))
             run_tile<variant>(job, buffers, tile, block);
     }
@@ -74,8 +74,8 @@ struct TileRunner {
 
 // For a job whose variant is below `limit`.
 template <int limit, class Block>
-SHEAF_SHARED void run_any_tile(const Job &job, const Buffers &buffers, uint32_t tile,
-                               const Block &block) {
+SHEAF_HOST_DEVICE void run_any_tile(const Job &job, const Buffers &buffers, uint32_t tile,
+                                    const Block &block) {
     with_constant<0, limit>(job.variant, TileRunner<Block>{job, buffers, tile, block});
 }
 

@@ -15,7 +15,7 @@ public:
     static constexpr uint32_t padding = width < 4 ? 4 : width;
     static constexpr uint32_t scratch_bytes = elements * width + elements / 32 * padding;
 
-    SHEAF_SHARED TransposeTile(const TransposeJob &job, const Buffers &buffers, uint32_t tile)
+    SHEAF_HOST_DEVICE TransposeTile(const TransposeJob &job, const Buffers &buffers, uint32_t tile)
         : job_(job), src_(buffers.src), dst_(buffers.dst) {
         dst_length_ = enter(job.along_dst, tile);
         src_length_ = enter(job.along_src, tile);
@@ -25,7 +25,7 @@ public:
                     job.outer[depth].dst_stride);
     }
 
-    SHEAF_SHARED void read(Scratch scratch, uint32_t thread) const {
+    SHEAF_HOST_DEVICE void read(Scratch scratch, uint32_t thread) const {
         const uint32_t shift = job_.along_src.shift;
         Word words[n];
         SHEAF_UNROLL
@@ -44,7 +44,7 @@ public:
         }
     }
 
-    SHEAF_SHARED void write(Scratch scratch, uint32_t thread) const {
+    SHEAF_HOST_DEVICE void write(Scratch scratch, uint32_t thread) const {
         const uint32_t shift = job_.along_dst.shift;
         SHEAF_UNROLL
         for (uint32_t i = 0; i < n; ++i) {
@@ -60,31 +60,31 @@ public:
     }
 
 private:
-    SHEAF_SHARED static uint32_t padded(uint32_t element) {
+    SHEAF_HOST_DEVICE static uint32_t padded(uint32_t element) {
         return element * width + element / 32 * padding;
     }
 
     // The dense stride is plus or minus the width, so 32 bits do for its product.
-    SHEAF_SHARED static uint64_t offset(uint32_t dense, int64_t dense_stride, uint32_t across,
-                                        int64_t stride) {
+    SHEAF_HOST_DEVICE static uint64_t offset(uint32_t dense, int64_t dense_stride, uint32_t across,
+                                             int64_t stride) {
         return static_cast<uint64_t>(static_cast<int32_t>(dense) *
                                      static_cast<int32_t>(dense_stride)) +
                across * static_cast<uint64_t>(stride);
     }
 
-    SHEAF_SHARED static uint32_t take(const Divider<uint32_t> &count, uint32_t &tile) {
+    SHEAF_HOST_DEVICE static uint32_t take(const Divider<uint32_t> &count, uint32_t &tile) {
         const uint32_t whole = tile;
         tile = count.quotient(whole);
         return whole - tile * count.divisor;
     }
 
-    SHEAF_SHARED void advance(int64_t steps, int64_t src_stride, int64_t dst_stride) {
+    SHEAF_HOST_DEVICE void advance(int64_t steps, int64_t src_stride, int64_t dst_stride) {
         src_ += static_cast<uint64_t>(steps * src_stride);
         dst_ += static_cast<uint64_t>(steps * dst_stride);
     }
 
     // Moves to this tile along one axis, and returns its length there.
-    SHEAF_SHARED uint32_t enter(const TransposeJob::Tiled &tiled, uint32_t &tile) {
+    SHEAF_HOST_DEVICE uint32_t enter(const TransposeJob::Tiled &tiled, uint32_t &tile) {
         const int64_t first = int64_t{take(tiled.tiles, tile)} << tiled.shift;
         advance(first, tiled.axis.src_stride, tiled.axis.dst_stride);
         return static_cast<uint32_t>(lesser(tiled.axis.count - first, int64_t{1} << tiled.shift));
@@ -96,8 +96,8 @@ private:
 };
 
 template <int width, class Block>
-SHEAF_SHARED void transpose(const TransposeJob &job, const Buffers &buffers, uint32_t tile,
-                            const Block &block) {
+SHEAF_HOST_DEVICE void transpose(const TransposeJob &job, const Buffers &buffers, uint32_t tile,
+                                 const Block &block) {
     const TransposeTile<width> own(job, buffers, tile);
     for (const uint32_t thread : block)
         own.read(block.scratch(), thread);

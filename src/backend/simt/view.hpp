@@ -1,8 +1,9 @@
-// The general way to an address: the strided top of any layout by value, and the rest as an image.
+// The general way to an address: the strided top of any layout by value, and the rest as a device
+// descriptor.
 #pragma once
 
-#include "backend/simt/chain.hpp"
-#include "backend/simt/image.hpp"
+#include "backend/simt/descriptor.hpp"
+#include "backend/simt/index_map.hpp"
 #include "layout/nest.hpp"
 
 namespace sheaf::simt {
@@ -13,7 +14,7 @@ struct Run {
     int64_t end = 0;
     uintptr_t origin = 0; // byte p of the move lies at origin + p
 
-    [[nodiscard]] SHEAF_SHARED uintptr_t address(int64_t position) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE uintptr_t address(int64_t position) const {
         return origin + static_cast<uint64_t>(position);
     }
 };
@@ -35,7 +36,7 @@ struct View {
     Lookup indices;
 
     template <bool with_indices = true>
-    SHEAF_SHARED Run run_at(uintptr_t base, int64_t position, IndexReport *report) const {
+    SHEAF_HOST_DEVICE Run run_at(uintptr_t base, int64_t position, IndexReport *report) const {
         int64_t rest = first + position;
         SHEAF_ROLLED
         for (int depth = 0; depth < rank; ++depth) {
@@ -58,15 +59,15 @@ struct View {
     }
 };
 
-// As ChainWalk, for words `spacing` bytes apart. It descends once for each run that they lie in.
+// As IndexMapWalk, for words `spacing` bytes apart. It descends once for each run that they lie in.
 template <int n, uint32_t spacing>
 struct ViewWalk {
     uintptr_t address[n];
     uint32_t wanted = 0;
 
     template <Lookups>
-    SHEAF_SHARED void walk(const View &view, uintptr_t base, int64_t first, int64_t length,
-                           IndexReport *report) {
+    SHEAF_HOST_DEVICE void walk(const View &view, uintptr_t base, int64_t first, int64_t length,
+                                IndexReport *report) {
         const auto reach = static_cast<uint32_t>(lesser<int64_t>(length - first, n * spacing));
         SHEAF_ROLLED
         for (uint32_t next = 0; next * spacing < reach;) {

@@ -6,12 +6,12 @@
 namespace sheaf::simt {
 
 template <int width, int n, Lookups tables, bool accumulates = false, class Map>
-SHEAF_SHARED void move_words(const WordJob<Map> &job, const Buffers &buffers, uint32_t tile,
-                             uint32_t thread) {
+SHEAF_HOST_DEVICE void move_words(const WordJob<Map> &job, const Buffers &buffers, uint32_t tile,
+                                  uint32_t thread) {
     using Index = typename Map::Index;
     constexpr bool by_view = std::is_same_v<Map, View>;
     constexpr uint32_t unit = by_view ? width : 1;
-    using Walk = std::conditional_t<by_view, ViewWalk<n, warp_threads * unit>, ChainWalk<n>>;
+    using Walk = std::conditional_t<by_view, ViewWalk<n, warp_threads * unit>, IndexMapWalk<n>>;
 
     const Index first = (Index{tile} * (block_threads * n) + first_of_thread<n>(thread)) * unit;
     if (first >= job.length)
@@ -53,13 +53,13 @@ SHEAF_SHARED void move_words(const WordJob<Map> &job, const Buffers &buffers, ui
 }
 
 template <int width>
-SHEAF_SHARED void move_brief_words(const WordJob<ShortChain> &job, const Buffers &buffers,
-                                   uint32_t tile, uint32_t thread) {
-    move_words<width, brief_words_per_thread(width), Lookups::none>(job, buffers, tile, thread);
+SHEAF_HOST_DEVICE void move_small_strided(const WordJob<SmallIndexMap> &job, const Buffers &buffers,
+                                          uint32_t tile, uint32_t thread) {
+    move_words<width, small_words_per_thread(width), Lookups::none>(job, buffers, tile, thread);
 }
 
-SHEAF_SHARED void accumulate_elements(const ElementJob &job, const Buffers &buffers, uint32_t tile,
-                                      uint32_t thread) {
+SHEAF_HOST_DEVICE void accumulate_elements(const ElementJob &job, const Buffers &buffers,
+                                           uint32_t tile, uint32_t thread) {
     SHEAF_ROLLED
     for (int i = 0; i < elements_per_thread; ++i) {
         const int64_t position =

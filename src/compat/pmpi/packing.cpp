@@ -1,4 +1,4 @@
-// MPI_Pack and MPI_Unpack. They need no stage: MPI's packed bytes are sheaf's packed stream.
+// MPI_Pack and MPI_Unpack. They need no stage: MPI's packed bytes are the same as sheaf's.
 #include "compat/pmpi/exports.hpp"
 #include "compat/pmpi/settings.hpp"
 
@@ -37,8 +37,8 @@ int pack(const char *name, auto mpi, const void *buffer, auto count, MPI_Datatyp
     return convert(
         name, {buffer, count, datatype}, packed, size, position, comm,
         [&] { return mpi(buffer, count, datatype, packed, size, position, comm); },
-        [&](sheaf_type type, int64_t bytes, void *stream) {
-            return sheaf_pack(buffer, count, type, 0, bytes, stream, nullptr);
+        [&](sheaf_type type, int64_t bytes, void *packed_bytes) {
+            return sheaf_pack(buffer, count, type, 0, bytes, packed_bytes, nullptr);
         });
 }
 
@@ -47,8 +47,9 @@ int unpack(const char *name, auto mpi, const void *packed, auto size, auto *posi
     return convert(
         name, {buffer, count, datatype}, packed, size, position, comm,
         [&] { return mpi(packed, size, position, buffer, count, datatype, comm); },
-        [&](sheaf_type type, int64_t bytes, const void *stream) {
-            return sheaf_unpack(stream, buffer, count, type, 0, bytes, SHEAF_REPLACE, nullptr);
+        [&](sheaf_type type, int64_t bytes, const void *packed_bytes) {
+            return sheaf_unpack(packed_bytes, buffer, count, type, 0, bytes, SHEAF_REPLACE,
+                                nullptr);
         });
 }
 

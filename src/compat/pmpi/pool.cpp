@@ -95,13 +95,13 @@ void GiveBack::operator()(Block *block) const noexcept {
         pool().keep(std::move(returned));
 }
 
-Lease lease(int64_t bytes, Residence residence) {
+PoolBuffer acquire(int64_t bytes, Residence residence) {
     bytes = rounded(bytes);
     if (residence.kind == SHEAF_MEMORY_PINNED && bytes > most_idle_bytes / 2)
         residence = {};
     while (Idle block = pool().take(bytes, residence))
         if (exists(*block))
-            return Lease(block.release());
+            return PoolBuffer(block.release());
 
     Idle block(new Block{nullptr, bytes, residence, nullptr});
     if (residence.kind != SHEAF_MEMORY_PAGEABLE)
@@ -112,9 +112,9 @@ Lease lease(int64_t bytes, Residence residence) {
         status = sheaf_alloc(bytes, residence.kind, residence.device, &block->data);
     }
     if (status == SHEAF_ERR_NO_MEMORY && residence.kind != SHEAF_MEMORY_PAGEABLE)
-        return lease(bytes, {});
+        return acquire(bytes, {});
     check(status);
-    return Lease(block.release());
+    return PoolBuffer(block.release());
 }
 
 } // namespace sheaf::pmpi

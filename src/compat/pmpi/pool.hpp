@@ -19,9 +19,9 @@ struct Block {
 };
 
 // No work may still use the block when this ends.
-using Lease = std::unique_ptr<Block, GiveBack>;
+using PoolBuffer = std::unique_ptr<Block, GiveBack>;
 
 // At least `bytes`. Pageable memory stands in for what has run out, or is too much to keep pinned.
-Lease lease(int64_t bytes, Residence residence);
+PoolBuffer acquire(int64_t bytes, Residence residence);
 
 } // namespace sheaf::pmpi

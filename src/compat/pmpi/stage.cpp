@@ -20,7 +20,7 @@ Stage::Stage(std::span<const Part> parts, Residence block, Access access) : acce
                 add(piece, std::move(layout));
             bytes_ = end;
         }
-    block_ = lease(plus(bytes_, 1), block); // with room for a fence
+    block_ = acquire(plus(bytes_, 1), block); // with room for a fence
     data_ = block_->data;
 }
 
@@ -29,7 +29,7 @@ Stage::Stage(const Piece &piece, Residence block, Access access)
     const Range range = piece.range();
     add(piece, piece.layout());
     bytes_ = times(piece.count, moves_[0].layout->size);
-    block_ = lease(plus(plus(range.high, -range.low), 2 * margin), block);
+    block_ = acquire(plus(plus(range.high, -range.low), 2 * margin), block);
     const auto skew =
         static_cast<int64_t>(reinterpret_cast<uintptr_t>(moved(piece.buffer, range.low)) % margin);
     data_ = moved(block_->data, skew - range.low);

@@ -54,13 +54,13 @@ private:
         void *buffer;
         int64_t count;
         std::shared_ptr<const Layout> layout;
-        int64_t offset; // in the packed stream
+        int64_t offset; // in the packed bytes
     };
 
     void add(const Piece &piece, std::shared_ptr<const Layout> layout);
     void run(bool packing, int64_t limit) const;
 
-    Lease block_;
+    PoolBuffer block_;
     void *data_ = nullptr;
     std::vector<Move> moves_;
     int64_t bytes_ = 0, output_bytes_ = all_bytes;

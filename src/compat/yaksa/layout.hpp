@@ -21,7 +21,7 @@ const Layout &layout_of(yaksa_type_t handle);
 // The handle owns the layout until yaksa_type_free.
 yaksa_type_t publish(Layout layout);
 
-// The packed stream of some copies of a type.
+// The packed bytes of some copies of a type.
 struct Copies {
     Copies(uintptr_t copies, yaksa_type_t handle)
         : layout(layout_of(handle)), count(static_cast<int64_t>(copies)) {

@@ -156,7 +156,7 @@ void Exchange::start(Queue *queue) {
         link->begin_step();
     if (Schedule *schedule = sends_.at(step_)) {
         if (unpacking_ && links_->by_peer().contains(group_.rank())) // it reads this rank's own box
-            lane.stream(home_).follow(*unpacking_);
+            lane.stream(home_).wait_event(*unpacking_);
         schedule->pack(lane);
         packing_ = mark(lane);
         if (packing_)
@@ -187,10 +187,10 @@ bool Exchange::advance() {
 // This rank's own box, and those that links copy into, may still be being written.
 void Exchange::follow_inboxes(Lane &lane) const {
     if (packing_)
-        lane.stream(home_).follow(*packing_);
+        lane.stream(home_).wait_event(*packing_);
     for (const auto &[peer, link] : links_->by_peer())
         if (Event *filling = link->filling())
-            lane.stream(home_).follow(*filling);
+            lane.stream(home_).wait_event(*filling);
 }
 
 bool Exchange::try_to_finish(Lane &lane) {

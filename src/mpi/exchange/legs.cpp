@@ -36,7 +36,7 @@ Constants::Constants(std::span<const Message> receives, std::span<const Place> p
     }
     narrow_at_ = checked_mul(wide, sizeof(int64_t), "a capacity");
     box_ = Box(
-        Depot::Use::device,
+        Pool::Use::device,
         checked_add(narrow_at_, checked_mul(narrow, sizeof(int32_t), "a capacity"), "a capacity"),
         home);
     write_ascending<uint64_t>(box_, 0, wide);

@@ -99,7 +99,7 @@ void Conveyor::finish(Site &site) {
     Stream *const stream = site.stream();
     for (const auto &[peer, active] : active_)
         if (Event *filling = active.link->filling())
-            stream->follow(*filling);
+            stream->wait_event(*filling);
     site.move(unpacks_, boxes_);
     if (stream != nullptr)
         unpacking_ = stream->record();

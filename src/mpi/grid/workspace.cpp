@@ -5,7 +5,7 @@
 namespace sheaf::mpi {
 namespace {
 
-// As the GPU's depot would round it anyway. The slack also serves calls of slowly changing sizes.
+// As the GPU's pool would round it anyway. The slack also serves calls of slowly changing sizes.
 int64_t rounded(int64_t bytes) {
     constexpr int64_t largest_power = 64 << 20, page = 2 << 20;
     if (bytes > largest_power)
@@ -73,7 +73,7 @@ bool Workspace::fit(const Needs &needs, int home, int64_t cap) {
     try {
         conveyor_->connect(group_, home, wanted.rooms);
         group_.together(
-            [&] { panels_ = std::make_unique<Box>(Depot::Use::device, wanted.panel_bytes, home); });
+            [&] { panels_ = std::make_unique<Box>(Pool::Use::device, wanted.panel_bytes, home); });
     } catch (const Failure &failure) {
         release();
         fail(failure.status(), failure.what(),
@@ -98,7 +98,7 @@ void Workspace::release() {
 
 void Workspace::follow_last_use(const Site &site) {
     if (last_use_ && site.home() == home_ && !last_use_->done())
-        site.stream()->follow(*last_use_);
+        site.stream()->wait_event(*last_use_);
 }
 
 void Workspace::leave(const Site &site) {

@@ -7,7 +7,7 @@
 namespace sheaf::mpi {
 namespace {
 
-class HostBlock final : public Lease {
+class HostBlock final : public PoolBuffer {
 public:
     explicit HostBlock(size_t bytes)
         : bytes_(static_cast<std::byte *>(operator new(bytes, line)), bytes) {}
@@ -22,31 +22,31 @@ private:
 
 } // namespace
 
-Box::Box(Depot::Use use, int64_t bytes, int device) {
+Box::Box(Pool::Use use, int64_t bytes, int device) {
     const auto size = static_cast<size_t>(bytes);
     if (size == 0)
         return;
     if (device == SHEAF_DEVICE_HOST)
         adopt(std::make_unique<HostBlock>(size), SHEAF_MEMORY_PAGEABLE, device);
     else
-        adopt(gpu().depot.lease(use, size, device),
-              use == Depot::Use::pinned ? SHEAF_MEMORY_PINNED : SHEAF_MEMORY_DEVICE, device);
+        adopt(gpu().pool.acquire(use, size, device),
+              use == Pool::Use::pinned ? SHEAF_MEMORY_PINNED : SHEAF_MEMORY_DEVICE, device);
 }
 
 // It may lie on another GPU, but kernels on this one reach it.
-Box::Box(const Ticket &ticket, int64_t bytes, int device) {
-    adopt(gpu().depot.open(ticket, static_cast<size_t>(bytes), device), SHEAF_MEMORY_DEVICE,
+Box::Box(const IpcHandle &ipc_handle, int64_t bytes, int device) {
+    adopt(gpu().pool.open(ipc_handle, static_cast<size_t>(bytes), device), SHEAF_MEMORY_DEVICE,
           device);
 }
 
-void Box::adopt(std::unique_ptr<Lease> lease, sheaf_memory kind, int device) {
-    lease_ = std::move(lease);
-    const auto begin = reinterpret_cast<uintptr_t>(lease_->bytes().data());
-    where_ = {kind, device, begin, begin + lease_->bytes().size()};
+void Box::adopt(std::unique_ptr<PoolBuffer> buffer, sheaf_memory kind, int device) {
+    block_ = std::move(buffer);
+    const auto begin = reinterpret_cast<uintptr_t>(block_->bytes().data());
+    where_ = {kind, device, begin, begin + block_->bytes().size()};
 }
 
-Ticket Box::ticket() const {
-    return gpu().depot.ticket(*lease_, where_.device);
+IpcHandle Box::ipc_handle() const {
+    return gpu().pool.ipc_handle(*block_, where_.device);
 }
 
 std::unique_ptr<Interface> Box::visit_device() const {

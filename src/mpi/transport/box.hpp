@@ -9,16 +9,16 @@ class Box {
 public:
     Box() = default;
     // Pageable if `device` is the host, whatever the use.
-    Box(Depot::Use use, int64_t bytes, int device);
+    Box(Pool::Use use, int64_t bytes, int device);
     // Another process's.
-    Box(const Ticket &ticket, int64_t bytes, int device);
+    Box(const IpcHandle &ipc_handle, int64_t bytes, int device);
 
     [[nodiscard]] std::byte *data() const { return reinterpret_cast<std::byte *>(where_.begin); }
     [[nodiscard]] int64_t capacity() const {
         return static_cast<int64_t>(where_.end - where_.begin);
     }
     [[nodiscard]] const Location &location() const { return where_; }
-    [[nodiscard]] Ticket ticket() const;
+    [[nodiscard]] IpcHandle ipc_handle() const;
 
     // A CUDA-aware MPI works in the thread's current context, so keep this while handing it the
     // box.
@@ -32,10 +32,10 @@ public:
     void write(int64_t offset, std::span<const std::byte> from);
 
 private:
-    void adopt(std::unique_ptr<Lease> lease, sheaf_memory kind, int device);
+    void adopt(std::unique_ptr<PoolBuffer> buffer, sheaf_memory kind, int device);
     void copy(void *dst, const void *src, size_t bytes);
 
-    std::unique_ptr<Lease> lease_;
+    std::unique_ptr<PoolBuffer> block_;
     std::unique_ptr<Stream> stream_;
     Location where_;
 };

@@ -39,14 +39,14 @@ protected:
         : comm_(ends.comm), peer_(ends.peer), layout_(layout),
           piece_bytes_(aware ? largest_piece : ends.piece_bytes), counts_(layout.varying.size()) {
         const bool on_device = aware || layout.bytes > std::min(piece_bytes_, most_without_ring);
-        box_ = Box(on_device ? Depot::Use::device : Depot::Use::pinned, layout.bytes, ends.home);
+        box_ = Box(on_device ? Pool::Use::device : Pool::Use::pinned, layout.bytes, ends.home);
         const bool ringed = on_device && !aware && ends.home != SHEAF_DEVICE_HOST;
         slots_.resize(static_cast<size_t>(
             std::min(ringed ? ring_slots : slots_without_ring,
                      divide_up(layout.bytes, piece_bytes_) + std::ssize(layout.varying))));
         if (ringed) {
             piece_bytes_ = std::min(piece_bytes_, layout.bytes);
-            ring_ = Box(Depot::Use::pinned, std::ssize(slots_) * piece_bytes_, ends.home);
+            ring_ = Box(Pool::Use::pinned, std::ssize(slots_) * piece_bytes_, ends.home);
             box_.stream();
         }
         cut();
@@ -134,7 +134,7 @@ public:
     void follow_pack(Event &packing) {
         follows_pack_ = ringed() && cut_;
         if (follows_pack_)
-            box_.stream().follow(packing);
+            box_.stream().wait_event(packing);
     }
 
     bool advance(int64_t packed) {

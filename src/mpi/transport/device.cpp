@@ -11,15 +11,15 @@ public:
     Invitation invite(uint64_t nonce) override {
         if (ends_.in.bytes == 0)
             return {0};
-        mine_ = Box(Depot::Use::shared, int64_t{phases} * pitch(ends_.in), ends_.home);
+        mine_ = Box(Pool::Use::shared, int64_t{phases} * pitch(ends_.in), ends_.home);
         mine_.write(0, std::as_bytes(std::span(&nonce, 1)));
-        return {mine_.capacity(), nonce, mine_.ticket()};
+        return {mine_.capacity(), nonce, mine_.ipc_handle()};
     }
 
     void accept(const Invitation &invitation) override {
         if (ends_.out.bytes == 0)
             return;
-        theirs_ = Box(invitation.ticket, invitation.bytes, ends_.home);
+        theirs_ = Box(invitation.ipc_handle, invitation.bytes, ends_.home);
         uint64_t found = 0;
         theirs_.read(0, std::as_writable_bytes(std::span(&found, 1)));
         if (found != invitation.nonce)

@@ -67,7 +67,7 @@ public:
 struct Invitation {
     int64_t bytes = -1; // negative if there is no inbox to open
     uint64_t nonce = 0; // proves that what was opened is that inbox
-    Ticket ticket{};
+    IpcHandle ipc_handle{};
     int process = 0, descriptor = 0;
 };
 

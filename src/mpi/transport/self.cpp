@@ -6,7 +6,7 @@ namespace {
 
 class SelfLink final : public Link {
 public:
-    explicit SelfLink(const Ends &ends) : box_(Depot::Use::device, ends.out.bytes, ends.home) {
+    explicit SelfLink(const Ends &ends) : box_(Pool::Use::device, ends.out.bytes, ends.home) {
         clear_counts(box_, 0, ends.out);
     }
 

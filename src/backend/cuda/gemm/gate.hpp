@@ -31,7 +31,7 @@ struct Gate {
     int growth_bits = 0;                // alpha times a sum is below 2^growth_bits of a term
     uint32_t open_for = 0;
 
-    [[nodiscard]] SHEAF_SHARED uint32_t verdict() const {
+    [[nodiscard]] SHEAF_HOST_DEVICE uint32_t verdict() const {
         const Findings found = *findings;
         const int term_bits =
             static_cast<int>(found.largest_exponents[0] + found.largest_exponents[1]) - 2 * 126;
@@ -47,7 +47,7 @@ struct Gate {
                    : split;
     }
 
-    [[nodiscard]] SHEAF_SHARED bool closed() const {
+    [[nodiscard]] SHEAF_HOST_DEVICE bool closed() const {
         return findings != nullptr && (verdict() & open_for) == 0;
     }
 };

@@ -53,7 +53,8 @@ struct Schedule {
     uint32_t full_bands;
     Divider<uint32_t> sliced_tiles, matrix_tiles, band_tiles, band_rows, last_band_rows;
 
-    [[nodiscard]] SHEAF_SHARED Unit unit(uint32_t index, int tile_rows, int tile_columns) const {
+    [[nodiscard]] SHEAF_HOST_DEVICE Unit unit(uint32_t index, int tile_rows,
+                                              int tile_columns) const {
         Unit found{0, 0, 0, 0, k, -1};
         uint32_t tile = index;
         if (index >= whole_tiles) {

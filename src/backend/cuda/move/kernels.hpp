@@ -8,7 +8,7 @@
 
 namespace sheaf::cuda {
 
-// Takes (simt::Job, simt::Buffers), or for Kernel::brief only the job's short chains.
+// Takes (simt::Job, simt::Buffers), or for Kernel::small_strided only the job's small index maps.
 const void *move_kernel(int variant);
 
 // Takes (const simt::PlanTile *, const simt::Job *, simt::Buffers), and adds the buffers to each

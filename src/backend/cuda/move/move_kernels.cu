@@ -22,17 +22,17 @@ __global__ void __launch_bounds__(simt::block_threads, least_blocks(simt::Varian
 
 template <int width>
 __global__ void __launch_bounds__(simt::block_threads)
-    move_briefly(const __grid_constant__ simt::WordJob<simt::ShortChain> job,
-                 const simt::Buffers buffers) {
-    simt::move_brief_words<width>(job, buffers, blockIdx.x, threadIdx.x);
+    small_strided_kernel(const __grid_constant__ simt::WordJob<simt::SmallIndexMap> job,
+                         const simt::Buffers buffers) {
+    simt::move_small_strided<width>(job, buffers, blockIdx.x, threadIdx.x);
 }
 
 template <int variant>
 const void *handle() {
     if constexpr (!simt::Variant::exists(variant))
         return nullptr;
-    else if constexpr (simt::Variant::kernel(variant) == simt::Kernel::brief)
-        return reinterpret_cast<const void *>(&move_briefly<simt::Variant::width(variant)>);
+    else if constexpr (simt::Variant::kernel(variant) == simt::Kernel::small_strided)
+        return reinterpret_cast<const void *>(&small_strided_kernel<simt::Variant::width(variant)>);
     else
         return reinterpret_cast<const void *>(&move<variant>);
 }

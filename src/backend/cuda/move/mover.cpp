@@ -13,7 +13,7 @@ namespace sheaf::cuda {
 namespace {
 
 // The plan of a struct's members holds for all buffers of one alignment, so it stays with the node,
-// beside its image. False if the general kernel must serve.
+// beside its device descriptor. False if the general kernel must serve.
 bool run_as_members(const Node &node, Transfer transfer, CudaStream &stream) {
     constexpr size_t most_uploads = 16;
     for (Side *side : {&transfer.src, &transfer.dst})
@@ -46,13 +46,13 @@ bool run_on_copy_engine(const Transfer &transfer, CudaStream &stream) {
     if (!transfer.over_bus || transfer.arithmetic() || transfer.bytes < least_bytes)
         return false;
     const Side &src = transfer.src, &dst = transfer.dst;
-    Box box;
+    LoopNest loops;
     if (transfer.bytes != src.strip.size() || transfer.bytes != dst.strip.size() ||
-        !join(Nest(src.strip), Nest(dst.strip), box) || box.rank != 1 ||
-        box.run % row_multiple != 0)
+        !join(Nest(src.strip), Nest(dst.strip), loops) || loops.rank != 1 ||
+        loops.run % row_multiple != 0)
         return false;
-    const JointAxis &rows = box.axes[0];
-    if (std::min(rows.src_stride, rows.dst_stride) < box.run ||
+    const JointAxis &rows = loops.axes[0];
+    if (std::min(rows.src_stride, rows.dst_stride) < loops.run ||
         std::max(rows.src_stride, rows.dst_stride) > INT32_MAX ||
         (src.address | dst.address | static_cast<uint64_t>(rows.src_stride | rows.dst_stride)) %
                 row_multiple !=
@@ -62,7 +62,7 @@ bool run_on_copy_engine(const Transfer &transfer, CudaStream &stream) {
         log_line("SHEAF_REPLACE of ", transfer.bytes, " bytes: copy engine, on GPU ",
                  stream.device());
     stream.copy_rows(dst.pointer(), static_cast<size_t>(rows.dst_stride), src.pointer(),
-                     static_cast<size_t>(rows.src_stride), static_cast<size_t>(box.run),
+                     static_cast<size_t>(rows.src_stride), static_cast<size_t>(loops.run),
                      static_cast<size_t>(rows.count));
     return true;
 }
@@ -124,8 +124,8 @@ void launch_alone(const simt::Launch &move, IndexReport *report, cudaStream_t st
             grid.unused_shared_bytes = static_cast<size_t>(shared / (move.resident_blocks + 1));
     }
     const simt::Buffers buffers{move.src, move.dst, report};
-    if (move.kernel() == simt::Kernel::brief)
-        launch(move_kernel(move.job.variant), grid, stream, move.job.short_chains, buffers);
+    if (move.kernel() == simt::Kernel::small_strided)
+        launch(move_kernel(move.job.variant), grid, stream, move.job.small_maps, buffers);
     else
         launch(move_kernel(move.job.variant), grid, stream, move.job, buffers);
 }

@@ -60,8 +60,8 @@ public:
         for (const int64_t count : {capacity_, launch.tiles % most_slots}) {
             size_t needed = 0;
             cub::DoubleBuffer<Key> keys;
-            cub::DoubleBuffer<uint64_t> cargo;
-            sort(nullptr, needed, keys, cargo, count, nullptr);
+            cub::DoubleBuffer<uint64_t> values;
+            sort(nullptr, needed, keys, values, count, nullptr);
             sort_bytes_ = std::max(sort_bytes_, needed);
         }
     }
@@ -73,14 +73,14 @@ public:
     // Without `buffers` it only sorts whatever the workspace holds.
     void run(const Buffers *buffers, std::byte *workspace, cudaStream_t stream) const {
         cub::DoubleBuffer<Key> keys{take<Key>(workspace), take<Key>(workspace)};
-        cub::DoubleBuffer<uint64_t> cargo{take<uint64_t>(workspace), take<uint64_t>(workspace)};
+        cub::DoubleBuffer<uint64_t> values{take<uint64_t>(workspace), take<uint64_t>(workspace)};
         auto *straddled = reinterpret_cast<int *>(workspace);
         const ElementJob &job = launch_.job.elements;
         const Ordering &order = launch_.ordering;
         for (int64_t first = 0; first < launch_.tiles; first += capacity_) {
             const int64_t count = std::min(capacity_, launch_.tiles - first);
             const auto slots = [&] {
-                return Slots<Key>{first, count, keys.Current(), cargo.Current(), straddled};
+                return Slots<Key>{first, count, keys.Current(), values.Current(), straddled};
             };
             const auto blocks = [&](int per_thread) {
                 return Grid{divide_up(count, int64_t{per_thread} * simt::block_threads)};
@@ -89,7 +89,7 @@ public:
                 launch(handle(&make_keys<Key>), blocks(keys_per_thread), stream, job, order,
                        *buffers, slots());
             size_t sort_bytes = sort_bytes_;
-            sort(workspace + alignment, sort_bytes, keys, cargo, count, stream);
+            sort(workspace + alignment, sort_bytes, keys, values, count, stream);
             if (buffers != nullptr && order.may_straddle)
                 launch(handle(&find_straddles<Key>), blocks(1), stream, job, order, slots());
             if (buffers != nullptr)
@@ -125,8 +125,8 @@ private:
     }
 
     void sort(void *space, size_t &space_bytes, cub::DoubleBuffer<Key> &keys,
-              cub::DoubleBuffer<uint64_t> &cargo, int64_t count, cudaStream_t stream) const {
-        check(cub::DeviceRadixSort::SortPairs(space, space_bytes, keys, cargo,
+              cub::DoubleBuffer<uint64_t> &values, int64_t count, cudaStream_t stream) const {
+        check(cub::DeviceRadixSort::SortPairs(space, space_bytes, keys, values,
                                               static_cast<int>(count), 0,
                                               launch_.ordering.key_bits(), stream),
               "cub::DeviceRadixSort");

@@ -10,7 +10,7 @@ using simt::Variant;
 
 // Halos need only nests, and run better without the registers and shared memory of the rest.
 constexpr int nests_only = Variant::code(Kernel::listed, 1);
-constexpr int words_only = Variant::code(Kernel::brief, 1);
+constexpr int words_only = Variant::code(Kernel::small_strided, 1);
 
 template <int limit>
 __global__ void __launch_bounds__(simt::block_threads, limit == nests_only   ? 8

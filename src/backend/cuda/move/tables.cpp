@@ -14,9 +14,9 @@ const std::byte *Tables::of(const Node &node) {
             fail(SHEAF_ERR_UNSUPPORTED,
                  "a type's first use on a GPU uploads its tables, which graph capture forbids: use "
                  "it once before, or make a plan");
-        const std::vector<std::byte> image = simt::flatten(node);
-        known =
-            uploads.emplace_hint(known, key, std::make_shared<DeviceBuffer>(image.size(), image));
+        const std::vector<std::byte> descriptor = simt::flatten(node);
+        known = uploads.emplace_hint(known, key,
+                                     std::make_shared<DeviceBuffer>(descriptor.size(), descriptor));
     }
     return used_.emplace_back(std::static_pointer_cast<DeviceBuffer>(known->second))->data();
 }

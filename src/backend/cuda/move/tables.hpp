@@ -1,4 +1,4 @@
-// Uploads the images of nodes. Each stays with its node, once for each context.
+// Uploads the device descriptors of nodes. Each stays with its node, once for each context.
 #pragma once
 
 #include "backend/cuda/runtime/buffer.hpp"
@@ -7,7 +7,7 @@
 namespace sheaf::cuda {
 
 // Within a Scope.
-class Tables final : public simt::Images {
+class Tables final : public simt::Descriptors {
 public:
     // An upload is refused while `stream`, if given, is being captured.
     explicit Tables(Stream *stream) : stream_(stream) {}

@@ -2,9 +2,9 @@
 // the old one's handles must never reach CUDA again.
 #pragma once
 
-#include "backend/cuda/runtime/depot.hpp"
 #include "backend/cuda/runtime/driver.hpp"
 #include "backend/cuda/runtime/pinned.hpp"
+#include "backend/cuda/runtime/pool.hpp"
 #include "backend/cuda/runtime/stream_pool.hpp"
 #include "support/floating_point.hpp"
 

@@ -39,9 +39,9 @@ public:
             check(cudaFree(pointer), "cudaFree");
     }
 
-    [[nodiscard]] std::unique_ptr<Lease> lease_staging(int device) const override {
+    [[nodiscard]] std::unique_ptr<PoolBuffer> acquire_staging(int device) const override {
         const Scope scope(device);
-        return current_context().staging.lease();
+        return current_context().staging.acquire();
     }
 };
 

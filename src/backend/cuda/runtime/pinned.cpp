@@ -41,7 +41,7 @@ void ReportPool::give_back(IndexReport *report) noexcept {
     free_.push_back(report);
 }
 
-class StagingPool::Loan final : public Lease {
+class StagingPool::Loan final : public PoolBuffer {
 public:
     explicit Loan(StagingPool &pool) : pool_(pool) {
         const auto limit = static_cast<size_t>(settings().staging_bytes);
@@ -71,7 +71,7 @@ private:
     std::span<std::byte> slab_;
 };
 
-std::unique_ptr<Lease> StagingPool::lease() {
+std::unique_ptr<PoolBuffer> StagingPool::acquire() {
     return std::make_unique<Loan>(*this);
 }
 

@@ -25,7 +25,7 @@ private:
 
 class StagingPool {
 public:
-    std::unique_ptr<Lease> lease();
+    std::unique_ptr<PoolBuffer> acquire();
 
 private:
     class Loan;

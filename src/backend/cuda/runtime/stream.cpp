@@ -39,7 +39,7 @@ private:
     cudaEvent_t handle_ = nullptr;
 };
 
-class Workspace final : public Lease {
+class Workspace final : public PoolBuffer {
 public:
     Workspace(size_t bytes, cudaStream_t stream)
         : context_(current_context()), pool_(*context_.services().workspaces), stream_(stream),
@@ -140,7 +140,7 @@ std::unique_ptr<Event> CudaStream::record() {
     return event;
 }
 
-void CudaStream::follow(Event &event) {
+void CudaStream::wait_event(Event &event) {
     const Scope scope = enter();
     check(cudaStreamWaitEvent(handle_, static_cast<CudaEvent &>(event).handle(), 0),
           "cudaStreamWaitEvent");
@@ -159,7 +159,7 @@ void CudaStream::copy_rows(void *dst, size_t dst_pitch, const void *src, size_t 
           "cudaMemcpy2DAsync");
 }
 
-std::unique_ptr<Lease> CudaStream::borrow(size_t bytes) {
+std::unique_ptr<PoolBuffer> CudaStream::borrow(size_t bytes) {
     const Scope scope = enter();
     return std::make_unique<Workspace>(bytes, handle_);
 }

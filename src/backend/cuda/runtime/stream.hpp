@@ -21,11 +21,11 @@ public:
     bool idle() override;
     IndexReport drain() override;
     std::unique_ptr<Event> record() override;
-    void follow(Event &event) override;
+    void wait_event(Event &event) override;
     void copy(void *dst, const void *src, size_t bytes) override;
     void copy_rows(void *dst, size_t dst_pitch, const void *src, size_t src_pitch, size_t row_bytes,
                    size_t rows) override;
-    [[nodiscard]] std::unique_ptr<Lease> borrow(size_t bytes) override;
+    [[nodiscard]] std::unique_ptr<PoolBuffer> borrow(size_t bytes) override;
 
     [[nodiscard]] cudaStream_t handle() const { return handle_; }
     [[nodiscard]] Scope enter() const;

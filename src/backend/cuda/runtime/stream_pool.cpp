@@ -40,11 +40,11 @@ private:
     cudaMemPool_t pool_ = nullptr;
 };
 
-// A freed block serves its stream again at once, and goes back to the depot once that stream has
+// A freed block serves its stream again at once, and goes back to the pool once that stream has
 // passed the free. One that a capture took stays with the graph.
-class DepotPool final : public StreamPool {
+class CachingPool final : public StreamPool {
 public:
-    explicit DepotPool(int device) : device_(device) {}
+    explicit CachingPool(int device) : device_(device) {}
 
     void *allocate(size_t bytes, cudaStream_t stream) override {
         cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
@@ -58,20 +58,20 @@ public:
 
         Blocks taken = take(bytes, captured ? std::nullopt : std::optional(id));
         if (taken.empty())
-            taken.emplace_back(depot().lease(Depot::Use::device, bytes, device_));
+            taken.emplace_back(pool().acquire(Pool::Use::device, bytes, device_));
         Block &block = taken.front();
         if (captured)
             give_to(graph, block);
         const std::scoped_lock lock(mutex_);
         Blocks &owner = captured ? freed_ : in_use_;
         owner.splice(owner.begin(), taken);
-        return block.lease->bytes().data();
+        return block.buffer->bytes().data();
     }
 
     void free(void *memory, cudaStream_t stream) noexcept override {
         const std::scoped_lock lock(mutex_);
         const auto block = std::ranges::find_if(
-            in_use_, [&](const Block &each) { return each.lease->bytes().data() == memory; });
+            in_use_, [&](const Block &each) { return each.buffer->bytes().data() == memory; });
         if (block != in_use_.end() && succeeded(cudaStreamGetId(stream, &block->stream)) &&
             succeeded(cudaEventRecord(block->last_use, stream)))
             freed_.splice(freed_.begin(), in_use_, block);
@@ -79,7 +79,7 @@ public:
 
 private:
     struct Block {
-        explicit Block(std::unique_ptr<Lease> memory) : lease(std::move(memory)) {
+        explicit Block(std::unique_ptr<PoolBuffer> memory) : buffer(std::move(memory)) {
             check(cudaEventCreateWithFlags(&last_use, cudaEventDisableTiming),
                   "cudaEventCreateWithFlags");
         }
@@ -91,20 +91,20 @@ private:
             return !in_graph && finished(cudaEventQuery(last_use), "cudaEventQuery");
         }
 
-        std::unique_ptr<Lease> lease;
+        std::unique_ptr<PoolBuffer> buffer;
         cudaEvent_t last_use = nullptr;
         unsigned long long stream = 0; // that freed it
         std::atomic<bool> in_graph = false;
     };
     using Blocks = std::list<Block>;
 
-    // A freed block that suits, if there is one. The other idle ones go back to the depot.
+    // A freed block that suits, if there is one. The other idle ones go back to the pool.
     Blocks take(size_t bytes, std::optional<unsigned long long> stream) {
         Blocks taken, returned;
         const std::scoped_lock lock(mutex_);
         for (auto next = freed_.begin(); next != freed_.end();) {
             const auto block = next++;
-            const size_t size = block->lease->bytes().size();
+            const size_t size = block->buffer->bytes().size();
             const bool idle = block->idle();
             if (taken.empty() && size >= bytes && size / 2 <= bytes &&
                 (idle || (!block->in_graph && block->stream == stream)))
@@ -139,7 +139,7 @@ std::unique_ptr<StreamPool> make_stream_pool(uint64_t kept_bytes) {
     check(cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, device),
           "cudaDeviceGetAttribute");
     if (has_pools == 0)
-        return std::make_unique<DepotPool>(device);
+        return std::make_unique<CachingPool>(device);
     return std::make_unique<DriverPool>(device, kept_bytes);
 }
 

@@ -15,7 +15,7 @@ public:
 };
 
 // On the current GPU. CUDA's own memory pool, which keeps so many bytes mapped between uses; where
-// the GPU has no pools, as some virtual ones do not, blocks of the depot stand in.
+// the GPU has no pools, as some virtual ones do not, blocks of the pool stand in.
 std::unique_ptr<StreamPool> make_stream_pool(uint64_t kept_bytes);
 
 } // namespace sheaf::cuda

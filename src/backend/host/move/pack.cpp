@@ -1,7 +1,7 @@
 #include "backend/host/move/pack.hpp"
 
-#include "backend/host/move/box.hpp"
 #include "backend/host/move/copiers.hpp"
+#include "backend/host/move/loop_nest.hpp"
 
 namespace sheaf::host {
 namespace {
@@ -100,15 +100,15 @@ private:
             return copy_rows(isa_, at.dst(), at.src(), nest.core_size,
                              At::axis(nest.axes[0].count, nest.axes[0].stride, nest.core_size),
                              whole_bytes_);
-        Box box;
-        box.run = nest.core_size;
-        int64_t size = box.run;
+        LoopNest loops;
+        loops.run = nest.core_size;
+        int64_t size = loops.run;
         for (int level = nest.rank; level-- > 0;) {
             const Axis &axis = nest.axes[static_cast<size_t>(level)];
-            box.axes[static_cast<size_t>(box.rank++)] = At::axis(axis.count, axis.stride, size);
+            loops.axes[static_cast<size_t>(loops.rank++)] = At::axis(axis.count, axis.stride, size);
             size *= axis.count;
         }
-        copy_box(isa_, at.dst(), at.src(), box, whole_bytes_);
+        copy_loop_nest(isa_, at.dst(), at.src(), loops, whole_bytes_);
     }
 
     void irregular(const Strip &strip, At at) const {

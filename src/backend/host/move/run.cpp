@@ -1,8 +1,8 @@
 // Picks the host's way through a transfer.
 #include "backend/host/host.hpp"
 
-#include "backend/host/move/box.hpp"
 #include "backend/host/move/combine.hpp"
+#include "backend/host/move/loop_nest.hpp"
 #include "backend/host/move/pack.hpp"
 #include "layout/overlap.hpp"
 #include "support/floating_point.hpp"
@@ -64,9 +64,10 @@ void deliver(Isa isa, const Transfer &transfer, const std::byte *source) {
 
 [[gnu::noinline]] void between_layouts(Isa isa, const Transfer &transfer) {
     const Side &src = transfer.src, &dst = transfer.dst;
-    if (Box box; !transfer.arithmetic() && transfer.bytes == src.strip.size() &&
-                 transfer.bytes == dst.strip.size() && join(Nest(src.strip), Nest(dst.strip), box))
-        return copy_box(isa, dst.pointer(), src.pointer(), box, transfer.bytes);
+    if (LoopNest loops; !transfer.arithmetic() && transfer.bytes == src.strip.size() &&
+                        transfer.bytes == dst.strip.size() &&
+                        join(Nest(src.strip), Nest(dst.strip), loops))
+        return copy_loop_nest(isa, dst.pointer(), src.pointer(), loops, transfer.bytes);
     Window window;
     for (int64_t done = 0; done < transfer.bytes;) {
         const Transfer part = transfer.chunk(done, window_bytes);

@@ -18,17 +18,17 @@ constexpr int most_light_in_group = group_depth / 4;
 constexpr uint32_t float_fraction_bits = 23, float_bias = 127;
 
 // These order as the magnitudes do, with NaN above infinity.
-SHEAF_SHARED uint32_t magnitude_bits(float value) {
+SHEAF_HOST_DEVICE uint32_t magnitude_bits(float value) {
     return bits_of(value) & 0x7FFFFFFFU;
 }
 
-SHEAF_SHARED bool is_zero_or_normal(uint32_t magnitude) {
+SHEAF_HOST_DEVICE bool is_zero_or_normal(uint32_t magnitude) {
     constexpr uint32_t least_normal = 1U << float_fraction_bits;
     return magnitude == 0 || magnitude - least_normal < 254 * least_normal;
 }
 
 // The power of two that takes a line's largest magnitude to [2^14, 2^15).
-SHEAF_SHARED int scale_exponent(uint32_t largest) {
+SHEAF_HOST_DEVICE int scale_exponent(uint32_t largest) {
     return 14 + int{float_bias} - static_cast<int>(largest >> float_fraction_bits);
 }
 
@@ -36,24 +36,24 @@ SHEAF_SHARED int scale_exponent(uint32_t largest) {
 struct Scale {
     float first, second;
 
-    SHEAF_SHARED static Scale of(int exponent) {
+    SHEAF_HOST_DEVICE static Scale of(int exponent) {
         const auto power = [](int half) {
             return real_from(static_cast<uint32_t>(half + int{float_bias}) << float_fraction_bits);
         };
         return {power(exponent >> 1), power(exponent - (exponent >> 1))};
     }
 
-    SHEAF_SHARED Scale operator*(const Scale &other) const {
+    SHEAF_HOST_DEVICE Scale operator*(const Scale &other) const {
         return {first * other.first, second * other.second};
     }
-    SHEAF_SHARED float operator()(float value) const { return value * first * second; }
+    SHEAF_HOST_DEVICE float operator()(float value) const { return value * first * second; }
 };
 
 struct Halves {
     uint16_t high, low;
 };
 
-SHEAF_SHARED Halves split(float scaled) {
+SHEAF_HOST_DEVICE Halves split(float scaled) {
     Halves halves{};
 #ifdef __CUDA_ARCH__
     float rounded = 0;

@@ -15,7 +15,7 @@ constexpr int box_lines = 64;
 constexpr int block_columns = 2 * box_lines;
 
 // A split number counts with both its parts.
-SHEAF_SHARED constexpr int number_bytes(Format format) {
+SHEAF_HOST_DEVICE constexpr int number_bytes(Format format) {
     return format == Format::float16 || format == Format::bfloat16 ? 2 : 4;
 }
 
@@ -23,7 +23,7 @@ constexpr int warp_columns = 16, consumer_warps = block_columns / warp_columns;
 
 // The shared memory that is a consumer warp's own: 64 rows of its columns on their way to C, or all
 // 128 rows of a split's totals.
-SHEAF_SHARED constexpr int warp_bytes(Format format) {
+SHEAF_HOST_DEVICE constexpr int warp_bytes(Format format) {
     return (format == Format::split ? 128 : 64) * warp_columns * int{sizeof(float)};
 }
 constexpr int stage_and_warp_bytes = 224 << 10;

@@ -12,21 +12,21 @@ namespace sheaf::cuda {
 
 struct BlockPool {
     struct Block {
-        Depot::Use use;
+        Pool::Use use;
         size_t bytes;
         void *memory;
     };
 
-    std::list<Block> &shelf_for(Depot::Use use) {
-        return use == Depot::Use::shared ? shared : idle;
+    std::list<Block> &free_list_for(Pool::Use use) {
+        return use == Pool::Use::shared ? shared : idle;
     }
 
     std::mutex mutex;
-    // The newest first. A lease holds its own link, so that giving back cannot fail.
+    // The newest first. A buffer holds its own link, so that giving back cannot fail.
     std::list<Block> idle;
     size_t idle_bytes = 0;
-    std::list<Block> shared;         // idle too, but peers keep them open
-    std::map<Ticket, void *> opened; // blocks that their owners never free
+    std::list<Block> shared;            // idle too, but peers keep them open
+    std::map<IpcHandle, void *> opened; // blocks that their owners never free
 };
 
 } // namespace sheaf::cuda

@@ -1,4 +1,4 @@
-#include "backend/cuda/runtime/depot.hpp"
+#include "backend/cuda/runtime/pool.hpp"
 
 #include "backend/cuda/backend.hpp"
 #include "backend/cuda/runtime/context.hpp"
@@ -8,7 +8,7 @@
 namespace sheaf::cuda {
 namespace {
 
-using Use = Depot::Use;
+using Use = Pool::Use;
 
 // A smaller allocation would share its pages, and so its IPC handle, with the caller's own.
 constexpr size_t page_bytes = size_t{2} << 20;
@@ -43,7 +43,7 @@ void trim(Context &context, size_t limit) noexcept {
         release(context, block);
 }
 
-class OwnBlock final : public Lease {
+class OwnBlock final : public PoolBuffer {
 public:
     OwnBlock(Use use, size_t bytes) : context_(current_context()) {
         if (reuse(use, bytes))
@@ -69,8 +69,8 @@ public:
         BlockPool &pool = context_.blocks;
         {
             const std::scoped_lock lock(pool.mutex);
-            auto &shelf = pool.shelf_for(block.use);
-            shelf.splice(shelf.begin(), held_);
+            auto &free_list = pool.free_list_for(block.use);
+            free_list.splice(free_list.begin(), held_);
             pool.idle_bytes += block.use != Use::shared ? block.bytes : 0;
         }
         trim(context_, most_idle_bytes);
@@ -84,13 +84,13 @@ private:
     bool reuse(Use use, size_t bytes) {
         BlockPool &pool = context_.blocks;
         const std::scoped_lock lock(pool.mutex);
-        auto &shelf = pool.shelf_for(use);
-        const auto found = std::ranges::find_if(shelf, [&](const BlockPool::Block &block) {
+        auto &free_list = pool.free_list_for(use);
+        const auto found = std::ranges::find_if(free_list, [&](const BlockPool::Block &block) {
             return block.use == use && block.bytes == bytes;
         });
-        if (found == shelf.end())
+        if (found == free_list.end())
             return false;
-        held_.splice(held_.end(), shelf, found);
+        held_.splice(held_.end(), free_list, found);
         pool.idle_bytes -= use != Use::shared ? bytes : 0;
         return true;
     }
@@ -99,13 +99,14 @@ private:
     std::list<BlockPool::Block> held_;
 };
 
-class PeerBlock final : public Lease {
+class PeerBlock final : public PoolBuffer {
 public:
-    PeerBlock(const Ticket &ticket, size_t bytes) : context_(current_context()), bytes_(bytes) {
+    PeerBlock(const IpcHandle &ipc_handle, size_t bytes)
+        : context_(current_context()), bytes_(bytes) {
         const std::scoped_lock lock(context_.blocks.mutex);
-        void *&memory = bytes <= largest_kept ? context_.blocks.opened[ticket] : memory_;
+        void *&memory = bytes <= largest_kept ? context_.blocks.opened[ipc_handle] : memory_;
         if (memory == nullptr) {
-            check(cudaIpcOpenMemHandle(&memory_, std::bit_cast<cudaIpcMemHandle_t>(ticket),
+            check(cudaIpcOpenMemHandle(&memory_, std::bit_cast<cudaIpcMemHandle_t>(ipc_handle),
                                        cudaIpcMemLazyEnablePeerAccess),
                   "cudaIpcOpenMemHandle");
             memory = memory_;
@@ -128,31 +129,32 @@ private:
     void *memory_ = nullptr;
 };
 
-class CudaDepot final : public Depot {
+class CudaPool final : public Pool {
 public:
-    [[nodiscard]] std::unique_ptr<Lease> lease(Use use, size_t bytes, int device) const override {
+    [[nodiscard]] std::unique_ptr<PoolBuffer> acquire(Use use, size_t bytes,
+                                                      int device) const override {
         const Scope scope(device);
         return std::make_unique<OwnBlock>(use, rounded(use, bytes));
     }
 
-    [[nodiscard]] Ticket ticket(const Lease &lease, int device) const override {
+    [[nodiscard]] IpcHandle ipc_handle(const PoolBuffer &buffer, int device) const override {
         const Scope scope(device);
         cudaIpcMemHandle_t handle{};
-        check(cudaIpcGetMemHandle(&handle, lease.bytes().data()), "cudaIpcGetMemHandle");
-        return std::bit_cast<Ticket>(handle);
+        check(cudaIpcGetMemHandle(&handle, buffer.bytes().data()), "cudaIpcGetMemHandle");
+        return std::bit_cast<IpcHandle>(handle);
     }
 
-    [[nodiscard]] std::unique_ptr<Lease> open(const Ticket &ticket, size_t bytes,
-                                              int device) const override {
+    [[nodiscard]] std::unique_ptr<PoolBuffer> open(const IpcHandle &ipc_handle, size_t bytes,
+                                                   int device) const override {
         const Scope scope(device);
-        return std::make_unique<PeerBlock>(ticket, bytes);
+        return std::make_unique<PeerBlock>(ipc_handle, bytes);
     }
 };
 
 } // namespace
 
-const Depot &depot() {
-    static const auto *const once = new CudaDepot;
+const Pool &pool() {
+    static const auto *const once = new CudaPool;
     return *once;
 }
 

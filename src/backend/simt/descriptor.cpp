@@ -1,4 +1,4 @@
-#include "backend/simt/image.hpp"
+#include "backend/simt/descriptor.hpp"
 
 #include "layout/walk.hpp"
 
@@ -11,7 +11,7 @@ namespace {
 class Flattener {
 public:
     std::vector<std::byte> run(const Node &root) && {
-        image_.resize(direct_table_at);
+        descriptor_.resize(direct_table_at);
         if (has_byte_map(root)) {
             Column map;
             for_each_run({&root, 1, 0}, 0, root.size, [&](int64_t offset, int64_t bytes) {
@@ -20,17 +20,17 @@ public:
             });
             append(map);
         }
-        const ImageLevel top = level_of(root);
-        std::memcpy(image_.data(), &top, sizeof top);
-        return std::move(image_);
+        const DescriptorLevel top = level_of(root);
+        std::memcpy(descriptor_.data(), &top, sizeof top);
+        return std::move(descriptor_);
     }
 
 private:
     int64_t append(const void *data, size_t bytes) {
-        const size_t at =
-            (image_.size() + alignof(ImageLevel) - 1) / alignof(ImageLevel) * alignof(ImageLevel);
-        image_.resize(at + bytes);
-        std::memcpy(&image_[at], data, bytes);
+        const size_t at = (descriptor_.size() + alignof(DescriptorLevel) - 1) /
+                          alignof(DescriptorLevel) * alignof(DescriptorLevel);
+        descriptor_.resize(at + bytes);
+        std::memcpy(&descriptor_[at], data, bytes);
         return static_cast<int64_t>(at);
     }
 
@@ -48,18 +48,18 @@ private:
             return 0;
         if (const auto known = places_.find(&node); known != places_.end())
             return known->second;
-        const ImageLevel level = level_of(node);
+        const DescriptorLevel level = level_of(node);
         return places_[&node] = append(&level, sizeof level);
     }
 
-    void descend_to(ImageLevel &level, const Node &child, int64_t stride) {
+    void descend_to(DescriptorLevel &level, const Node &child, int64_t stride) {
         level.child_size = Divider<uint64_t>::by(static_cast<uint64_t>(child.size));
         level.stride = stride;
         level.next = place_of(child);
     }
 
-    ImageLevel level_of(const Node &node) {
-        ImageLevel level{};
+    DescriptorLevel level_of(const Node &node) {
+        DescriptorLevel level{};
         level.shape = node.shape;
         level.offsets = append(node.offsets);
         level.offsets_width = width(node.offsets);
@@ -70,37 +70,38 @@ private:
         return level;
     }
 
-    void add_sequence(ImageLevel &level, const Node &node) {
+    void add_sequence(DescriptorLevel &level, const Node &node) {
         level.starts = append(node.starts);
         level.starts_width = width(node.starts);
         level.part_of = append(node.part_of);
         level.part_of_width = width(node.part_of);
 
         // One or two entries a block leave the search about one step.
-        while (node.size >> level.guide_shift > 2 * node.count)
-            ++level.guide_shift;
-        Column guide;
-        for (int64_t entry = 0, block = 0; entry <= (node.size - 1) >> level.guide_shift; ++entry) {
-            while (node.starts[block + 1] <= entry << level.guide_shift)
+        while (node.size >> level.search_shift > 2 * node.count)
+            ++level.search_shift;
+        Column search_index;
+        for (int64_t entry = 0, block = 0; entry <= (node.size - 1) >> level.search_shift;
+             ++entry) {
+            while (node.starts[block + 1] <= entry << level.search_shift)
                 ++block;
-            guide.push_back(block);
+            search_index.push_back(block);
         }
-        guide.push_back(node.count - 1);
-        level.guide = append(guide);
-        level.guide_width = width(guide);
+        search_index.push_back(node.count - 1);
+        level.search_index = append(search_index);
+        level.search_width = width(search_index);
 
         if (node.ragged())
             return;
-        std::vector<ImageLevel> parts;
+        std::vector<DescriptorLevel> parts;
         for (const Part &part : node.parts) {
             parts.emplace_back().shape =
                 Strip{part.node.get(), 2, part.stride}.contiguous() ? Shape::run : Shape::repeat;
             descend_to(parts.back(), *part.node, part.stride);
         }
-        level.next = append(parts.data(), parts.size() * sizeof(ImageLevel));
+        level.next = append(parts.data(), parts.size() * sizeof(DescriptorLevel));
     }
 
-    std::vector<std::byte> image_;
+    std::vector<std::byte> descriptor_;
     std::unordered_map<const Node *, int64_t> places_;
 };
 

@@ -10,7 +10,7 @@ namespace sheaf::simt {
 
 // A level adds its counter times its stride. Written in terms of the running quotient, that needs
 // no remainder: `weight` is the stride less a whole turn of the level within.
-struct ChainLevel {
+struct IndexMapLevel {
     static constexpr int no_lookup = -1;
 
     Divider<uint32_t> count; // unused in the last level
@@ -25,13 +25,13 @@ struct Levels {
 
     uint32_t first; // the word at which the move begins
     int rank;
-    ChainLevel levels[capacity]; // innermost first
+    IndexMapLevel levels[capacity]; // innermost first
 };
 
 // Enough for a window of a 4-D array. Every 256 bytes of parameters add 0.2 us to a launch.
-using ShortChain = Levels<4>;
+using SmallIndexMap = Levels<4>;
 
-struct Chain : Levels<8> {
+struct IndexMap : Levels<8> {
     static constexpr int max_lookups = 2;
     Lookup lookups[max_lookups];
 };
@@ -41,32 +41,32 @@ enum class Lookups : uint8_t { none, own, any };
 // The addresses of n words, `spacing` apart from `first`. Those at or past `length` take the last
 // word's, which is cheaper than a branch.
 template <int n, uint32_t spacing = warp_threads>
-struct ChainWalk {
+struct IndexMapWalk {
     uintptr_t address[n];
     uint32_t wanted = ~0U; // a bit for each word that an index list does not leave out
 
-    template <Lookups tables, class AnyChain>
-    SHEAF_SHARED void walk(const AnyChain &chain, uintptr_t base, uint32_t first, uint32_t length,
-                           IndexReport *report) {
+    template <Lookups tables, class AnyIndexMap>
+    SHEAF_HOST_DEVICE void walk(const AnyIndexMap &map, uintptr_t base, uint32_t first,
+                                uint32_t length, IndexReport *report) {
         uint32_t index[n];
         SHEAF_UNROLL
         for (uint32_t i = 0; i < n; ++i) {
-            index[i] = chain.first + lesser(first + i * spacing, length - 1);
-            address[i] = base + index[i] * chain.levels[0].weight;
+            index[i] = map.first + lesser(first + i * spacing, length - 1);
+            address[i] = base + index[i] * map.levels[0].weight;
         }
         SHEAF_ROLLED
-        for (int depth = 1; depth < chain.rank; ++depth) {
-            const ChainLevel &inner = chain.levels[depth - 1];
+        for (int depth = 1; depth < map.rank; ++depth) {
+            const IndexMapLevel &inner = map.levels[depth - 1];
             const Divider<uint32_t> count = inner.count;
             if constexpr (tables != Lookups::none)
-                if (inner.lookup != ChainLevel::no_lookup) {
+                if (inner.lookup != IndexMapLevel::no_lookup) {
                     uint32_t entry[n];
                     SHEAF_UNROLL
                     for (int i = 0; i < n; ++i)
                         entry[i] = index[i] - count.proper_quotient(index[i]) * count.divisor;
-                    add_entries(chain.lookups[inner.lookup], entry, address);
+                    add_entries(map.lookups[inner.lookup], entry, address);
                 }
-            const uint64_t weight = chain.levels[depth].weight;
+            const uint64_t weight = map.levels[depth].weight;
             SHEAF_UNROLL
             for (int i = 0; i < n; ++i) {
                 index[i] = count.proper_quotient(index[i]);
@@ -74,18 +74,18 @@ struct ChainWalk {
             }
         }
         if constexpr (tables != Lookups::none)
-            if (const int last = chain.levels[chain.rank - 1].lookup;
-                last != ChainLevel::no_lookup) {
-                if (tables == Lookups::own || chain.lookups[last].capacity == 0)
-                    add_entries(chain.lookups[last], index, address);
+            if (const int last = map.levels[map.rank - 1].lookup;
+                last != IndexMapLevel::no_lookup) {
+                if (tables == Lookups::own || map.lookups[last].capacity == 0)
+                    add_entries(map.lookups[last], index, address);
                 else
-                    add_checked(chain.lookups[last], index, report);
+                    add_checked(map.lookups[last], index, report);
             }
     }
 
 private:
-    SHEAF_SHARED static void add_entries(const Lookup &table, const uint32_t (&entry)[n],
-                                         uintptr_t (&sum)[n]) {
+    SHEAF_HOST_DEVICE static void add_entries(const Lookup &table, const uint32_t (&entry)[n],
+                                              uintptr_t (&sum)[n]) {
         const auto values = reinterpret_cast<uintptr_t>(table.values.values);
         const auto pitch = static_cast<uint32_t>(table.step * table.values.width);
         if (table.values.width == 4) {
@@ -101,8 +101,8 @@ private:
         }
     }
 
-    SHEAF_SHARED void add_checked(const Lookup &list, const uint32_t (&entry)[n],
-                                  IndexReport *report) {
+    SHEAF_HOST_DEVICE void add_checked(const Lookup &list, const uint32_t (&entry)[n],
+                                       IndexReport *report) {
         wanted = 0;
         const auto used = static_cast<uint32_t>(list.entries_in_use(report));
         if (used <= entry[0])

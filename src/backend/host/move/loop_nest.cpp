@@ -1,4 +1,4 @@
-#include "backend/host/move/box.hpp"
+#include "backend/host/move/loop_nest.hpp"
 
 #include "backend/host/move/copiers.hpp"
 
@@ -180,16 +180,16 @@ void copy_crossing(Isa isa, const Plane &plane) {
     }
 }
 
-void copy_planes(Isa isa, Plane plane, const Box &box, int rank, bool crossing) {
+void copy_planes(Isa isa, Plane plane, const LoopNest &loops, int rank, bool crossing) {
     if (rank <= 2)
         return crossing ? copy_crossing(isa, plane) : run_on(isa, plane);
-    const JointAxis &axis = box.axes[static_cast<size_t>(rank - 1)];
+    const JointAxis &axis = loops.axes[static_cast<size_t>(rank - 1)];
     std::byte *const dst = plane.dst;
     const std::byte *const src = plane.src;
     for (int64_t index = 0; index < axis.count; ++index) {
         plane.dst = dst + index * axis.dst_stride;
         plane.src = src + index * axis.src_stride;
-        copy_planes(isa, plane, box, rank - 1, crossing);
+        copy_planes(isa, plane, loops, rank - 1, crossing);
     }
 }
 
@@ -200,20 +200,21 @@ void copy_rows(Isa isa, std::byte *dst, const std::byte *src, int64_t run, const
     run_on(isa, Plane{dst, src, run, rows, once, is_far(run, whole_bytes)});
 }
 
-void copy_box(Isa isa, std::byte *dst, const std::byte *src, Box &box, int64_t whole_bytes) {
-    Box::Crossing crossing{};
-    const bool crosses = box.run < cache_line && box.crosses(crossing);
+void copy_loop_nest(Isa isa, std::byte *dst, const std::byte *src, LoopNest &loops,
+                    int64_t whole_bytes) {
+    LoopNest::Crossing crossing{};
+    const bool crosses = loops.run < cache_line && loops.crosses(crossing);
     if (crosses) {
-        std::swap(box.axes[0], box.axes[static_cast<size_t>(crossing.along_dst)]);
-        std::swap(box.axes[1],
-                  box.axes[static_cast<size_t>(crossing.along_src == 0 ? crossing.along_dst
-                                                                       : crossing.along_src)]);
+        std::swap(loops.axes[0], loops.axes[static_cast<size_t>(crossing.along_dst)]);
+        std::swap(loops.axes[1],
+                  loops.axes[static_cast<size_t>(crossing.along_src == 0 ? crossing.along_dst
+                                                                         : crossing.along_src)]);
     }
     copy_planes(isa,
-                {dst, src, box.run, box.rank > 0 ? box.axes[0] : once,
-                 box.rank > 1 ? box.axes[1] : once,
-                 !crosses && box.rank > 0 && is_far(box.run, whole_bytes)},
-                box, box.rank, crosses);
+                {dst, src, loops.run, loops.rank > 0 ? loops.axes[0] : once,
+                 loops.rank > 1 ? loops.axes[1] : once,
+                 !crosses && loops.rank > 0 && is_far(loops.run, whole_bytes)},
+                loops, loops.rank, crosses);
 }
 
 } // namespace sheaf::host

@@ -12,7 +12,8 @@ namespace sheaf::host {
 void copy_rows(Isa isa, std::byte *dst, const std::byte *src, int64_t run, const JointAxis &rows,
                int64_t whole_bytes);
 
-// May reorder the box's axes.
-void copy_box(Isa isa, std::byte *dst, const std::byte *src, Box &box, int64_t whole_bytes);
+// May reorder the loop nest's axes.
+void copy_loop_nest(Isa isa, std::byte *dst, const std::byte *src, LoopNest &loops,
+                    int64_t whole_bytes);
 
 } // namespace sheaf::host
