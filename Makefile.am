@@ -55,14 +55,14 @@ libcore_la_SOURCES = \
 	src/engine/queue.hpp \
 	src/engine/route.cpp \
 	src/engine/route.hpp \
-	src/engine/shadow.cpp \
+	src/engine/host_fallback.cpp \
 	src/engine/staging.cpp \
-	src/engine/survey.cpp \
-	src/engine/survey.hpp \
+	src/engine/pointer_query.cpp \
+	src/engine/pointer_query.hpp \
 	src/engine/waves.cpp \
 	src/engine/waves.hpp \
-	src/gemm/courier.cpp \
-	src/gemm/courier.hpp \
+	src/gemm/tile_copy.cpp \
+	src/gemm/tile_copy.hpp \
 	src/gemm/multiply.cpp \
 	src/gemm/multiply.hpp \
 	src/gemm/operand.cpp \

@@ -20,8 +20,8 @@ void check_sizes(const sheaf_gemm &gemm) {
 void run_gemm(const sheaf_gemm &gemm, Queue *queue) {
     const DefaultFloatModes defaults; // for alpha, beta and the choice of kernel too
     const Precision precision = precision_of(gemm.type);
-    const Precision factors = factors_of(gemm.input_type, gemm.type);
-    const Math math = math_of(gemm.math, factors);
+    const Precision input_precision = input_precision_of(gemm.input_type, gemm.type);
+    const Math math = math_of(gemm.math, input_precision);
     if (gemm.reserved != 0)
         fail(SHEAF_ERR_ARGUMENT, "reserved is ", gemm.reserved, ", and must be 0");
     check_sizes(gemm);
@@ -37,14 +37,15 @@ void run_gemm(const sheaf_gemm &gemm, Queue *queue) {
     const int64_t m = gemm.m, n = gemm.n, k = alpha == 0.0 ? 0 : gemm.k, batch = gemm.batch_count;
     if (m == 0 || n == 0 || batch == 0 || (k == 0 && beta == 1.0))
         return;
-    const Product product{precision,
-                          operand(gemm.a, {m, k, batch}, gemm.a_strides, factors, conjugate_a, "a"),
-                          operand(gemm.b, {k, n, batch}, gemm.b_strides, factors, conjugate_b, "b"),
-                          operand(gemm.c, {m, n, batch}, gemm.c_strides, precision, false, "c"),
-                          k == 0 ? 0 : alpha,
-                          beta,
-                          factors,
-                          math};
+    const Product product{
+        precision,
+        operand(gemm.a, {m, k, batch}, gemm.a_strides, input_precision, conjugate_a, "a"),
+        operand(gemm.b, {k, n, batch}, gemm.b_strides, input_precision, conjugate_b, "b"),
+        operand(gemm.c, {m, n, batch}, gemm.c_strides, precision, false, "c"),
+        k == 0 ? 0 : alpha,
+        beta,
+        input_precision,
+        math};
     if (overlaps_itself(product.c, precision))
         fail(SHEAF_ERR_ARGUMENT, "c_strides are {", gemm.c_strides.row, ", ", gemm.c_strides.column,
              ", ", gemm.c_strides.batch, "}, and must keep the elements of c apart");

@@ -76,9 +76,9 @@ sheaf_status sheaf_plan_create(int64_t count, const sheaf_move *moves, sheaf_que
 
 sheaf_status sheaf_plan_run(sheaf_plan plan, sheaf_queue queue) {
     return guarded(__func__, [&] {
-        Lane lane(queue);
-        required(plan, "plan").run(lane);
-        lane.finish();
+        CallStreams streams(queue);
+        required(plan, "plan").run(streams);
+        streams.finish();
     });
 }
 

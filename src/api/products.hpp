@@ -19,7 +19,7 @@ inline Precision precision_of(sheaf_type type) {
     return static_cast<Precision>(found - types.begin());
 }
 
-inline Precision factors_of(sheaf_type input_type, sheaf_type type) {
+inline Precision input_precision_of(sheaf_type input_type, sheaf_type type) {
     if (input_type == nullptr || input_type == type)
         return precision_of(type);
     if (type != SHEAF_FLOAT || (input_type != SHEAF_FLOAT16 && input_type != SHEAF_BFLOAT16))
@@ -29,11 +29,11 @@ inline Precision factors_of(sheaf_type input_type, sheaf_type type) {
 }
 
 // Only floats have a choice.
-inline Math math_of(const sheaf_math &given, Precision factors) {
+inline Math math_of(const sheaf_math &given, Precision input_precision) {
     sheaf_math math = enumerator(given, SHEAF_MATH_TF32, "math");
     if (math == SHEAF_MATH_DEFAULT)
         math = settings().gemm_math;
-    if (math == SHEAF_MATH_PLAIN || real_bytes(factors) != sizeof(float))
+    if (math == SHEAF_MATH_PLAIN || real_bytes(input_precision) != sizeof(float))
         return Math::plain;
     return math == SHEAF_MATH_SPLIT ? Math::split : Math::tf32;
 }
@@ -49,20 +49,21 @@ inline std::complex<double> scalar(const void *given, Precision precision, const
 }
 
 struct Transpose {
-    bool turned, conjugated;
+    bool transposed, conjugated;
 
     Transpose(char given, const char *name, const char *accepted = "N, T or C")
-        : turned(given != 'N' && given != 'n'), conjugated(given == 'C' || given == 'c') {
-        if (turned && !conjugated && given != 'T' && given != 't')
+        : transposed(given != 'N' && given != 'n'), conjugated(given == 'C' || given == 'c') {
+        if (transposed && !conjugated && given != 'T' && given != 't')
             fail(SHEAF_ERR_ARGUMENT, name, " is ", spelled(given), ", and must be ", accepted);
     }
 
-    // `rows` and `columns` are those of the operand once it is turned.
+    // `rows` and `columns` are those of the operand once it is transposed.
     [[nodiscard]] sheaf_strides strides(int64_t leading, int64_t rows, int64_t columns,
                                         const char *name) const {
-        if (const int64_t least = std::max<int64_t>(turned ? columns : rows, 1); leading < least)
+        if (const int64_t least = std::max<int64_t>(transposed ? columns : rows, 1);
+            leading < least)
             fail(SHEAF_ERR_ARGUMENT, name, " is ", leading, ", and must be at least ", least);
-        return turned ? sheaf_strides{leading, 1, 0} : sheaf_strides{1, leading, 0};
+        return transposed ? sheaf_strides{leading, 1, 0} : sheaf_strides{1, leading, 0};
     }
 };
 

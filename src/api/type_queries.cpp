@@ -10,7 +10,7 @@ namespace {
 
 const Type &type_with_range(sheaf_type handle, int64_t count, int64_t offset, int64_t bytes) {
     const Type &type = type_of(handle, "type");
-    check_range(stream_size(type, count, "count"), offset, bytes, "offset");
+    check_range(packed_size(type, count, "count"), offset, bytes, "offset");
     return type;
 }
 

@@ -9,10 +9,10 @@
 namespace sheaf {
 
 // BLAS's letters: float and double, then their complex forms. Then half and bfloat16, which only
-// the factors of a float product may have.
+// the input operands of a float product may have.
 enum class Precision : uint8_t { s, d, c, z, h, b };
 
-// What may multiply the factors of S and C in place of plain FP32.
+// What may multiply the input operands of S and C in place of plain FP32.
 enum class Math : uint8_t { plain, split, tf32 };
 
 constexpr bool is_complex(Precision precision) {
@@ -87,7 +87,7 @@ struct Product {
     Precision precision;
     Matrix a, b, c;
     std::complex<double> alpha, beta;
-    Precision factors = precision; // of A and B
+    Precision input_precision = precision; // of A and B
     Math math = Math::plain;
 
     [[nodiscard]] int64_t m() const { return c.rows.count; }
@@ -97,31 +97,31 @@ struct Product {
 
     // The same arithmetic, seen with rows and columns exchanged.
     [[nodiscard]] Product transposed() const {
-        return {precision, b.transposed(), a.transposed(), c.transposed(),
-                alpha,     beta,           factors,        math};
+        return {precision, b.transposed(), a.transposed(),  c.transposed(),
+                alpha,     beta,           input_precision, math};
     }
 
-    // Parts of one block of C must run in the order of their depths: only the first applies beta.
-    [[nodiscard]] Product part(Range rows, Range columns, Range depth, Range matrices) const {
+    // Parts of one block of C must run in the order of k: only the first applies beta.
+    [[nodiscard]] Product part(Range rows, Range columns, Range k_range, Range matrices) const {
         return {precision,
-                a.part(rows, depth, matrices),
-                b.part(depth, columns, matrices),
+                a.part(rows, k_range, matrices),
+                b.part(k_range, columns, matrices),
                 c.part(rows, columns, matrices),
                 alpha,
-                depth.first == 0 ? beta : 1,
-                factors,
+                k_range.first == 0 ? beta : 1,
+                input_precision,
                 math};
     }
 
     // Calls visit(Product) for parts of at most these sizes, in an order in which they may run.
     template <class Visit>
-    void for_each_part(int64_t most_rows, int64_t most_columns, int64_t most_depth,
+    void for_each_part(int64_t most_rows, int64_t most_columns, int64_t most_k,
                        int64_t most_matrices, const Visit &visit) const {
         for_each_range(batch(), most_matrices, [&](Range matrices) {
             for_each_range(n(), most_columns, [&](Range columns) {
                 for_each_range(m(), most_rows, [&](Range rows) {
-                    for_each_range(k(), most_depth, [&](Range depth) {
-                        visit(part(rows, columns, depth, matrices));
+                    for_each_range(k(), most_k, [&](Range k_range) {
+                        visit(part(rows, columns, k_range, matrices));
                     });
                 });
             });

@@ -8,22 +8,23 @@ namespace sheaf {
 // A whole call: routes the transfer, runs it, and waits if there is no queue.
 void run(const Transfer &transfer, Queue *queue);
 
-// Routes a transfer and runs its pieces.
-void route_and_run(const Transfer &transfer, Lane &lane);
+// Routes a transfer and runs its parts.
+void route_and_run(const Transfer &transfer, CallStreams &streams);
 
-// Before any piece of a call runs, so that a refusal leaves the buffers untouched.
-void refuse_if_captured(const Piece &piece, const Lane &lane);
+// Before any part of a call runs, so that a refusal leaves the buffers untouched.
+void refuse_if_captured(const RoutedTransfer &routed, const CallStreams &streams);
 
-void run_piece(const Piece &piece, Lane &lane);
+void run_routed(const RoutedTransfer &routed, CallStreams &streams);
 
 // The routes that take more than one step.
-void run_staged(const Piece &piece, Lane &lane);
-void run_shadowed(const Piece &piece, Lane &lane);
-void run_with_indices_on_host(const Piece &piece, Lane &lane);
+void run_staged(const RoutedTransfer &routed, CallStreams &streams);
+void run_host_fallback(const RoutedTransfer &routed, CallStreams &streams);
+void run_with_indices_on_host(const RoutedTransfer &routed, CallStreams &streams);
 
 // Passes a transfer through `device`'s pinned staging memory, and waits for it. A null stream
 // stands for this thread. The copy engine may serve where the GPU's side is one run in one
 // allocation.
-void relay(const Transfer &transfer, Stream *packer, Stream *unpacker, int device, bool by_engine);
+void staged_copy(const Transfer &transfer, Stream *packer, Stream *unpacker, int device,
+                 bool by_engine);
 
 } // namespace sheaf

@@ -11,7 +11,7 @@ public:
     Side side;
     std::vector<std::pair<int64_t, int64_t>> holes; // ranges of the move that are left out
 
-    Resolved(const Side &given, int64_t bytes, Lane &lane) : side(given) {
+    Resolved(const Side &given, int64_t bytes, CallStreams &streams) : side(given) {
         if (!given.indexed())
             return;
         const IndexList &list = given.indices;
@@ -19,7 +19,7 @@ public:
         IndexReport report{};
         int64_t used = given.strip.count;
         if (list.count != nullptr)
-            used = ColumnView{fetch(list.count, 0, 1, lane).data(), list.values.width}[0];
+            used = ColumnView{fetch(list.count, 0, 1, streams).data(), list.values.width}[0];
         if (used < 0 || used > given.strip.count) {
             report = {0, 0, 1, used};
             used = 0;
@@ -29,7 +29,7 @@ public:
             std::max<int64_t>(std::min(used, (given.offset + bytes - 1) / item + 1) - first, 0);
         side.offset -= first * item;
 
-        const auto fetched = fetch(list.values.values, first, count, lane);
+        const auto fetched = fetch(list.values.values, first, count, streams);
         const ColumnView values{fetched.data(), list.values.width};
         Column offsets;
         offsets.reserve(count);
@@ -46,7 +46,7 @@ public:
             offsets.push_back(index * given.strip.stride - origin);
         }
         holes.emplace_back(count * item - side.offset, bytes);
-        lane.report(report);
+        streams.report(report);
 
         if (count > 0) // the child is borrowed, as the transfer's nodes are
             node_ = sheaf::list(std::move(offsets), NodeRef(NodeRef(), given.strip.node));
@@ -56,14 +56,14 @@ public:
 private:
     // Entries [first, first + count) of an array of the list's width, from any kind of memory.
     [[nodiscard]] std::vector<std::byte> fetch(const void *array, int64_t first, int64_t count,
-                                               Lane &lane) const {
+                                               CallStreams &streams) const {
         const int64_t width = side.indices.values.width, bytes = count * width;
         std::vector<std::byte> copy(static_cast<size_t>(bytes));
         if (bytes > 0)
             route_and_run(
                 {Side::dense(static_cast<const std::byte *>(array) + first * width, bytes),
                  Side::dense(copy.data(), bytes), bytes},
-                lane);
+                streams);
         return copy;
     }
 
@@ -72,11 +72,12 @@ private:
 
 } // namespace
 
-void run_with_indices_on_host(const Piece &piece, Lane &lane) {
-    Transfer transfer = piece.transfer;
-    if (piece.device != SHEAF_DEVICE_HOST)
-        lane.stream(piece.device).wait();
-    const Resolved src(transfer.src, transfer.bytes, lane), dst(transfer.dst, transfer.bytes, lane);
+void run_with_indices_on_host(const RoutedTransfer &routed, CallStreams &streams) {
+    Transfer transfer = routed.transfer;
+    if (routed.device != SHEAF_DEVICE_HOST)
+        streams.stream(routed.device).wait();
+    const Resolved src(transfer.src, transfer.bytes, streams),
+        dst(transfer.dst, transfer.bytes, streams);
     transfer.src = src.side;
     transfer.dst = dst.side;
     auto holes = src.holes;
@@ -86,7 +87,7 @@ void run_with_indices_on_host(const Piece &piece, Lane &lane) {
     int64_t position = 0;
     for (const auto &[begin, end] : holes) {
         if (const int64_t stop = std::min(begin, transfer.bytes); position < stop)
-            route_and_run(transfer.slice(position, stop - position), lane);
+            route_and_run(transfer.slice(position, stop - position), streams);
         position = std::max({position, begin, end});
     }
 }

@@ -6,7 +6,7 @@ namespace {
 void check_boundary(const Operand &operand, int64_t position, const char *what) {
     if (const ElementByte at = operand.type->signature.at(position); at.phase != 0)
         fail(SHEAF_ERR_ARGUMENT, "arithmetic needs whole elements, but ", what, " reaches byte ",
-             position, " of ", operand.names->type, "'s stream, ", at.phase, " bytes into a ",
+             position, " of ", operand.names->type, "'s packed bytes, ", at.phase, " bytes into a ",
              name_of(at.kind));
 }
 

@@ -38,7 +38,7 @@ void check_arithmetic(const Move &move, Transfer &transfer);
 // all.
 
 // The bytes in `count` copies, once they and their bounds are known to fit.
-inline int64_t stream_size(const Type &type, int64_t count, const char *count_name) {
+inline int64_t packed_size(const Type &type, int64_t count, const char *count_name) {
     if (count < 0)
         fail(SHEAF_ERR_ARGUMENT, count_name, " is ", count, ", and must not be negative");
     if (count <= 1 || type.size() == 0)
@@ -59,13 +59,13 @@ inline void check_range(int64_t size, int64_t offset, int64_t bytes, const char 
         fail(SHEAF_ERR_ARGUMENT, "bytes is ", bytes, ", and must not be negative");
     if (bytes > size - offset)
         fail(SHEAF_ERR_ARGUMENT, offset_name, " ", offset, " plus bytes ", bytes,
-             " is past the end of a stream of ", size, " bytes");
+             " is past the end of the ", size, " packed bytes");
 }
 
-[[gnu::always_inline]] inline int64_t size_of_stream(const Operand &operand) {
+[[gnu::always_inline]] inline int64_t packed_size_of(const Operand &operand) {
     if (operand.type == nullptr && operand.count >= 0)
         return operand.count;
-    return stream_size(operand.type != nullptr ? *operand.type : builtin(Kind::byte), operand.count,
+    return packed_size(operand.type != nullptr ? *operand.type : builtin(Kind::byte), operand.count,
                        operand.names->count);
 }
 
@@ -79,7 +79,7 @@ inline void check_range(int64_t size, int64_t offset, int64_t bytes, const char 
     const Type &type = *operand.type;
     const Side side{base + static_cast<uint64_t>(type.data.origin), type.copies(operand.count),
                     operand.offset, operand.indices};
-    if (side.indexed() && stream_size(type, side.indices.bound, "an index list's bound") == 0)
+    if (side.indexed() && packed_size(type, side.indices.bound, "an index list's bound") == 0)
         return side;
     // No process maps its first page.
     if (base == 0 && Int128{type.data.origin} + side.footprint().low() < 4096)
@@ -90,7 +90,7 @@ inline void check_range(int64_t size, int64_t offset, int64_t bytes, const char 
 
 // Refuses a move that breaks a contract. The transfer borrows from the move's types.
 [[gnu::always_inline]] inline Transfer check(const Move &move) {
-    const int64_t src_size = size_of_stream(move.src), dst_size = size_of_stream(move.dst);
+    const int64_t src_size = packed_size_of(move.src), dst_size = packed_size_of(move.dst);
     check_range(src_size, move.src.offset, move.all_bytes ? 0 : move.bytes, move.src.names->offset);
     check_range(dst_size, move.dst.offset, move.all_bytes ? 0 : move.bytes, move.dst.names->offset);
     const int64_t bytes = move.all_bytes ? src_size - move.src.offset : move.bytes;

@@ -11,17 +11,17 @@ constexpr size_t bindings_kept = 4;
 
 struct Wave {
     std::vector<std::pair<int, std::unique_ptr<Batch>>> batches; // by device
-    std::vector<Piece> others;
+    std::vector<RoutedTransfer> others;
 };
 
-Wave prepare(std::span<const Piece *const> pieces) {
+Wave prepare(std::span<const RoutedTransfer *const> parts) {
     Wave wave;
     std::map<int, std::vector<Transfer>> launched;
-    for (const Piece *piece : pieces)
-        if (piece->route == Route::device)
-            launched[piece->device].push_back(piece->transfer);
+    for (const RoutedTransfer *routed : parts)
+        if (routed->route == Route::device)
+            launched[routed->device].push_back(routed->transfer);
         else
-            wave.others.push_back(*piece);
+            wave.others.push_back(*routed);
     for (const auto &[device, transfers] : launched)
         wave.batches.emplace_back(device, gpu().mover.prepare(transfers, device));
     return wave;
@@ -32,7 +32,7 @@ Wave prepare(std::span<const Piece *const> pieces) {
 struct Plan::Binding {
     Buffers buffers;
     const Memory *memory = nullptr; // what was asked, and what it said
-    Surveyor::Answers answers;
+    PointerQuery::Answers answers;
     std::vector<Wave> waves;
     std::vector<int> devices;
     bool captured = false; // a graph holds it, so it lives as long as the plan
@@ -51,9 +51,9 @@ struct Plan::Binding {
 Plan::Plan(std::vector<Move> moves, Queue *queue, std::vector<Location> own)
     : moves_(std::move(moves)), own_(std::move(own)) {
     settings();
-    Lane(queue).refuse_capture("creating a plan");
+    CallStreams(queue).refuse_capture("creating a plan");
     if (queue != nullptr)
-        home_ = Queue::naming(queue->device());
+        planned_queue_ = Queue::naming(queue->device());
     Buffers buffers;
     for (Move &move : moves_) {
         buffers.emplace_back(move.src.buffer, move.dst.buffer);
@@ -68,31 +68,31 @@ Plan::~Plan() = default;
 
 std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
     auto binding = std::make_shared<Binding>();
-    binding->memory = memory_to_ask(home_.get());
-    Router router(home_.get(), false, &binding->answers);
+    binding->memory = memory_to_ask(planned_queue_.get());
+    Router router(planned_queue_.get(), false, &binding->answers);
     router.assume(own_);
-    std::vector<Piece> pieces;
+    std::vector<RoutedTransfer> parts;
     std::vector<Transfer> transfers;
     for (size_t index = 0; index < moves_.size(); ++index) {
         Move move = moves_[index];
         std::tie(move.src.buffer, move.dst.buffer) = buffers[index];
         try {
             if (const Transfer transfer = check(move); transfer.bytes > 0)
-                for (const Piece &piece : router.pieces(transfer)) {
-                    pieces.push_back(piece);
-                    transfers.push_back(piece.transfer);
+                for (const RoutedTransfer &routed : router.parts(transfer)) {
+                    parts.push_back(routed);
+                    transfers.push_back(routed.transfer);
                 }
         } catch (const Failure &failure) {
             fail(failure.status(), "moves[", index, "]: ", failure.what());
         }
     }
 
-    std::vector<std::vector<const Piece *>> by_wave;
+    std::vector<std::vector<const RoutedTransfer *>> by_wave;
     const std::vector<size_t> waves = assign_waves(transfers);
-    for (size_t index = 0; index < pieces.size(); ++index) {
+    for (size_t index = 0; index < parts.size(); ++index) {
         by_wave.resize(std::max(by_wave.size(), waves[index] + 1));
-        by_wave[waves[index]].push_back(&pieces[index]);
-        if (const int device = pieces[index].device;
+        by_wave[waves[index]].push_back(&parts[index]);
+        if (const int device = parts[index].device;
             device != SHEAF_DEVICE_HOST && std::ranges::count(binding->devices, device) == 0)
             binding->devices.push_back(device);
     }
@@ -110,7 +110,8 @@ void Plan::rebind(const void *const *src, const void *const *dst) {
                           dst != nullptr ? dst[index] : buffers[index].second};
 
     const auto known = std::ranges::find_if(bindings_, [&](const auto &binding) {
-        return binding->buffers == buffers && binding->still_holds(memory_to_ask(home_.get()));
+        return binding->buffers == buffers &&
+               binding->still_holds(memory_to_ask(planned_queue_.get()));
     });
     if (known != bindings_.end()) {
         std::rotate(known, known + 1, bindings_.end());
@@ -122,8 +123,8 @@ void Plan::rebind(const void *const *src, const void *const *dst) {
         bindings_.erase(std::ranges::find_if(bindings_, droppable));
 }
 
-void Plan::run(Lane &lane) {
-    const Queue *queue = lane.queue();
+void Plan::run(CallStreams &streams) {
+    const Queue *queue = streams.queue();
     const bool capturing = queue != nullptr && queue->capturing();
     std::shared_ptr<Binding> binding;
     {
@@ -137,17 +138,17 @@ void Plan::run(Lane &lane) {
                  ", but the plan runs on GPU ", device);
     if (capturing)
         for (const Wave &wave : binding->waves)
-            for (const Piece &piece : wave.others)
-                refuse_if_captured(piece, lane);
+            for (const RoutedTransfer &routed : wave.others)
+                refuse_if_captured(routed, streams);
 
     for (const Wave &wave : binding->waves) {
         for (const auto &[device, batch] : wave.batches)
-            batch->run(lane.stream(device));
-        for (const Piece &piece : wave.others)
-            run_piece(piece, lane);
+            batch->run(streams.stream(device));
+        for (const RoutedTransfer &routed : wave.others)
+            run_routed(routed, streams);
         if (binding->devices.size() > 1) // no one stream orders the waves
             for (const int device : binding->devices)
-                lane.stream(device).wait();
+                streams.stream(device).wait();
     }
 }
 

@@ -20,7 +20,7 @@ public:
 
     // A null array keeps that side's buffers.
     void rebind(const void *const *src, const void *const *dst);
-    void run(Lane &lane);
+    void run(CallStreams &streams);
 
 private:
     struct Binding;
@@ -31,7 +31,8 @@ private:
     std::map<const Type *, Type> types_; // the plan's own copies
     std::vector<Move> moves_;
     std::vector<Location> own_;
-    std::unique_ptr<Queue> home_; // stands for the queue that the plan was made for, if any
+    std::unique_ptr<Queue>
+        planned_queue_; // stands for the queue that the plan was made for, if any
 
     std::mutex mutex_;
     std::vector<std::shared_ptr<Binding>> bindings_; // the current one last

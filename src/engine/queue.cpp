@@ -38,7 +38,7 @@ void Queue::wait() {
     raise(std::exchange(deferred_, {}));
 }
 
-Stream &Lane::stream(int device) {
+Stream &CallStreams::stream(int device) {
     idle_ = false;
     if (queue_ != nullptr && queue_->device() == device)
         return *queue_->stream();
@@ -48,31 +48,31 @@ Stream &Lane::stream(int device) {
     return *default_streams_.emplace_back(gpu().devices.default_stream(device));
 }
 
-void Lane::before_pageable() {
+void CallStreams::before_pageable() {
     if (orders_pageable_ && !idle_)
         queue_->stream()->wait();
     idle_ = true;
 }
 
-void Lane::refuse_capture(const char *what) const {
+void CallStreams::refuse_capture(const char *what) const {
     if (queue_ != nullptr && queue_->capturing())
         fail(SHEAF_ERR_UNSUPPORTED, what, " blocks, which graph capture forbids");
 }
 
-void Lane::report(const IndexReport &report) {
+void CallStreams::report(const IndexReport &report) {
     if (queue_ != nullptr)
         queue_->defer(report);
     else if (!report_.any())
         report_ = report;
 }
 
-IndexReport Lane::settle() {
+IndexReport CallStreams::settle() {
     for (const auto &stream : default_streams_)
         report(stream->drain());
     return report_;
 }
 
-void Lane::finish() {
+void CallStreams::finish() {
     raise(settle());
 }
 

@@ -39,12 +39,13 @@ private:
 
 // The streams of one call. With a null queue those are default streams, and the call ends by
 // waiting for them.
-class Lane {
+class CallStreams {
 public:
-    explicit Lane(Queue *queue) : Lane(queue, queue != nullptr && queue->orders_pageable) {}
+    explicit CallStreams(Queue *queue)
+        : CallStreams(queue, queue != nullptr && queue->orders_pageable) {}
 
     // For calls that promise the queue's order for every kind of memory.
-    static Lane ordering_pageable(Queue *queue) { return {queue, true}; }
+    static CallStreams ordering_pageable(Queue *queue) { return {queue, true}; }
 
     [[nodiscard]] Queue *queue() const { return queue_; }
 
@@ -63,7 +64,7 @@ public:
     void finish();
 
 private:
-    Lane(Queue *queue, bool ordered)
+    CallStreams(Queue *queue, bool ordered)
         : queue_(queue),
           orders_pageable_(ordered && queue != nullptr && queue->stream() != nullptr) {}
 

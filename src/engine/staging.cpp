@@ -1,4 +1,4 @@
-// Moves between memories that no one processor or GPU reaches: one end packs pieces into a ring of
+// Moves between memories that no one processor or GPU reaches: one end packs parts into a ring of
 // pinned slots while the other unpacks them.
 #include "backend/host/host.hpp"
 #include "engine/execute.hpp"
@@ -58,18 +58,21 @@ private:
 
 } // namespace
 
-void run_staged(const Piece &piece, Lane &lane) {
+void run_staged(const RoutedTransfer &routed, CallStreams &streams) {
     // First, so that the slots are not held while earlier work runs.
-    lane.stream(piece.device).wait();
-    const auto stream_of = [&](Residence memory) {
-        return !memory.on_gpu() ? nullptr
-                                : &lane.stream(memory.kind == SHEAF_MEMORY_DEVICE ? memory.device
-                                                                                  : piece.device);
+    streams.stream(routed.device).wait();
+    const auto stream_of = [&](MemoryType memory) {
+        return !memory.on_gpu()
+                   ? nullptr
+                   : &streams.stream(memory.kind == SHEAF_MEMORY_DEVICE ? memory.device
+                                                                        : routed.device);
     };
-    relay(piece.transfer, stream_of(piece.src), stream_of(piece.dst), piece.device, false);
+    staged_copy(routed.transfer, stream_of(routed.src), stream_of(routed.dst), routed.device,
+                false);
 }
 
-void relay(const Transfer &transfer, Stream *packer, Stream *unpacker, int device, bool by_engine) {
+void staged_copy(const Transfer &transfer, Stream *packer, Stream *unpacker, int device,
+                 bool by_engine) {
     const std::unique_ptr<PoolBuffer> slab = gpu().memory.acquire_staging(device);
     // The engine serves several threads, whose calls queue up in the driver, so it gets fewer.
     const size_t slots = by_engine ? 2 : most_slots;

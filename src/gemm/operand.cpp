@@ -42,9 +42,9 @@ bool overlaps_itself(const Matrix &matrix, Precision precision) {
 }
 
 NodeRef layout_of(const Matrix &matrix, Precision precision) {
-    const Matrix turned = matrix.row_major() ? matrix.transposed() : matrix;
+    const Matrix by_columns = matrix.row_major() ? matrix.transposed() : matrix;
     NodeRef node = make_run(element_bytes(precision));
-    for (const Extent &extent : {turned.rows, turned.columns, turned.batch})
+    for (const Extent &extent : {by_columns.rows, by_columns.columns, by_columns.batch})
         node = repeat(extent.count, extent.stride, node);
     return node;
 }
@@ -59,8 +59,8 @@ Matrix packed_at(std::byte *data, const Matrix &matrix, Precision precision) {
             matrix.conjugate};
 }
 
-Residence residence_of(const Matrix &matrix, Precision precision, Surveyor &surveyor,
-                       const char *name) {
+MemoryType memory_type_of(const Matrix &matrix, Precision precision, PointerQuery &query,
+                          const char *name) {
     Matrix distinct = matrix;
     int64_t low = 0, span = element_bytes(precision);
     for (Extent *extent : {&distinct.rows, &distinct.columns, &distinct.batch}) {
@@ -69,20 +69,20 @@ Residence residence_of(const Matrix &matrix, Precision precision, Surveyor &surv
         if (extent->stride == 0)
             extent->count = 1;
     }
-    const auto glance = surveyor.at_a_glance(Side::dense(matrix.data + low, span));
-    if (glance && (glance->kind != SHEAF_MEMORY_PAGEABLE || span < wide_gap))
-        return *glance;
+    const auto uniform = query.if_uniform(Side::dense(matrix.data + low, span));
+    if (uniform && (uniform->kind != SHEAF_MEMORY_PAGEABLE || span < wide_gap))
+        return *uniform;
 
     const NodeRef layout = layout_of(distinct, precision);
-    const std::vector<Region> regions = surveyor.regions(
+    const std::vector<Region> regions = query.regions(
         {reinterpret_cast<uintptr_t>(matrix.data), {layout.get(), 1, 0}}, layout->size, name);
-    if (regions.size() == 1 && (glance || regions[0].residence.on_gpu()))
-        return regions[0].residence;
-    if (std::ranges::any_of(regions, &Residence::on_gpu, &Region::residence))
+    if (regions.size() == 1 && (uniform || regions[0].memory_type.on_gpu()))
+        return regions[0].memory_type;
+    if (std::ranges::any_of(regions, &MemoryType::on_gpu, &Region::memory_type))
         fail(SHEAF_ERR_ARGUMENT, name, " lies in more than one kind of memory");
     for (const Region &region : regions)
-        if (region.residence.kind == SHEAF_MEMORY_PINNED)
-            return {SHEAF_MEMORY_PINNED, region.residence.device, Protection::against_all_gpus()};
+        if (region.memory_type.kind == SHEAF_MEMORY_PINNED)
+            return {SHEAF_MEMORY_PINNED, region.memory_type.device, Protection::against_all_gpus()};
     return {};
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/product.hpp"
-#include "engine/survey.hpp"
+#include "engine/pointer_query.hpp"
 
 #include <sheaf/gemm.h>
 
@@ -18,14 +18,14 @@ Matrix operand(const void *data, Counts counts, const sheaf_strides &strides, Pr
 
 bool overlaps_itself(const Matrix &matrix, Precision precision);
 
-// Its elements as a stream: along its denser side first, and matrix by matrix.
+// The order of its packed elements: along its denser side first, and matrix by matrix.
 NodeRef layout_of(const Matrix &matrix, Precision precision);
 
-// The matrix that this stream makes at `data`.
+// The matrix that these packed elements make at `data`.
 Matrix packed_at(std::byte *data, const Matrix &matrix, Precision precision);
 
 // Pinned memory of several allocations counts as closed to the GPUs, since a copy engine takes one.
-Residence residence_of(const Matrix &matrix, Precision precision, Surveyor &surveyor,
-                       const char *name);
+MemoryType memory_type_of(const Matrix &matrix, Precision precision, PointerQuery &query,
+                          const char *name);
 
 } // namespace sheaf

@@ -2,8 +2,8 @@
 
 #include "backend/workspace.hpp"
 #include "engine/queue.hpp"
-#include "gemm/courier.hpp"
 #include "gemm/operand.hpp"
+#include "gemm/tile_copy.hpp"
 #include "gemm/tiling.hpp"
 #include "support/settings.hpp"
 
@@ -54,11 +54,11 @@ private:
 
 // One operand's tiles on the GPU. Slots are taken in turn, and a tile that is still there is
 // reused.
-class Shelf {
+class TileCache {
 public:
-    Shelf(Tiling::Ring ring, std::byte *memory, sheaf_memory home, Precision precision,
-          Streams &streams)
-        : slots_(static_cast<size_t>(ring.slots)), home_(home), precision_(precision),
+    TileCache(Tiling::Ring ring, std::byte *memory, sheaf_memory memory_type, Precision precision,
+              Streams &streams)
+        : slots_(static_cast<size_t>(ring.slots)), memory_type_(memory_type), precision_(precision),
           streams_(streams) {
         for (Slot &slot : slots_)
             slot.memory = std::exchange(memory, memory + ring.slot_bytes);
@@ -86,17 +86,17 @@ public:
     }
 
     // A copy to pageable memory blocks, so it waits until the slot is needed.
-    void send_home() {
+    void write_back() {
         if (taken_ == nullptr)
             return;
-        taken_->owed = true;
-        if (home_ != SHEAF_MEMORY_PAGEABLE)
-            settle(*taken_);
+        taken_->dirty = true;
+        if (memory_type_ != SHEAF_MEMORY_PAGEABLE)
+            flush(*taken_);
     }
 
-    void settle_all() {
+    void flush_all() {
         for (size_t age = 0; age < slots_.size(); ++age)
-            settle(slots_[(next_ + age) % slots_.size()]);
+            flush(slots_[(next_ + age) % slots_.size()]);
     }
 
 private:
@@ -104,27 +104,27 @@ private:
         std::byte *memory = nullptr;
         Matrix tile{};
         std::shared_ptr<Event> busy;
-        bool owed = false; // to the host
+        bool dirty = false; // to the host
     };
 
-    void settle(Slot &slot) {
-        if (!std::exchange(slot.owed, false))
+    void flush(Slot &slot) {
+        if (!std::exchange(slot.dirty, false))
             return;
         streams_.down().wait_event(*slot.busy);
-        carry(slot.tile, precision_, home_, slot.memory, Direction::down, streams_.down(),
-              streams_.threads());
+        copy_tile(slot.tile, precision_, memory_type_, slot.memory, Direction::down,
+                  streams_.down(), streams_.threads());
         slot.busy = streams_.down().record();
     }
 
     Slot &fill_next(const Matrix &tile, bool fetch) {
         Slot &slot = slots_[std::exchange(next_, (next_ + 1) % slots_.size())];
-        settle(slot);
+        flush(slot);
         slot.tile = tile;
         if (slot.busy)
             (fetch ? streams_.up() : streams_.work).wait_event(*slot.busy);
         if (fetch) {
-            carry(tile, precision_, home_, slot.memory, Direction::up, streams_.up(),
-                  streams_.threads());
+            copy_tile(tile, precision_, memory_type_, slot.memory, Direction::up, streams_.up(),
+                      streams_.threads());
             streams_.work.wait_event(*streams_.up().record());
         }
         return slot;
@@ -133,49 +133,49 @@ private:
     std::vector<Slot> slots_;
     size_t next_ = 0;
     Slot *taken_ = nullptr;
-    sheaf_memory home_;
+    sheaf_memory memory_type_;
     Precision precision_;
     Streams &streams_;
 };
 
 class Pipeline {
 public:
-    Pipeline(const Product &product, const Homes &homes, const Tiling &tiling, Stream &stream)
+    Pipeline(const Product &product, const MemoryTypes &types, const Tiling &tiling, Stream &stream)
         : tiling_(tiling), workspace_(borrow_workspace(tiling.bytes(), stream)),
           streams_(stream, !one_step(product, tiling) && !stream.capturing()),
-          a_(tiling.a, memory(0), homes.a.kind, product.factors, streams_),
-          b_(tiling.b, memory(tiling.a.bytes()), homes.b.kind, product.factors, streams_),
-          c_(tiling.c, memory(tiling.a.bytes() + tiling.b.bytes()), homes.c.kind, product.precision,
+          a_(tiling.a, memory(0), types.a.kind, product.input_precision, streams_),
+          b_(tiling.b, memory(tiling.a.bytes()), types.b.kind, product.input_precision, streams_),
+          c_(tiling.c, memory(tiling.a.bytes() + tiling.b.bytes()), types.c.kind, product.precision,
              streams_) {}
 
     // The last panels go strip by strip, so that early strips leave while later ones are finished.
     void run_block(const Product &block) {
-        const int64_t k = block.k(), depth = std::max<int64_t>(tiling_.depth, 1);
+        const int64_t k = block.k(), panel_k = std::max<int64_t>(tiling_.panel_k, 1);
         const int64_t closing =
-            std::max<int64_t>((k - 1) / depth + 1 - (panels_in_flight - 1), 0) * depth;
-        const auto sweep = [&](Range deep) {
+            std::max<int64_t>((k - 1) / panel_k + 1 - (panels_in_flight - 1), 0) * panel_k;
+        const auto sweep = [&](Range k_range) {
             for_each_range(block.n(), tiling_.strip_columns, [&](Range strip) {
-                for_each_range(deep.count, depth, [&](Range panel) {
-                    panel.first += deep.first;
+                for_each_range(k_range.count, panel_k, [&](Range panel) {
+                    panel.first += k_range.first;
                     step(block.part({0, block.m()}, strip, panel, {0, block.batch()}),
                          panel.first + panel.count == k);
                 });
             });
         };
         if (closing > 0)
-            for_each_range(closing, depth, sweep);
+            for_each_range(closing, panel_k, sweep);
         sweep({closing, k - closing});
     }
 
     void finish() {
-        c_.settle_all();
+        c_.flush_all();
         streams_.join();
     }
 
 private:
     static bool one_step(const Product &product, const Tiling &tiling) {
         return tiling.rows == product.m() && tiling.strip_columns == product.n() &&
-               tiling.depth == product.k() && tiling.matrices == product.batch();
+               tiling.panel_k == product.k() && tiling.matrices == product.batch();
     }
 
     [[nodiscard]] std::byte *memory(int64_t offset) const {
@@ -190,38 +190,39 @@ private:
             part, streams_.work,
             {tiling_.scratch_bytes, memory(tiling_.bytes() - tiling_.scratch_bytes)});
         const std::shared_ptr<Event> done = streams_.work.record();
-        for (Shelf *shelf : {&a_, &b_, &c_})
-            shelf->mark_used(done);
+        for (TileCache *cache : {&a_, &b_, &c_})
+            cache->mark_used(done);
         if (completes)
-            c_.send_home();
+            c_.write_back();
     }
 
     const Tiling &tiling_;
     std::unique_ptr<PoolBuffer> workspace_;
     Streams streams_;
-    Shelf a_, b_, c_;
+    TileCache a_, b_, c_;
 };
 
 } // namespace
 
-void multiply_in_tiles(const Product &given, const Homes &given_homes, int64_t workspace_bytes,
-                       Stream &stream) {
+void multiply_in_tiles(const Product &given, const MemoryTypes &given_types,
+                       int64_t workspace_bytes, Stream &stream) {
     // Strips cut the columns, so those are to be the longer side.
-    const bool turn = given.m() > given.n();
-    const Product product = turn ? given.transposed() : given;
-    const Homes homes = turn ? Homes{given_homes.b, given_homes.a, given_homes.c} : given_homes;
+    const bool transpose = given.m() > given.n();
+    const Product product = transpose ? given.transposed() : given;
+    const MemoryTypes types =
+        transpose ? MemoryTypes{given_types.b, given_types.a, given_types.c} : given_types;
     const bool reads = product.k() > 0;
     const Tiling tiling =
-        tile(product, {reads && !homes.a.on_gpu(), reads && !homes.b.on_gpu(), !homes.c.on_gpu()},
+        tile(product, {reads && !types.a.on_gpu(), reads && !types.b.on_gpu(), !types.c.on_gpu()},
              workspace_bytes);
     if (settings().log)
-        log_line(letter(product.factors), "gemm from the host: blocks of ", tiling.rows, " x ",
-                 tiling.columns, ", panels of ", tiling.depth, ", workspace of ", tiling.bytes(),
-                 " bytes");
-    if (homes.any_pageable())
+        log_line(letter(product.input_precision), "gemm from the host: blocks of ", tiling.rows,
+                 " x ", tiling.columns, ", panels of ", tiling.panel_k, ", workspace of ",
+                 tiling.bytes(), " bytes");
+    if (types.any_pageable())
         stream.wait(); // earlier work may still use what the processor is about to touch
 
-    Pipeline pipeline(product, homes, tiling, stream);
+    Pipeline pipeline(product, types, tiling, stream);
     for_each_range(product.batch(), tiling.matrices, [&](Range matrices) {
         for_each_range(product.m(), tiling.rows, [&](Range rows) {
             for_each_range(product.n(), tiling.columns, [&](Range columns) {
@@ -230,7 +231,7 @@ void multiply_in_tiles(const Product &given, const Homes &given_homes, int64_t w
         });
     });
     pipeline.finish();
-    if (homes.any_pageable())
+    if (types.any_pageable())
         stream.wait();
 }
 

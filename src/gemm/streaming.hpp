@@ -1,12 +1,12 @@
 // A product on the GPU, some of whose operands are on the host.
 #pragma once
 
-#include "engine/survey.hpp"
+#include "engine/pointer_query.hpp"
 
 namespace sheaf {
 
-struct Homes {
-    Residence a, b, c;
+struct MemoryTypes {
+    MemoryType a, b, c;
 
     [[nodiscard]] bool any_pageable() const {
         return a.kind == SHEAF_MEMORY_PAGEABLE || b.kind == SHEAF_MEMORY_PAGEABLE ||
@@ -15,7 +15,7 @@ struct Homes {
 };
 
 // Ordered on `stream`. With a pageable operand it is complete on return.
-void multiply_in_tiles(const Product &product, const Homes &homes, int64_t workspace_bytes,
+void multiply_in_tiles(const Product &product, const MemoryTypes &types, int64_t workspace_bytes,
                        Stream &stream);
 
 } // namespace sheaf

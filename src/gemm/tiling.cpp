@@ -10,8 +10,8 @@ namespace {
 constexpr int64_t slot_alignment = 256;
 constexpr int64_t kernel_side = 128; // a multiple of it leaves the kernels no ragged tiles
 
-// A launch reads and writes its strip of C, which only a deep panel repays.
-constexpr int64_t least_depth = 512, ample_depth = 2048;
+// A launch reads and writes its strip of C, which only a panel with a large k repays.
+constexpr int64_t least_k = 512, ample_k = 2048;
 
 // Below the first, a tile does not repay the calls that move it. Above the second, the first upload
 // and the last download, which nothing hides, take too long.
@@ -33,19 +33,19 @@ int64_t a_little_under(int64_t length) {
 
 class Tiler {
 public:
-    Tiler(const Product &product, Travellers travellers, int64_t workspace_bytes)
-        : product_(product), travellers_(travellers), workspace_bytes_(workspace_bytes),
+    Tiler(const Product &product, Streamed streamed, int64_t workspace_bytes)
+        : product_(product), streamed_(streamed), workspace_bytes_(workspace_bytes),
           element_(element_bytes(product.precision)) {}
 
     // Traffic falls as the block of C grows, so it takes the room first.
     [[nodiscard]] Tiling run() const {
         int64_t rows = product_.m(), columns = product_.n();
-        int64_t depth = std::min(product_.k(), least_depth);
-        while (!fits(rows, columns, depth, 1)) {
-            const int64_t height = travellers_.a || travellers_.c ? rows : 0;
-            const int64_t width = travellers_.b || travellers_.c ? columns : 0;
-            if (depth > std::max(height, width))
-                depth = even_part(product_.k(), a_little_under(depth));
+        int64_t panel_k = std::min(product_.k(), least_k);
+        while (!fits(rows, columns, panel_k, 1)) {
+            const int64_t height = streamed_.a || streamed_.c ? rows : 0;
+            const int64_t width = streamed_.b || streamed_.c ? columns : 0;
+            if (panel_k > std::max(height, width))
+                panel_k = even_part(product_.k(), a_little_under(panel_k));
             else if (height >= width)
                 rows = even_part(product_.m(), a_little_under(rows));
             else
@@ -54,29 +54,29 @@ public:
 
         const int64_t step_bytes =
             tile_bytes_among(Int128{rows + columns} * product_.k() * element_);
-        const int64_t wanted = std::max(std::min(ample_depth, product_.k() / least_steps),
+        const int64_t wanted = std::max(std::min(ample_k, product_.k() / least_steps),
                                         step_bytes / ((rows + columns) * element_));
-        depth = grown(depth, product_.k(), wanted,
-                      [&](int64_t deeper) { return fits(rows, columns, deeper, 1); });
+        panel_k = grown(panel_k, product_.k(), wanted,
+                        [&](int64_t larger_k) { return fits(rows, columns, larger_k, 1); });
 
         int64_t matrices = 1;
-        if (rows == product_.m() && columns == product_.n() && depth == product_.k()) {
+        if (rows == product_.m() && columns == product_.n() && panel_k == product_.k()) {
             const Int128 each =
-                (Int128{rows + columns} * depth + Int128{rows} * columns) * element_;
+                (Int128{rows + columns} * panel_k + Int128{rows} * columns) * element_;
             matrices = grown(
                 1, product_.batch(),
                 static_cast<int64_t>(
                     tile_bytes_among(std::min<Int128>(each, large_tile_bytes) * product_.batch()) /
                     each),
                 [&](int64_t more) {
-                    return fits(rows, columns, depth, more) &&
-                           (more == product_.batch() || fits(rows, columns, depth, 2 * more));
+                    return fits(rows, columns, panel_k, more) &&
+                           (more == product_.batch() || fits(rows, columns, panel_k, 2 * more));
                 });
         }
 
-        Tiling tiling = laid_out(rows, columns, depth, matrices);
+        Tiling tiling = laid_out(rows, columns, panel_k, matrices);
         // What is left lets the next block begin before this one has left.
-        if (travellers_.c &&
+        if (streamed_.c &&
             (rows < product_.m() || columns < product_.n() || matrices < product_.batch()))
             tiling.c.slots +=
                 std::min(tiling.c.slots, (workspace_bytes_ - tiling.bytes()) / tiling.c.slot_bytes);
@@ -98,19 +98,20 @@ private:
         return least;
     }
 
-    [[nodiscard]] bool fits(int64_t rows, int64_t columns, int64_t depth, int64_t matrices) const {
-        const Int128 elements = (travellers_.a ? Int128{rows} * depth : 0) +
-                                (travellers_.b ? Int128{columns} * depth : 0) +
-                                (travellers_.c ? Int128{rows} * columns : 0);
+    [[nodiscard]] bool fits(int64_t rows, int64_t columns, int64_t panel_k,
+                            int64_t matrices) const {
+        const Int128 elements = (streamed_.a ? Int128{rows} * panel_k : 0) +
+                                (streamed_.b ? Int128{columns} * panel_k : 0) +
+                                (streamed_.c ? Int128{rows} * columns : 0);
         constexpr int64_t beyond_any_gpu = int64_t{1} << 48; // and safe from overflow
         return elements <= beyond_any_gpu / matrices &&
-               laid_out(rows, columns, depth, matrices).bytes() <= workspace_bytes_;
+               laid_out(rows, columns, panel_k, matrices).bytes() <= workspace_bytes_;
     }
 
-    [[nodiscard]] Tiling laid_out(int64_t rows, int64_t columns, int64_t depth,
+    [[nodiscard]] Tiling laid_out(int64_t rows, int64_t columns, int64_t panel_k,
                                   int64_t matrices) const {
         const Int128 column_bytes =
-            Int128{std::max(travellers_.c ? rows : 0, travellers_.b ? depth : 0)} * matrices *
+            Int128{std::max(streamed_.c ? rows : 0, streamed_.b ? panel_k : 0)} * matrices *
             element_;
         const int64_t strip =
             column_bytes == 0
@@ -121,12 +122,12 @@ private:
                                      kernel_side));
         const int64_t strips = divide_up(columns, strip);
         const bool one_panel = rows == product_.m() && columns == product_.n() &&
-                               depth == product_.k() && matrices == product_.batch();
+                               panel_k == product_.k() && matrices == product_.batch();
         const int64_t panels = one_panel ? 1 : panels_in_flight;
         // The area of an operand that stays may pass 64 bits.
-        const auto ring = [&](bool travels, int64_t slots, int64_t height, int64_t width,
+        const auto ring = [&](bool is_streamed, int64_t slots, int64_t height, int64_t width,
                               Precision precision) {
-            if (!travels)
+            if (!is_streamed)
                 return Tiling::Ring{};
             const int64_t bytes = height * width * matrices * element_bytes(precision);
             return Tiling::Ring{slots, divide_up(bytes, slot_alignment) * slot_alignment};
@@ -135,36 +136,36 @@ private:
                 columns,
                 matrices,
                 strip,
-                depth,
-                ring(travellers_.a, panels, rows, depth, product_.factors),
-                ring(travellers_.b, panels * strips, depth, strip, product_.factors),
-                ring(travellers_.c, strips, rows, strip, product_.precision)};
+                panel_k,
+                ring(streamed_.a, panels, rows, panel_k, product_.input_precision),
+                ring(streamed_.b, panels * strips, panel_k, strip, product_.input_precision),
+                ring(streamed_.c, strips, rows, strip, product_.precision)};
     }
 
     const Product &product_;
-    Travellers travellers_;
+    Streamed streamed_;
     int64_t workspace_bytes_;
     int64_t element_;
 };
 
-// Room for partial sums, and on the tensor cores for copies of the factors.
+// Room for partial sums, and on the tensor cores for copies of the input operands.
 int64_t scratch_for(const Product &product, int64_t workspace_bytes) {
     constexpr int64_t ample_for_sums = 32 << 20, ample_for_copies = 256 << 20;
     const int64_t for_sums = std::min(workspace_bytes / 32, ample_for_sums);
-    if (product.math == Math::plain && product.factors == product.precision)
+    if (product.math == Math::plain && product.input_precision == product.precision)
         return for_sums;
     const double copies = 2 * static_cast<double>(product.m() + product.n()) *
                           static_cast<double>(product.k()) * static_cast<double>(product.batch()) *
-                          element_bytes(product.factors);
+                          element_bytes(product.input_precision);
     return for_sums + std::min(workspace_bytes / 8,
                                static_cast<int64_t>(std::min<double>(copies, ample_for_copies)));
 }
 
 } // namespace
 
-Tiling tile(const Product &product, Travellers travellers, int64_t workspace_bytes) {
+Tiling tile(const Product &product, Streamed streamed, int64_t workspace_bytes) {
     const int64_t scratch_bytes = scratch_for(product, workspace_bytes);
-    Tiling tiling = Tiler(product, travellers, workspace_bytes - scratch_bytes).run();
+    Tiling tiling = Tiler(product, streamed, workspace_bytes - scratch_bytes).run();
     tiling.scratch_bytes = scratch_bytes;
     return tiling;
 }

@@ -16,7 +16,7 @@ struct Tiling {
     };
 
     int64_t rows, columns, matrices; // of a block
-    int64_t strip_columns, depth;
+    int64_t strip_columns, panel_k;
     Ring a, b, c;
     int64_t scratch_bytes = 0; // for the kernels, after the rings
 
@@ -25,13 +25,13 @@ struct Tiling {
     }
 };
 
-struct Travellers {
+struct Streamed {
     bool a, b, c;
 };
 
-// One panel is multiplied, one arrives, and one evens out their pace.
+// One panel is multiplied, one arrives, and one absorbs differences in their speed.
 constexpr int64_t panels_in_flight = 3;
 
-Tiling tile(const Product &product, Travellers travellers, int64_t workspace_bytes);
+Tiling tile(const Product &product, Streamed streamed, int64_t workspace_bytes);
 
 } // namespace sheaf

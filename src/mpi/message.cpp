@@ -39,14 +39,14 @@ void HomeFinder::add(const Message &message) {
     const Transfer packing = sheaf::check(message.packing_into(&message));
     if (packing.bytes == 0)
         return;
-    for (const Piece &piece : pieces_of(packing.src, packing.bytes, queue_)) {
+    for (const RoutedTransfer &routed : parts_of(packing.src, packing.bytes, queue_)) {
         // With a queue, pinned memory is a kernel's work too, so that a start need not wait.
-        if (!piece.src.on_gpu() && (queue_ == nullptr || piece.src.kind != SHEAF_MEMORY_PINNED))
+        if (!routed.src.on_gpu() && (queue_ == nullptr || routed.src.kind != SHEAF_MEMORY_PINNED))
             continue;
-        if (home_ != SHEAF_DEVICE_HOST && home_ != piece.device)
-            fail(SHEAF_ERR_ARGUMENT, "the buffers are on GPUs ", home_, " and ", piece.device,
+        if (home_ != SHEAF_DEVICE_HOST && home_ != routed.device)
+            fail(SHEAF_ERR_ARGUMENT, "the buffers are on GPUs ", home_, " and ", routed.device,
                  ", and must be on one");
-        home_ = piece.device;
+        home_ = routed.device;
     }
 }
 

@@ -21,7 +21,7 @@ struct Message {
     size_t slot = 0; // of its buffer, in the array of a rebind
 
     [[nodiscard]] Operand operand() const;
-    [[nodiscard]] int64_t bytes() const { return size_of_stream(operand()); }
+    [[nodiscard]] int64_t bytes() const { return packed_size_of(operand()); }
     [[nodiscard]] int64_t item_bytes() const { return type ? type->size() : 1; }
 
     // The moves borrow the type.

@@ -122,10 +122,10 @@ bool is_truncation(int code, const char *call) {
 }
 
 void run_in_order(const Transfer &transfer, Queue *queue) {
-    Lane lane = Lane::ordering_pageable(queue);
+    CallStreams streams = CallStreams::ordering_pageable(queue);
     if (transfer.bytes > 0)
-        route_and_run(transfer, lane);
-    lane.finish();
+        route_and_run(transfer, streams);
+    streams.finish();
 }
 
 bool stays_on_device(int home) {
@@ -175,7 +175,7 @@ Request::~Request() {
 }
 
 void Request::admit() const {
-    Lane(queue_).refuse_capture("a message");
+    CallStreams(queue_).refuse_capture("a message");
 }
 
 // After a failure, a kernel may still be about to use the box.

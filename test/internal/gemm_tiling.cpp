@@ -26,19 +26,20 @@ TEST(GemmTiling, FitsEveryWorkspace) {
         Product product{sized(static_cast<Precision>(round / 4 % 4), up_to(bits), up_to(bits),
                               up_to(bits), up_to(bits))};
         if (product.precision == Precision::s && random() % 2 == 0)
-            product.factors = Precision::h;
+            product.input_precision = Precision::h;
         const uint64_t mask = random() % 7 + 1;
-        const Travellers travel{(mask & 1) != 0, (mask & 2) != 0, (mask & 4) != 0};
+        const Streamed travel{(mask & 1) != 0, (mask & 2) != 0, (mask & 4) != 0};
         const int64_t workspace = (64 << 10) + up_to(round % 8 == 0 ? 63 : 36);
         const Tiling tiling = tile(product, travel, workspace);
         ASSERT_GT(tiling.bytes(), 0) << round;
         ASSERT_LE(tiling.bytes(), workspace) << round;
-        ASSERT_GT(std::min({tiling.rows, tiling.strip_columns, tiling.depth, tiling.matrices}), 0);
+        ASSERT_GT(std::min({tiling.rows, tiling.strip_columns, tiling.panel_k, tiling.matrices}),
+                  0);
         const int64_t each = tiling.matrices * element_bytes(product.precision);
-        const int64_t input = tiling.matrices * element_bytes(product.factors);
-        ASSERT_TRUE(!travel.a || tiling.a.slot_bytes >= tiling.rows * tiling.depth * input);
+        const int64_t input = tiling.matrices * element_bytes(product.input_precision);
+        ASSERT_TRUE(!travel.a || tiling.a.slot_bytes >= tiling.rows * tiling.panel_k * input);
         ASSERT_TRUE(!travel.b ||
-                    tiling.b.slot_bytes >= tiling.depth * tiling.strip_columns * input);
+                    tiling.b.slot_bytes >= tiling.panel_k * tiling.strip_columns * input);
         ASSERT_TRUE(!travel.c ||
                     (tiling.c.slot_bytes >= tiling.rows * tiling.strip_columns * each &&
                      tiling.c.slots * tiling.strip_columns >= tiling.columns));
@@ -50,7 +51,7 @@ TEST(GemmTiling, GivesTheRoomToTheBlockOfC) {
         tile(sized(Precision::d, 16384, 16384, 16384, 1), {true, true, true}, 1 << 30);
     EXPECT_EQ(tiling.rows, 8192);
     EXPECT_EQ(tiling.columns, 8192);
-    EXPECT_GE(tiling.depth, 1024);
+    EXPECT_GE(tiling.panel_k, 1024);
 }
 
 } // namespace

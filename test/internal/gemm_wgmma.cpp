@@ -301,7 +301,8 @@ TEST(GemmPlans, StayWithinTheirWorkspace) {
                                            {0, plan->matrices});
         const auto end = [&](const wgmma::Route &route, const Matrix &lines) {
             const Extent copies =
-                wgmma::copy_of(lines, &route == &plan->a, route, block.factors, nullptr).batch;
+                wgmma::copy_of(lines, &route == &plan->a, route, block.input_precision, nullptr)
+                    .batch;
             return route.copy_at +
                    (route.copy == wgmma::Route::Copy::none ? 0 : copies.count * copies.stride);
         };

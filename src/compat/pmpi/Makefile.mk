@@ -21,8 +21,8 @@ libinterposer_la_SOURCES = \
 	src/compat/pmpi/group.hpp \
 	src/compat/pmpi/messages.cpp \
 	src/compat/pmpi/packing.cpp \
-	src/compat/pmpi/piece.cpp \
-	src/compat/pmpi/piece.hpp \
+	src/compat/pmpi/typed_buffer.cpp \
+	src/compat/pmpi/typed_buffer.hpp \
 	src/compat/pmpi/pool.cpp \
 	src/compat/pmpi/pool.hpp \
 	src/compat/pmpi/reductions.cpp \

@@ -14,27 +14,27 @@ using Part = Stage::Part;
 
 // A CUDA-aware MPI asks only where the base pointer lives, so the run must begin there.
 bool is_plain_run(const Part &part) {
-    const Range range = part.present ? part.piece.range() : Range{};
+    const Range range = part.present ? part.typed.range() : Range{};
     if (range.empty())
         return true;
-    const auto layout = part.piece.layout();
-    return layout->one_run && range.low == 0 && range.high == part.piece.count * layout->size;
+    const auto layout = part.typed.layout();
+    return layout->one_run && range.low == 0 && range.high == part.typed.count * layout->size;
 }
 
 // Where the parts must be staged, if at all.
-std::optional<Residence> block_for(std::span<const Part> parts, bool mpi_takes_device) {
+std::optional<MemoryType> block_for(std::span<const Part> parts, bool mpi_takes_device) {
     const Settings &asked = settings();
-    std::optional<Residence> block;
-    for (const auto &[piece, present] : parts) {
-        const Range range = present ? piece.range() : Range{};
+    std::optional<MemoryType> block;
+    for (const auto &[typed, present] : parts) {
+        const Range range = present ? typed.range() : Range{};
         if (range.empty())
             continue;
-        if (const Residence home = piece.residence(range); home.on_gpu()) {
+        if (const MemoryType found = typed.memory_type(range); found.on_gpu()) {
             if (!mpi_takes_device || asked.through_host || !mpi_is_cuda_aware())
-                return Residence{SHEAF_MEMORY_PINNED, home.device};
+                return MemoryType{SHEAF_MEMORY_PINNED, found.device};
             if (std::ranges::all_of(parts, is_plain_run))
                 return std::nullopt;
-            return Residence{SHEAF_MEMORY_DEVICE, home.device};
+            return MemoryType{SHEAF_MEMORY_DEVICE, found.device};
         }
         if (asked.stage_host)
             block.emplace();
@@ -42,8 +42,8 @@ std::optional<Residence> block_for(std::span<const Part> parts, bool mpi_takes_d
     return block;
 }
 
-Part part_of(const Peers &peers, int index, const Piece &piece) {
-    return {piece, peers.absent.empty() || !peers.absent[static_cast<size_t>(index)]};
+Part part_of(const Peers &peers, int index, const TypedBuffer &typed) {
+    return {typed, peers.absent.empty() || !peers.absent[static_cast<size_t>(index)]};
 }
 
 } // namespace
@@ -83,18 +83,18 @@ MPI_Datatype Call::bytes_at(int64_t offset, int64_t bytes, bool fenced) {
     return *made;
 }
 
-MPI_Datatype Call::dense_twin(const Piece &piece) {
-    const auto layout = piece.layout();
-    return layout->predefined && layout->size == layout->extent ? piece.datatype
+MPI_Datatype Call::dense_twin(const TypedBuffer &typed) {
+    const auto layout = typed.layout();
+    return layout->predefined && layout->size == layout->extent ? typed.datatype
                                                                 : bytes_at(0, layout->size, false);
 }
 
-bool Call::would_stage(const Piece &message) {
+bool Call::would_stage(const TypedBuffer &message) {
     return !message.passes() && block_for(std::array{Part{message}}, true).has_value();
 }
 
-std::optional<Call::StandIn> Call::stage_message(const Piece &piece, Access access, Fit fit) {
-    Stage *made = stage(std::array{Part{piece}}, access, fit != Fit::too_long);
+std::optional<Call::StandIn> Call::stage_message(const TypedBuffer &typed, Access access, Fit fit) {
+    Stage *made = stage(std::array{Part{typed}}, access, fit != Fit::too_long);
     if (made == nullptr)
         return std::nullopt;
     // A gap makes Open MPI stop at the end. On the device it would cost the direct copy between
@@ -120,7 +120,7 @@ void Call::count_received(MPI_Status *&status) {
 }
 
 // A CUDA-aware MPI often takes device memory in its blocking collectives alone.
-std::optional<Call::StandIn> Call::stage_shares(const Piece &share, const Peers &peers,
+std::optional<Call::StandIn> Call::stage_shares(const TypedBuffer &share, const Peers &peers,
                                                 Access access) {
     const Part all{{share.buffer, times(share.count, peers.count), share.datatype}};
     std::vector<Part> each;
@@ -151,10 +151,10 @@ std::optional<Call::StandIns> Call::stage_v(const void *buffer, Numbers counts,
     const Stage *made = stage(parts, access, mode_ == Mode::blocking);
     if (made == nullptr)
         return std::nullopt;
-    StandIns other{.buffer = made->data(), .datatypes = {dense_twin(parts[0].piece)}};
+    StandIns other{.buffer = made->data(), .datatypes = {dense_twin(parts[0].typed)}};
     for (int64_t copies = 0; const Part &part : parts) {
-        other.displacements.push_back(part.piece.count > 0 ? copies : 0);
-        copies += std::max<int64_t>(part.piece.count, 0);
+        other.displacements.push_back(part.typed.count > 0 ? copies : 0);
+        copies += std::max<int64_t>(part.typed.count, 0);
     }
     return other;
 }
@@ -172,30 +172,30 @@ std::optional<Call::StandIns> Call::stage_w(const void *buffer, Numbers counts,
         return std::nullopt;
     StandIns other{made->data()};
     for (int64_t offset = 0; const Part &part : parts) {
-        const Piece &piece = part.piece;
-        const int64_t bytes = piece.count > 0 ? piece.count * piece.layout()->size : 0;
+        const TypedBuffer &typed = part.typed;
+        const int64_t bytes = typed.count > 0 ? typed.count * typed.layout()->size : 0;
         const bool vast = bytes > 0 && offset + bytes > INT_MAX;
         // A share without bytes keeps its count and type. MPI refuses a negative count, and Open
         // MPI may exchange an empty message for a positive one, which the peer expects.
-        other.counts.push_back(vast ? 1 : bytes == 0 ? piece.count : bytes);
+        other.counts.push_back(vast ? 1 : bytes == 0 ? typed.count : bytes);
         other.displacements.push_back(vast || bytes == 0 ? 0 : offset);
         // Open MPI's copy to the rank itself takes MPI_PACKED for host memory.
         other.datatypes.push_back(vast         ? bytes_at(offset, bytes, false)
-                                  : bytes == 0 ? piece.datatype
+                                  : bytes == 0 ? typed.datatype
                                                : MPI_BYTE);
         offset += bytes;
     }
     return other;
 }
 
-const Stage *Call::stage_operand(const Piece &piece, Access access,
+const Stage *Call::stage_operand(const TypedBuffer &typed, Access access,
                                  std::optional<int64_t> written) {
-    const auto block = block_for(std::array{Part{piece}}, false);
+    const auto block = block_for(std::array{Part{typed}}, false);
     if (!block)
         return nullptr;
-    Stage &made = staged().stages.emplace_back(piece, *block, access);
+    Stage &made = staged().stages.emplace_back(typed, *block, access);
     if (written)
-        made.limit_output(*written * piece.layout()->size);
+        made.limit_output(*written * typed.layout()->size);
     return &made;
 }
 

@@ -44,14 +44,14 @@ public:
     // A message, as MPI_PACKED, which matches any type. Its status counts the same bytes.
     void message(auto &buffer, auto &count, MPI_Datatype &datatype, Access access,
                  Fit fit = Fit::unknown) {
-        const Piece piece{buffer, count, datatype};
-        if (const auto other = piece.passes() ? std::nullopt : stage_message(piece, access, fit)) {
+        const TypedBuffer typed{buffer, count, datatype};
+        if (const auto other = typed.passes() ? std::nullopt : stage_message(typed, access, fit)) {
             buffer = other->buffer;
             count = other->count;
             datatype = other->datatype;
         }
     }
-    [[nodiscard]] static bool would_stage(const Piece &message);
+    [[nodiscard]] static bool would_stage(const TypedBuffer &message);
 
     // The receive that was just staged delivers only what its status counts.
     void count_received();
@@ -140,18 +140,20 @@ private:
         std::vector<MPI_Datatype> datatypes{};
     };
 
-    std::optional<StandIn> stage_message(const Piece &piece, Access access, Fit fit);
-    std::optional<StandIn> stage_shares(const Piece &share, const Peers &peers, Access access);
+    std::optional<StandIn> stage_message(const TypedBuffer &typed, Access access, Fit fit);
+    std::optional<StandIn> stage_shares(const TypedBuffer &share, const Peers &peers,
+                                        Access access);
     std::optional<StandIns> stage_v(const void *buffer, Numbers counts, Numbers displacements,
                                     MPI_Datatype datatype, const Peers &peers, Access access);
     std::optional<StandIns> stage_w(const void *buffer, Numbers counts, Numbers displacements,
                                     const MPI_Datatype *datatypes, const Peers &peers,
                                     Access access);
-    const Stage *stage_operand(const Piece &piece, Access access, std::optional<int64_t> written);
+    const Stage *stage_operand(const TypedBuffer &typed, Access access,
+                               std::optional<int64_t> written);
 
     Stage *stage(std::span<const Stage::Part> parts, Access access, bool mpi_takes_device);
     MPI_Datatype bytes_at(int64_t offset, int64_t bytes, bool fenced);
-    MPI_Datatype dense_twin(const Piece &piece);
+    MPI_Datatype dense_twin(const TypedBuffer &typed);
     [[nodiscard]] bool makes_request() const { return mode_ >= Mode::nonblocking; }
     Staged &staged();
     void guard_against_false_success(MPI_Request *request);

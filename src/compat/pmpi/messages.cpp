@@ -68,12 +68,12 @@ int receive(const char *name, auto mpi, void *buffer, auto count, MPI_Datatype d
     Call call(Mode::blocking);
     call.on(comm);
     return guarded(name, call.culprit, [&] {
-        const Piece piece{buffer, count, datatype};
+        const TypedBuffer typed{buffer, count, datatype};
         const auto plain = [&] { return mpi(buffer, count, datatype, source, tag, comm, status); };
         if (!overruns()) {
             incoming(call, buffer, count, datatype, source, tag, comm, status);
-        } else if (source != MPI_PROC_NULL && Call::would_stage(piece)) {
-            const int64_t room = times(count, piece.layout()->size);
+        } else if (source != MPI_PROC_NULL && Call::would_stage(typed)) {
+            const int64_t room = times(count, typed.layout()->size);
             MPI_Message message = MPI_MESSAGE_NULL;
             MPI_Status envelope{};
             check_mpi(PMPI_Mprobe(source, tag, comm, &message, &envelope));

@@ -5,18 +5,18 @@
 namespace sheaf::pmpi {
 namespace {
 
-bool is_ours(const Piece &typed, const Piece &packed) {
+bool is_ours(const TypedBuffer &typed, const TypedBuffer &packed) {
     const bool stage_host = settings().stage_host;
     const Range range = typed.range();
     if (range.empty() || packed.buffer == nullptr)
         return false;
-    return stage_host || typed.residence(range).on_gpu() || packed.residence({0, 1}).on_gpu();
+    return stage_host || typed.memory_type(range).on_gpu() || packed.memory_type({0, 1}).on_gpu();
 }
 
 // What has a bad argument goes to MPI, which refuses it.
 template <class Size>
-int convert(const char *name, const Piece &typed, const void *packed, Size size, Size *position,
-            MPI_Comm comm, const auto &by_mpi, const auto &by_sheaf) {
+int convert(const char *name, const TypedBuffer &typed, const void *packed, Size size,
+            Size *position, MPI_Comm comm, const auto &by_mpi, const auto &by_sheaf) {
     const Culprit culprit{comm};
     return guarded(name, culprit, [&]() -> int {
         if (position == nullptr || *position < 0 || size < 0 || comm == MPI_COMM_NULL ||

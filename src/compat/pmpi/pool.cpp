@@ -38,11 +38,11 @@ class Pool {
 public:
     Pool() { idle_.reserve(most_idle_blocks + 1); }
 
-    Idle take(int64_t bytes, Residence residence) {
+    Idle take(int64_t bytes, MemoryType memory_type) {
         const std::scoped_lock lock(mutex_);
         const auto found = std::find_if(idle_.rbegin(), idle_.rend(), [&](const Idle &block) {
-            return block->bytes == bytes && block->residence.kind == residence.kind &&
-                   block->residence.device == residence.device;
+            return block->bytes == bytes && block->memory_type.kind == memory_type.kind &&
+                   block->memory_type.device == memory_type.device;
         });
         return found != idle_.rend() ? remove(found.base() - 1) : nullptr;
     }
@@ -95,23 +95,23 @@ void GiveBack::operator()(Block *block) const noexcept {
         pool().keep(std::move(returned));
 }
 
-PoolBuffer acquire(int64_t bytes, Residence residence) {
+PoolBuffer acquire(int64_t bytes, MemoryType memory_type) {
     bytes = rounded(bytes);
-    if (residence.kind == SHEAF_MEMORY_PINNED && bytes > most_idle_bytes / 2)
-        residence = {};
-    while (Idle block = pool().take(bytes, residence))
+    if (memory_type.kind == SHEAF_MEMORY_PINNED && bytes > most_idle_bytes / 2)
+        memory_type = {};
+    while (Idle block = pool().take(bytes, memory_type))
         if (exists(*block))
             return PoolBuffer(block.release());
 
-    Idle block(new Block{nullptr, bytes, residence, nullptr});
-    if (residence.kind != SHEAF_MEMORY_PAGEABLE)
-        block->witness = witness_on(residence.device);
-    sheaf_status status = sheaf_alloc(bytes, residence.kind, residence.device, &block->data);
+    Idle block(new Block{nullptr, bytes, memory_type, nullptr});
+    if (memory_type.kind != SHEAF_MEMORY_PAGEABLE)
+        block->witness = witness_on(memory_type.device);
+    sheaf_status status = sheaf_alloc(bytes, memory_type.kind, memory_type.device, &block->data);
     if (status == SHEAF_ERR_NO_MEMORY) {
         pool().clear();
-        status = sheaf_alloc(bytes, residence.kind, residence.device, &block->data);
+        status = sheaf_alloc(bytes, memory_type.kind, memory_type.device, &block->data);
     }
-    if (status == SHEAF_ERR_NO_MEMORY && residence.kind != SHEAF_MEMORY_PAGEABLE)
+    if (status == SHEAF_ERR_NO_MEMORY && memory_type.kind != SHEAF_MEMORY_PAGEABLE)
         return acquire(bytes, {});
     check(status);
     return PoolBuffer(block.release());

@@ -1,7 +1,7 @@
 // Staging memory. It is kept for reuse, since pinning is slow and a free may wait for the device.
 #pragma once
 
-#include "compat/pmpi/piece.hpp"
+#include "compat/pmpi/typed_buffer.hpp"
 
 namespace sheaf::pmpi {
 
@@ -14,7 +14,7 @@ struct GiveBack {
 struct Block {
     void *data = nullptr; // aligned to 256 bytes
     int64_t bytes = 0;
-    Residence residence;
+    MemoryType memory_type;
     Owned<sheaf_event, sheaf_event_free> witness; // fails once the device has been reset
 };
 
@@ -22,6 +22,6 @@ struct Block {
 using PoolBuffer = std::unique_ptr<Block, GiveBack>;
 
 // At least `bytes`. Pageable memory stands in for what has run out, or is too much to keep pinned.
-PoolBuffer acquire(int64_t bytes, Residence residence);
+PoolBuffer acquire(int64_t bytes, MemoryType memory_type);
 
 } // namespace sheaf::pmpi

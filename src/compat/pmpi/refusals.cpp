@@ -6,9 +6,9 @@ namespace sheaf::pmpi {
 namespace {
 
 // The processor reaches managed memory, so that goes through.
-void refuse(const Piece &piece) {
-    if (const Range range = piece.range(); !range.empty() &&
-                                           piece.residence(range).kind == SHEAF_MEMORY_DEVICE &&
+void refuse(const TypedBuffer &typed) {
+    if (const Range range = typed.range(); !range.empty() &&
+                                           typed.memory_type(range).kind == SHEAF_MEMORY_DEVICE &&
                                            !mpi_is_cuda_aware())
         fail("this call does not stage device memory, and the MPI is not CUDA-aware");
 }

@@ -11,39 +11,39 @@ constexpr int64_t margin = 256;
 
 } // namespace
 
-Stage::Stage(std::span<const Part> parts, Residence block, Access access) : access_(access) {
-    for (const auto &[piece, present] : parts)
-        if (piece.count > 0) {
-            auto layout = piece.layout();
-            const int64_t end = plus(bytes_, times(piece.count, layout->size));
+Stage::Stage(std::span<const Part> parts, MemoryType block, Access access) : access_(access) {
+    for (const auto &[typed, present] : parts)
+        if (typed.count > 0) {
+            auto layout = typed.layout();
+            const int64_t end = plus(bytes_, times(typed.count, layout->size));
             if (present && end > bytes_)
-                add(piece, std::move(layout));
+                add(typed, std::move(layout));
             bytes_ = end;
         }
     block_ = acquire(plus(bytes_, 1), block); // with room for a fence
     data_ = block_->data;
 }
 
-Stage::Stage(const Piece &piece, Residence block, Access access)
+Stage::Stage(const TypedBuffer &typed, MemoryType block, Access access)
     : access_(access), mirrored_(true) {
-    const Range range = piece.range();
-    add(piece, piece.layout());
-    bytes_ = times(piece.count, moves_[0].layout->size);
+    const Range range = typed.range();
+    add(typed, typed.layout());
+    bytes_ = times(typed.count, moves_[0].layout->size);
     block_ = acquire(plus(plus(range.high, -range.low), 2 * margin), block);
     const auto skew =
-        static_cast<int64_t>(reinterpret_cast<uintptr_t>(moved(piece.buffer, range.low)) % margin);
+        static_cast<int64_t>(reinterpret_cast<uintptr_t>(moved(typed.buffer, range.low)) % margin);
     data_ = moved(block_->data, skew - range.low);
 }
 
-void Stage::add(const Piece &piece, std::shared_ptr<const Layout> layout) {
+void Stage::add(const TypedBuffer &typed, std::shared_ptr<const Layout> layout) {
     // The parts of most v forms follow one another, and are then one move.
     if (Move *last = moves_.empty() ? nullptr : &moves_.back();
         last != nullptr && last->layout == layout &&
         last->offset + last->count * layout->size == bytes_ &&
-        moved(last->buffer, times(last->count, layout->extent)) == piece.buffer)
-        last->count += piece.count;
+        moved(last->buffer, times(last->count, layout->extent)) == typed.buffer)
+        last->count += typed.count;
     else
-        moves_.push_back({moved(piece.buffer, 0), piece.count, std::move(layout), bytes_});
+        moves_.push_back({moved(typed.buffer, 0), typed.count, std::move(layout), bytes_});
 }
 
 void Stage::run(bool packing, int64_t limit) const {

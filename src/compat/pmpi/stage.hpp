@@ -15,17 +15,17 @@ constexpr int64_t all_bytes = INT64_MAX;
 
 class Stage {
 public:
-    // A piece that is not `present` takes its room in the block, but is never moved.
+    // A buffer that is not `present` takes its room in the block, but is never moved.
     struct Part {
-        Piece piece;
+        TypedBuffer typed;
         bool present = true;
     };
 
     // The parts, packed one after another.
-    Stage(std::span<const Part> parts, Residence block, Access access);
+    Stage(std::span<const Part> parts, MemoryType block, Access access);
 
-    // A copy with the piece's own gaps, which is what a reduction's op expects.
-    Stage(const Piece &piece, Residence block, Access access);
+    // A copy with the buffer's own gaps, which is what a reduction's op expects.
+    Stage(const TypedBuffer &typed, MemoryType block, Access access);
 
     // What to give MPI in place of the buffer.
     [[nodiscard]] void *data() const { return data_; }
@@ -33,7 +33,7 @@ public:
     [[nodiscard]] bool writes() const {
         return access_ == Access::write || access_ == Access::both;
     }
-    [[nodiscard]] bool on_host() const { return !block_->residence.on_gpu(); }
+    [[nodiscard]] bool on_host() const { return !block_->memory_type.on_gpu(); }
 
     // From now on MPI finds the last byte one place further on. Only for a packed stage on the
     // host.
@@ -57,7 +57,7 @@ private:
         int64_t offset; // in the packed bytes
     };
 
-    void add(const Piece &piece, std::shared_ptr<const Layout> layout);
+    void add(const TypedBuffer &typed, std::shared_ptr<const Layout> layout);
     void run(bool packing, int64_t limit) const;
 
     PoolBuffer block_;

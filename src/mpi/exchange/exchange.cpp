@@ -45,7 +45,7 @@ Exchange::Exchange(MPI_Comm comm, Queue *queue,
     : group_(comm) {
     Terms terms;
     group_.together([&] {
-        Lane(queue).refuse_capture("creating an exchange");
+        CallStreams(queue).refuse_capture("creating an exchange");
         Description description = describe(group_);
         sends_.given = std::move(description.sends);
         receives_.given = std::move(description.receives);
@@ -110,7 +110,7 @@ void Exchange::assign(Direction &direction, std::span<const void *const> buffers
 
 void Exchange::rebind(int64_t send_count, const void *const *sends, int64_t receive_count,
                       const void *const *receives) {
-    admit(Lane(nullptr), "a rebind");
+    admit(CallStreams(nullptr), "a rebind");
     if (started_)
         fail(SHEAF_ERR_ARGUMENT, "exchange is started, and must be finished first");
     check_buffers(sends_.given, send_count, sends, "sends");
@@ -130,25 +130,25 @@ void Exchange::rebind(int64_t send_count, const void *const *sends, int64_t rece
     }
 }
 
-void Exchange::admit(const Lane &lane, const char *what) const {
+void Exchange::admit(const CallStreams &streams, const char *what) const {
     if (broken_)
         fail(SHEAF_ERR_ARGUMENT, "exchange failed earlier, and can only be freed");
-    if (const Queue *queue = lane.queue();
+    if (const Queue *queue = streams.queue();
         queue != nullptr && home_ != SHEAF_DEVICE_HOST && queue->device() != home_)
         fail(SHEAF_ERR_ARGUMENT, "queue belongs to device ", queue->device(),
              ", but the exchange runs on GPU ", home_);
-    lane.refuse_capture(what);
+    streams.refuse_capture(what);
 }
 
-// Without a queue, or on the host, the work is over when the lane has settled.
-std::unique_ptr<Event> Exchange::mark(Lane &lane) const {
-    return home_ != SHEAF_DEVICE_HOST && lane.queue() != nullptr ? lane.stream(home_).record()
-                                                                 : nullptr;
+// Without a queue, or on the host, the work is over when the call's streams have settled.
+std::unique_ptr<Event> Exchange::mark(CallStreams &streams) const {
+    return home_ != SHEAF_DEVICE_HOST && streams.queue() != nullptr ? streams.stream(home_).record()
+                                                                    : nullptr;
 }
 
 void Exchange::start(Queue *queue) {
-    Lane lane = Lane::ordering_pageable(queue);
-    admit(lane, "an exchange");
+    CallStreams streams = CallStreams::ordering_pageable(queue);
+    admit(streams, "an exchange");
     if (started_)
         fail(SHEAF_ERR_ARGUMENT, "exchange is already started");
     const Tripwire half_started(broken_);
@@ -156,13 +156,13 @@ void Exchange::start(Queue *queue) {
         link->begin_step();
     if (Schedule *schedule = sends_.at(step_)) {
         if (unpacking_ && links_->by_peer().contains(group_.rank())) // it reads this rank's own box
-            lane.stream(home_).wait_event(*unpacking_);
-        schedule->pack(lane);
-        packing_ = mark(lane);
+            streams.stream(home_).wait_event(*unpacking_);
+        schedule->pack(streams);
+        packing_ = mark(streams);
         if (packing_)
             for (const auto &[peer, link] : links_->by_peer())
                 link->follow_pack(*packing_);
-        report_ = lane.settle();
+        report_ = streams.settle();
     }
     tries_ = 0;
     launch();
@@ -185,15 +185,15 @@ bool Exchange::advance() {
 }
 
 // This rank's own box, and those that links copy into, may still be being written.
-void Exchange::follow_inboxes(Lane &lane) const {
+void Exchange::follow_inboxes(CallStreams &streams) const {
     if (packing_)
-        lane.stream(home_).wait_event(*packing_);
+        streams.stream(home_).wait_event(*packing_);
     for (const auto &[peer, link] : links_->by_peer())
         if (Event *filling = link->filling())
-            lane.stream(home_).wait_event(*filling);
+            streams.stream(home_).wait_event(*filling);
 }
 
-bool Exchange::try_to_finish(Lane &lane) {
+bool Exchange::try_to_finish(CallStreams &streams) {
     if (!started_) {
         advance_all();
         return true;
@@ -202,35 +202,35 @@ bool Exchange::try_to_finish(Lane &lane) {
     const bool arrived = poll();
     if (Schedule *schedule = receives_.at(step_)) {
         if (arrived)
-            follow_inboxes(lane);
-        if (schedule->unpack(lane, arrived))
-            unpacking_ = mark(lane);
+            follow_inboxes(streams);
+        if (schedule->unpack(streams, arrived))
+            unpacking_ = mark(streams);
     }
     if (arrived) {
         started_ = false;
         ++step_;
     }
     // Bad indices are told at the end, when they can no longer keep a peer waiting.
-    lane.report(std::exchange(report_, {}));
-    report_ = lane.settle();
+    streams.report(std::exchange(report_, {}));
+    report_ = streams.settle();
     half_finished.disarm();
     if (arrived) {
         report_ = {};
-        lane.finish();
+        streams.finish();
     }
     return arrived;
 }
 
 bool Exchange::test(Queue *queue) {
-    Lane lane = Lane::ordering_pageable(queue);
-    admit(lane, "an exchange");
-    return try_to_finish(lane);
+    CallStreams streams = CallStreams::ordering_pageable(queue);
+    admit(streams, "an exchange");
+    return try_to_finish(streams);
 }
 
 void Exchange::finish(Queue *queue) {
-    Lane lane = Lane::ordering_pageable(queue);
-    admit(lane, "an exchange");
-    wait_until([&] { return try_to_finish(lane); });
+    CallStreams streams = CallStreams::ordering_pageable(queue);
+    admit(streams, "an exchange");
+    wait_until([&] { return try_to_finish(streams); });
 }
 
 sheaf_transport Exchange::transport(int peer) const {

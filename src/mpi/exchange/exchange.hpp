@@ -50,10 +50,10 @@ private:
     [[nodiscard]] std::vector<Leg> legs(const Direction &direction, size_t phase) const;
     void prepare(Direction &direction);
     void assign(Direction &direction, std::span<const void *const> buffers);
-    void admit(const Lane &lane, const char *what) const;
-    void follow_inboxes(Lane &lane) const;
-    bool try_to_finish(Lane &lane);
-    [[nodiscard]] std::unique_ptr<Event> mark(Lane &lane) const;
+    void admit(const CallStreams &streams, const char *what) const;
+    void follow_inboxes(CallStreams &streams) const;
+    bool try_to_finish(CallStreams &streams);
+    [[nodiscard]] std::unique_ptr<Event> mark(CallStreams &streams) const;
     bool advance() override;
 
     Group group_;

@@ -20,11 +20,11 @@ public:
         plan_.rebind(src.data(), dst.data());
     }
 
-    void pack(Lane &lane) override { plan_.run(lane); }
+    void pack(CallStreams &streams) override { plan_.run(streams); }
 
-    bool unpack(Lane &lane, bool all_arrived) override {
+    bool unpack(CallStreams &streams, bool all_arrived) override {
         if (all_arrived)
-            plan_.run(lane);
+            plan_.run(streams);
         return all_arrived;
     }
 
@@ -39,20 +39,20 @@ public:
 
     void rebind(std::span<const Leg> legs) override { chunks_ = cut(legs); }
 
-    void pack(Lane &lane) override {
+    void pack(CallStreams &streams) override {
         for (const Chunk &chunk : chunks_) {
-            run_in_order(chunk.piece, lane);
+            run_in_order(chunk.routed, streams);
             if (chunk.announced)
                 chunk.link->advance(chunk.end, true);
         }
     }
 
-    bool unpack(Lane &lane, bool all_arrived) override {
+    bool unpack(CallStreams &streams, bool all_arrived) override {
         for (; next_ < chunks_.size(); ++next_) {
             const Chunk &chunk = chunks_[next_];
             if (!all_arrived && chunk.link != nullptr && chunk.link->arrived() < chunk.end)
                 return false;
-            run_in_order(chunk.piece, lane);
+            run_in_order(chunk.routed, streams);
         }
         if (all_arrived)
             next_ = 0;
@@ -61,7 +61,7 @@ public:
 
 private:
     struct Chunk {
-        Piece piece;
+        RoutedTransfer routed;
         Link *link;
         int64_t end;    // in the link's stream
         bool announced; // enough has gathered to tell the link
@@ -72,9 +72,9 @@ private:
     static constexpr int64_t least_chunk = 8 << 10, largest_chunk = 128 << 10, chunks_wanted = 16;
 
     // Every GPU reaches pinned memory, so the queue need not be on the one that allocated it.
-    static void run_in_order(const Piece &piece, Lane &lane) {
-        lane.before_pageable();
-        run_piece(piece, lane);
+    static void run_in_order(const RoutedTransfer &routed, CallStreams &streams) {
+        streams.before_pageable();
+        run_routed(routed, streams);
     }
 
     [[nodiscard]] std::vector<Chunk> cut(std::span<const Leg> legs) const {
@@ -83,20 +83,20 @@ private:
         int64_t gathered = 0;
         for (const Leg &leg : legs) {
             int64_t end = leg.begin;
-            for (const Piece &whole : router.pieces(sheaf::check(leg.move))) {
+            for (const RoutedTransfer &whole : router.parts(sheaf::check(leg.move))) {
                 const int64_t bytes = whole.transfer.bytes;
                 const int64_t most =
                     whole.route != Route::host
                         ? bytes
                         : std::clamp(bytes / chunks_wanted / 256 * 256, least_chunk, largest_chunk);
                 for (int64_t done = 0; done < bytes;) {
-                    Piece piece = whole;
-                    piece.transfer = whole.transfer.chunk(done, most);
-                    done += piece.transfer.bytes;
-                    gathered = gathered % least_chunk + piece.transfer.bytes;
+                    RoutedTransfer routed = whole;
+                    routed.transfer = whole.transfer.chunk(done, most);
+                    done += routed.transfer.bytes;
+                    gathered = gathered % least_chunk + routed.transfer.bytes;
                     if (!chunks.empty() && chunks.back().link != leg.link)
                         chunks.back().announced = true;
-                    chunks.push_back({piece, leg.link, end + done, gathered >= least_chunk});
+                    chunks.push_back({routed, leg.link, end + done, gathered >= least_chunk});
                 }
                 end += bytes;
             }

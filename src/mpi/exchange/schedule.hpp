@@ -20,10 +20,10 @@ public:
     virtual void rebind(std::span<const Leg> legs) = 0;
 
     // The legs of each link are in the order of its stream.
-    virtual void pack(Lane &lane) = 0;
+    virtual void pack(CallStreams &streams) = 0;
 
     // Goes on in the legs' order, as far as it can. True once it has done all.
-    virtual bool unpack(Lane &lane, bool all_arrived) = 0;
+    virtual bool unpack(CallStreams &streams, bool all_arrived) = 0;
 };
 
 // One launch. `boxes` is the memory of the packed sides.

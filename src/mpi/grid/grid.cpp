@@ -60,7 +60,7 @@ Grid::Accord Grid::agree(Call &call, Queue *queue, const std::function<void(Call
         if (broken_)
             fail(SHEAF_ERR_ARGUMENT, "grid failed earlier, and can only be freed");
         accord.cap = settings().grid_workspace;
-        Lane(queue).refuse_capture("a call on a grid");
+        CallStreams(queue).refuse_capture("a call on a grid");
         read(call);
         accord.key = call.arguments.shape();
         accord.key.insert(accord.key.end(), call.leading.begin(), call.leading.end());

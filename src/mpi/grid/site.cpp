@@ -34,16 +34,16 @@ std::byte *Site::place(const Submatrix &given, const Spread &spread, const Type 
     const Type local =
         vector(spread.own_count(1), spread.own_count(0), spread.leading, element.extent, element);
     const Side side{reinterpret_cast<uintptr_t>(first), local.copies(1)};
-    for (const Piece &piece : pieces_of(side, local.size(), given_)) {
-        if (piece.src.kind == SHEAF_MEMORY_PINNED)
-            writers_.insert(piece.device);
-        any_on_host_ |= !piece.src.on_gpu();
-        if (!piece.src.on_gpu())
+    for (const RoutedTransfer &routed : parts_of(side, local.size(), given_)) {
+        if (routed.src.kind == SHEAF_MEMORY_PINNED)
+            writers_.insert(routed.device);
+        any_on_host_ |= !routed.src.on_gpu();
+        if (!routed.src.on_gpu())
             continue;
-        if (home_ != SHEAF_DEVICE_HOST && home_ != piece.device)
-            fail(SHEAF_ERR_ARGUMENT, name, " is on GPU ", piece.device,
+        if (home_ != SHEAF_DEVICE_HOST && home_ != routed.device)
+            fail(SHEAF_ERR_ARGUMENT, name, " is on GPU ", routed.device,
                  ", and another matrix on GPU ", home_);
-        home_ = piece.device;
+        home_ = routed.device;
     }
     return first;
 }
@@ -54,7 +54,7 @@ Pace Site::pace() const {
     return any_on_host_ ? Pace::gpu_from_host : Pace::gpu;
 }
 
-Pace Site::pace_for(Residence memory) const {
+Pace Site::pace_for(MemoryType memory) const {
     return memory.on_gpu() ? Pace::gpu : on_gpu(given_) ? Pace::gpu_from_host : Pace::processor;
 }
 
@@ -67,9 +67,9 @@ void Site::begin() {
     mover_ = &own_queue_.emplace(nullptr);
     if (on_gpu(given_))
         writers_.insert(given_->device());
-    Lane lane(given_);
+    CallStreams streams(given_);
     for (const int device : writers_)
-        lane.stream(device).wait();
+        streams.stream(device).wait();
 }
 
 void Site::end() {
@@ -90,12 +90,12 @@ void Site::attempt(const std::function<void()> &work) noexcept {
 
 void Site::move(std::span<const Move> moves, std::span<const Location> own) {
     attempt([&] {
-        Lane lane = Lane::ordering_pageable(mover_);
+        CallStreams streams = CallStreams::ordering_pageable(mover_);
         Router router(mover_, false);
         router.assume(own);
         for (const Move &each : moves)
-            for (const Piece &piece : router.pieces(sheaf::check(each)))
-                run_piece(piece, lane);
+            for (const RoutedTransfer &routed : router.parts(sheaf::check(each)))
+                run_routed(routed, streams);
     });
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/move.hpp"
+#include "engine/pointer_query.hpp"
 #include "engine/queue.hpp"
-#include "engine/survey.hpp"
 #include "mpi/grid/spread.hpp"
 
 #include <set>
@@ -24,7 +24,7 @@ public:
     [[nodiscard]] int home() const { return home_; }
     [[nodiscard]] Pace pace() const;
     // If all matrices were in such memory.
-    [[nodiscard]] Pace pace_for(Residence memory) const;
+    [[nodiscard]] Pace pace_for(MemoryType memory) const;
 
     // The rest lies between these two, which order it as the caller's queue promises. After a move
     // or a product fails the others do nothing, and end() throws, so that no rank is left waiting.

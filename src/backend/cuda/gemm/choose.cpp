@@ -21,7 +21,7 @@ public:
     Model(const Product &product, const Chip &chip) : product_(product), chip_(chip) {
         const auto m = static_cast<double>(product.m()), n = static_cast<double>(product.n());
         const auto k = static_cast<double>(product.k());
-        memory_us_ = ((m + n) * k * element_bytes(product.factors) +
+        memory_us_ = ((m + n) * k * element_bytes(product.input_precision) +
                       m * n * element_bytes(product.precision)) *
                      static_cast<double>(product.batch()) / memory_bytes;
     }
@@ -89,7 +89,7 @@ private:
 
 // The pipelined kernels copy their factors as they are.
 bool may_pipeline(const Product &product, const Chip &chip) {
-    return chip.pipelined && product.k() > 0 && product.factors == product.precision;
+    return chip.pipelined && product.k() > 0 && product.input_precision == product.precision;
 }
 
 template <class Visit>

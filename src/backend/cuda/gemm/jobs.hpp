@@ -26,8 +26,8 @@ Job<Real> job_of(const Launch &launch, void *partials, const Gate &gate) {
     const Matrix &c = product.c;
     const int64_t element = element_bytes(product.precision);
     return {schedule_of(launch),
-            factor_of(product.a, product.factors),
-            factor_of(product.b.transposed(), product.factors),
+            factor_of(product.a, product.input_precision),
+            factor_of(product.b.transposed(), product.input_precision),
             {reinterpret_cast<char *>(c.data), c.rows.stride, c.columns.stride, c.batch.stride,
              scalar_of<Real>(product.alpha), scalar_of<Real>(product.beta),
              in_vectors(c, product.precision)},

@@ -64,7 +64,8 @@ void start_one(const Launch &launch, const Chip &chip, Job<Real> job, cudaStream
     std::array<void *, 1> arguments{&job};
     const uint32_t units = job.schedule.units;
     const auto resident = static_cast<uint32_t>(chip.processors * tile.blocks);
-    check(cudaLaunchKernel(product.factors != product.precision ? widening_kernel(product.factors)
+    check(cudaLaunchKernel(product.input_precision != product.precision
+                               ? widening_kernel(product.input_precision)
                            : product.a.conjugate != product.b.conjugate ? kernel.opposed
                                                                         : kernel.plain,
                            tile.portable() && !launch.fanned() ? units : std::min(units, resident),
@@ -99,7 +100,7 @@ template void add_slices(const Launch &, Job<float> &, cudaStream_t);
 void log_launch(const Launch &launch, const std::string &kernel, int device) {
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
-    log_line(letter(product.factors), "gemm of ", product.m(), " x ", product.n(), " x ",
+    log_line(letter(product.input_precision), "gemm of ", product.m(), " x ", product.n(), " x ",
              product.k(), ": kernel ", kernel, ", ", tile_count(product, tile), " tiles of ",
              tile.rows, " x ", tile.columns,
              launch.slices() == 0

@@ -22,9 +22,9 @@ void multiply(const Product &given) {
         kernel = &multiply_by_blas;
 #endif
     if (settings().log)
-        log_line(letter(given.factors), "gemm of ", given.m(), " x ", given.n(), " x ", given.k(),
-                 ": host, ", kernel == &multiply_plainly ? "plain kernel" : "BLAS");
-    if (product.factors != product.precision)
+        log_line(letter(given.input_precision), "gemm of ", given.m(), " x ", given.n(), " x ",
+                 given.k(), ": host, ", kernel == &multiply_plainly ? "plain kernel" : "BLAS");
+    if (product.input_precision != product.precision)
         return multiply_widened(product, kernel);
     for (int64_t matrix = 0; matrix < product.batch(); ++matrix)
         kernel(product.part({0, product.m()}, {0, product.n()}, {0, product.k()}, {matrix, 1}));

@@ -35,8 +35,8 @@ void multiply_widened(const Product &product, void (*kernel)(const Product &)) {
     };
     std::vector<float> a = room(product.m()), b = room(product.n());
     product.for_each_part(block_side, block_side, block_side, 1, [&](const Product &block) {
-        kernel({block.precision, widened(block.a, block.factors, a),
-                widened(block.b, block.factors, b), block.c, block.alpha, block.beta});
+        kernel({block.precision, widened(block.a, block.input_precision, a),
+                widened(block.b, block.input_precision, b), block.c, block.alpha, block.beta});
     });
 }
 

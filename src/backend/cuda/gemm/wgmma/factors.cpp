@@ -92,9 +92,9 @@ std::array<MappedFactor, 2> prepare_factors(const Product &block, const Plan &pl
         const Matrix mapped =
             route.copy == Route::Copy::none
                 ? lines
-                : copy_of(lines, is_a, route, block.factors, workspace + route.copy_at);
+                : copy_of(lines, is_a, route, block.input_precision, workspace + route.copy_at);
         if (route.copy == Route::Copy::repacked)
-            repack(runs(lines), runs(mapped), element_bytes(block.factors), stream);
+            repack(runs(lines), runs(mapped), element_bytes(block.input_precision), stream);
         else if (route.copy == Route::Copy::converted)
             conversion = conversion_of(lines, mapped, block.precision, maxima,
                                        reinterpret_cast<uint32_t *>(workspace + route.zeros_at));

@@ -55,13 +55,14 @@ int64_t distinct_matrices(const Matrix &lines) {
 class Planner {
 public:
     Planner(const Product &product, Format format)
-        : product_(product), plan_{format,
-                                   route_of(product.a, format, product.factors),
-                                   route_of(product.b.transposed(), format, product.factors),
-                                   std::min(product.m(), longest_block),
-                                   std::min(product.n(), longest_block),
-                                   std::min(product.k(), longest_block),
-                                   std::min(product.batch(), longest_block)} {}
+        : product_(product),
+          plan_{format,
+                route_of(product.a, format, product.input_precision),
+                route_of(product.b.transposed(), format, product.input_precision),
+                std::min(product.m(), longest_block),
+                std::min(product.n(), longest_block),
+                std::min(product.k(), longest_block),
+                std::min(product.batch(), longest_block)} {}
 
     bool fit_copies(int64_t most_bytes) {
         // In this order, since a batch of broadcast lines can hold more bytes than 64 bits count.
@@ -128,7 +129,7 @@ private:
                                     : 0);
         for (const auto &[route, lines] : factors) {
             const Extent copies =
-                copy_of(lines, route == &plan_.a, *route, block.factors, nullptr).batch;
+                copy_of(lines, route == &plan_.a, *route, block.input_precision, nullptr).batch;
             route->copy_at =
                 take(route->copy == Route::Copy::none ? 0 : copies.count * copies.stride);
         }
@@ -156,8 +157,8 @@ private:
 std::optional<Format> format_for(const Product &product) {
     if (product.k() == 0 || real_bytes(product.precision) != sizeof(float))
         return std::nullopt;
-    if (product.factors != product.precision)
-        return product.factors == Precision::h ? Format::float16 : Format::bfloat16;
+    if (product.input_precision != product.precision)
+        return product.input_precision == Precision::h ? Format::float16 : Format::bfloat16;
     if (product.math == Math::tf32)
         return Format::tf32;
     if (product.math == Math::split && product.k() >= least_split_depth)
@@ -182,7 +183,7 @@ std::optional<Plan> faster_plan(const Product &product, double plain_us, const C
     if (!format || !chip.pipelined)
         return std::nullopt;
     // Floats leave the plain kernels only for more than the model errs.
-    const double doubt = product.factors == product.precision ? 1.05 : 1;
+    const double doubt = product.input_precision == product.precision ? 1.05 : 1;
     return plan_for(product, *format, chip, most_bytes, plain_us / doubt);
 }
 

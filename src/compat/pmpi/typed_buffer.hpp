@@ -25,7 +25,7 @@ inline void *moved(const void *base, int64_t bytes) {
 int64_t times(int64_t a, int64_t b);
 int64_t plus(int64_t a, int64_t b);
 
-struct Residence {
+struct MemoryType {
     sheaf_memory kind = SHEAF_MEMORY_PAGEABLE;
     int device = SHEAF_DEVICE_HOST;
 
@@ -51,7 +51,7 @@ struct Layout {
     bool predefined = false;
 };
 
-struct Piece {
+struct TypedBuffer {
     const void *buffer = nullptr;
     int64_t count = 0;
     MPI_Datatype datatype = MPI_DATATYPE_NULL;
@@ -60,7 +60,7 @@ struct Piece {
     [[nodiscard]] Range range() const;
 
     // A GPU's, if any part of it is on one.
-    [[nodiscard]] Residence residence(Range range) const;
+    [[nodiscard]] MemoryType memory_type(Range range) const;
 
     // Whether it is on the host and is not to be staged. Every host message pays for this call.
     [[nodiscard]] bool passes() const;

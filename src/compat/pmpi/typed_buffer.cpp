@@ -1,4 +1,4 @@
-#include "compat/pmpi/piece.hpp"
+#include "compat/pmpi/typed_buffer.hpp"
 
 #include "compat/pmpi/settings.hpp"
 
@@ -17,8 +17,8 @@ namespace {
 constexpr uintptr_t page_bytes = 4096;
 constexpr int64_t wide_gap = int64_t{1} << 20;
 
-Residence residence_at(const void *address) {
-    Residence found;
+MemoryType memory_type_at(const void *address) {
+    MemoryType found;
     check(sheaf_pointer_query(address, &found.kind, &found.device));
     return found;
 }
@@ -84,15 +84,15 @@ const std::vector<int64_t> *landings_of(MPI_Datatype datatype) try {
     return nullptr;
 }
 
-// For a piece that begins and ends on the host.
-[[gnu::noinline]] Residence residence_between(const Piece &piece) {
+// For a buffer that begins and ends on the host.
+[[gnu::noinline]] MemoryType memory_type_between(const TypedBuffer &typed) {
     MPI_Count size = 0, lb = 0, true_extent = 0;
-    check_mpi(PMPI_Type_size_x(piece.datatype, &size));
-    check_mpi(PMPI_Type_get_true_extent_x(piece.datatype, &lb, &true_extent));
+    check_mpi(PMPI_Type_size_x(typed.datatype, &size));
+    check_mpi(PMPI_Type_get_true_extent_x(typed.datatype, &lb, &true_extent));
     if (true_extent - size >= wide_gap)
-        if (const std::vector<int64_t> *landings = landings_of(piece.datatype))
+        if (const std::vector<int64_t> *landings = landings_of(typed.datatype))
             for (const int64_t offset : *landings)
-                if (const Residence found = residence_at(moved(piece.buffer, offset));
+                if (const MemoryType found = memory_type_at(moved(typed.buffer, offset));
                     found.on_gpu())
                     return found;
     return {};
@@ -152,7 +152,7 @@ Layout::Layout(MPI_Datatype datatype) {
     predefined = is_predefined(datatype);
 }
 
-Range Piece::range() const {
+Range TypedBuffer::range() const {
     if (count <= 0 || buffer == MPI_IN_PLACE || !is_datatype(datatype))
         return {};
     MPI_Count lb = 0, true_extent = 0;
@@ -165,23 +165,23 @@ Range Piece::range() const {
             plus(lb + true_extent, std::max<int64_t>(last, 0))};
 }
 
-Residence Piece::residence(Range range) const {
+MemoryType TypedBuffer::memory_type(Range range) const {
     const void *first = moved(buffer, range.low), *last = moved(buffer, range.high - 1);
-    Residence found = residence_at(first);
+    MemoryType found = memory_type_at(first);
     if (!found.on_gpu() && reinterpret_cast<uintptr_t>(first) / page_bytes !=
                                reinterpret_cast<uintptr_t>(last) / page_bytes)
-        found = residence_at(last);
-    return found.on_gpu() || range.high - range.low < wide_gap ? found : residence_between(*this);
+        found = memory_type_at(last);
+    return found.on_gpu() || range.high - range.low < wide_gap ? found : memory_type_between(*this);
 }
 
-[[gnu::flatten]] bool Piece::passes() const {
+[[gnu::flatten]] bool TypedBuffer::passes() const {
     if (settings().stage_host)
         return false;
     const Range touched = range();
-    return touched.empty() || !residence(touched).on_gpu();
+    return touched.empty() || !memory_type(touched).on_gpu();
 }
 
-std::shared_ptr<const Layout> Piece::layout() const {
+std::shared_ptr<const Layout> TypedBuffer::layout() const {
     const std::scoped_lock lock(known_mutex);
     return known(datatype).layout;
 }

@@ -1,4 +1,4 @@
-#include "engine/survey.hpp"
+#include "engine/pointer_query.hpp"
 
 #include "layout/walk.hpp"
 #include "support/error.hpp"
@@ -15,12 +15,12 @@ uintptr_t moved(uintptr_t address, int64_t offset) {
     return address + static_cast<uint64_t>(offset);
 }
 
-Residence residence_of(const Location &location) {
+MemoryType memory_type_of(const Location &location) {
     return {location.kind, location.device, location.protection};
 }
 
-// Whether one piece of a move may span both. Device memory has one GPU, whose access alone counts.
-bool alike(const Residence &one, const Residence &other) {
+// Whether one part of a move may span both. Device memory has one GPU, whose access alone counts.
+bool alike(const MemoryType &one, const MemoryType &other) {
     const auto agree_on = [&](Access access) {
         return one.reached_by(one.device, access) == other.reached_by(one.device, access);
     };
@@ -30,10 +30,10 @@ bool alike(const Residence &one, const Residence &other) {
 }
 
 // What a layout in both mappings counts as. Nothing if no one GPU or processor may read both.
-std::optional<Residence> joined(const Residence &one, const Residence &other) {
+std::optional<MemoryType> joined(const MemoryType &one, const MemoryType &other) {
     if (other.kind == SHEAF_MEMORY_PAGEABLE)
         return std::nullopt;
-    Residence both = one.on_gpu() || !other.on_gpu() ? one : other;
+    MemoryType both = one.on_gpu() || !other.on_gpu() ? one : other;
     both.protection = {one.protection.no_read | other.protection.no_read,
                        one.protection.no_write | other.protection.no_write};
     both.several_mappings = true;
@@ -51,14 +51,14 @@ bool unmapped(uintptr_t address) {
 
 } // namespace
 
-void Residence::require(Access access, const char *name) const {
+void MemoryType::require(Access access, const char *name) const {
     if (kind == SHEAF_MEMORY_DEVICE && !protection.allows(device, access))
         fail(SHEAF_ERR_ARGUMENT, name, " lies in a mapping that GPU ", device, " may not ",
              access == Access::read ? "read" : "write", ": grant that with cuMemSetAccess");
 }
 
 // Memory is registered by the byte, so a pageable address says nothing about the rest of its page.
-Location Surveyor::ask(uintptr_t address) {
+Location PointerQuery::ask(uintptr_t address) {
     if (address == last_pageable_)
         return {};
     if (const auto known = allocations_.upper_bound(address);
@@ -81,55 +81,55 @@ Location Surveyor::ask(uintptr_t address) {
 
 // Pageable memory has no known extent. A layout that begins and ends in it could touch a GPU
 // allocation in between only by leaping a wide gap.
-std::optional<Residence> Surveyor::whole(const Strip &strip, uintptr_t address) {
+std::optional<MemoryType> PointerQuery::whole(const Strip &strip, uintptr_t address) {
     const uintptr_t first = moved(address, strip.low()), last = moved(address, strip.high() - 1);
     const Location location = ask(first);
     // What a graph allocates has an address during capture, but CUDA does not know it until it
     // runs.
     if (location.kind == SHEAF_MEMORY_PAGEABLE && stream_ != nullptr && stream_->capturing() &&
         unmapped(address))
-        return Residence{SHEAF_MEMORY_DEVICE, stream_->device()};
+        return MemoryType{SHEAF_MEMORY_DEVICE, stream_->device()};
     if (location.kind == SHEAF_MEMORY_PAGEABLE) {
         // A small host move without a queue is spared a question, which would add a third to it.
         const bool short_run = stream_ == nullptr && answers_ == nullptr && strip.contiguous() &&
                                first / page_bytes == last / page_bytes;
         if (short_run || (!strip.scattered() && ask(last).kind == SHEAF_MEMORY_PAGEABLE))
-            return Residence{};
+            return MemoryType{};
         return std::nullopt;
     }
     if (last < location.end)
-        return residence_of(location);
+        return memory_type_of(location);
     return last < location.reservation_end ? across_mappings(location, last) : std::nullopt;
 }
 
 // An array in device memory may have thousands of mappings, and a question about each would take
 // longer than the kernel. So there the two ends stand for all.
-std::optional<Residence> Surveyor::across_mappings(const Location &first, uintptr_t last) {
+std::optional<MemoryType> PointerQuery::across_mappings(const Location &first, uintptr_t last) {
     const Location final = ask(last);
-    std::optional<Residence> all = joined(residence_of(first), residence_of(final));
+    std::optional<MemoryType> all = joined(memory_type_of(first), memory_type_of(final));
     if (first.kind == SHEAF_MEMORY_DEVICE && final.kind == SHEAF_MEMORY_DEVICE)
         return all;
     for (Location next = first; all && next.end < final.begin;) {
         next = ask(next.end);
-        all = joined(*all, residence_of(next));
+        all = joined(*all, memory_type_of(next));
     }
     return all;
 }
 
-std::optional<Residence> Surveyor::at_a_glance(const Side &side) {
+std::optional<MemoryType> PointerQuery::if_uniform(const Side &side) {
     return whole(side.footprint(), side.address);
 }
 
-class Surveyor::Walk {
+class PointerQuery::Walk {
 public:
     std::vector<Region> regions;
 
-    Walk(Surveyor &surveyor, const char *name) : surveyor_(surveyor), name_(name) {}
+    Walk(PointerQuery &query, const char *name) : query_(query), name_(name) {}
 
     void visit(const Strip &strip, uintptr_t address) {
         const Node &node = *strip.node;
-        if (const auto residence = surveyor_.whole(strip, address))
-            return add(*residence, address, strip.size());
+        if (const auto memory_type = query_.whole(strip, address))
+            return add(*memory_type, address, strip.size());
         if (strip.contiguous())
             return run(address, strip.size());
         if (strip.count > 1)
@@ -150,21 +150,21 @@ public:
     }
 
 private:
-    void add(Residence residence, uintptr_t address, int64_t bytes) {
-        if (regions.empty() || !alike(regions.back().residence, residence)) {
-            regions.push_back({position_, residence});
-            if (residence.kind == SHEAF_MEMORY_PAGEABLE)
+    void add(MemoryType memory_type, uintptr_t address, int64_t bytes) {
+        if (regions.empty() || !alike(regions.back().memory_type, memory_type)) {
+            regions.push_back({position_, memory_type});
+            if (memory_type.kind == SHEAF_MEMORY_PAGEABLE)
                 pageable_starts_.push_back(address);
         }
-        regions.back().residence.several_mappings |= residence.several_mappings;
+        regions.back().memory_type.several_mappings |= memory_type.several_mappings;
         position_ += bytes;
     }
 
     [[nodiscard]] bool all_pageable(const Strip &strip, uintptr_t address) const {
-        Walk probe(surveyor_, name_);
+        Walk probe(query_, name_);
         probe.visit(strip, address);
         return probe.regions.size() == 1 &&
-               probe.regions[0].residence.kind == SHEAF_MEMORY_PAGEABLE;
+               probe.regions[0].memory_type.kind == SHEAF_MEMORY_PAGEABLE;
     }
 
     // Visits the blocks from `first` on that lie in its page, and returns the next. Of many, the
@@ -207,16 +207,16 @@ private:
     // A run may cross neighbouring allocations. It is never cut, lest the cut split an element.
     void run(uintptr_t address, int64_t bytes) {
         const uintptr_t end = moved(address, bytes);
-        const Location first = surveyor_.ask(address);
+        const Location first = query_.ask(address);
         Location next = first;
         while (next.kind != SHEAF_MEMORY_PAGEABLE && next.end < end &&
-               alike(residence_of(next), residence_of(first)))
-            next = surveyor_.ask(std::max(next.end, address + 1));
-        Residence all = residence_of(first);
-        if (first.kind != SHEAF_MEMORY_PAGEABLE && alike(residence_of(next), all))
+               alike(memory_type_of(next), memory_type_of(first)))
+            next = query_.ask(std::max(next.end, address + 1));
+        MemoryType all = memory_type_of(first);
+        if (first.kind != SHEAF_MEMORY_PAGEABLE && alike(memory_type_of(next), all))
             return add(all, address, bytes);
-        const Residence last = residence_of(surveyor_.ask(end - 1));
-        if (all.on_gpu() || last.on_gpu() || residence_of(next).on_gpu())
+        const MemoryType last = memory_type_of(query_.ask(end - 1));
+        if (all.on_gpu() || last.on_gpu() || memory_type_of(next).on_gpu())
             fail(SHEAF_ERR_ARGUMENT, "the layout of ", name_, " has a run of ", bytes, " bytes at ",
                  reinterpret_cast<void *>(address), " that crosses the end of a GPU allocation");
         // Partly registered: only the processor reaches it all, but queued work may use a part.
@@ -227,13 +227,13 @@ private:
         add(all, address, bytes);
     }
 
-    Surveyor &surveyor_;
+    PointerQuery &query_;
     const char *name_;
     int64_t position_ = 0;
     std::vector<uintptr_t> pageable_starts_;
 };
 
-std::vector<Region> Surveyor::regions(const Side &side, int64_t bytes, const char *name) {
+std::vector<Region> PointerQuery::regions(const Side &side, int64_t bytes, const char *name) {
     remembers_ = true;
     Walk walk(*this, name);
     for_each_strip(side.strip, 0, side.offset, side.offset + bytes,

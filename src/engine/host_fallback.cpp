@@ -1,4 +1,4 @@
-// Arithmetic that the GPU lacks. The targets are copied to a shadow on the host, in which they
+// Arithmetic that the GPU lacks. The targets are copied to a copy on the host, in which they
 // overlap just as they do on the GPU, are updated there in order, and are copied back.
 #include "backend/host/host.hpp"
 #include "engine/execute.hpp"
@@ -31,28 +31,29 @@ Form without_gaps(const Side &side, int64_t bytes) {
 
 } // namespace
 
-void run_shadowed(const Piece &piece, Lane &lane) {
-    const auto most = static_cast<size_t>(std::min(round_bytes, piece.transfer.bytes));
-    std::vector<std::byte> sources(most), targets(most), shadow(most);
-    lane.stream(piece.device).wait();
-    for (int64_t done = 0; done < piece.transfer.bytes;) {
-        const Transfer part = piece.transfer.chunk(done, round_bytes);
+void run_host_fallback(const RoutedTransfer &routed, CallStreams &streams) {
+    const auto most = static_cast<size_t>(std::min(round_bytes, routed.transfer.bytes));
+    std::vector<std::byte> sources(most), targets(most), host_copy(most);
+    streams.stream(routed.device).wait();
+    for (int64_t done = 0; done < routed.transfer.bytes;) {
+        const Transfer part = routed.transfer.chunk(done, round_bytes);
         const Side packed = Side::dense(targets.data(), part.bytes);
-        run_piece({part.packing_into(sources.data()),
-                   piece.src.on_gpu() ? Route::staged : Route::host, piece.device, piece.src},
-                  lane);
-        run_staged({{part.dst, packed, part.bytes}, Route::staged, piece.device, piece.dst}, lane);
+        run_routed({part.packing_into(sources.data()),
+                    routed.src.on_gpu() ? Route::staged : Route::host, routed.device, routed.src},
+                   streams);
+        run_staged({{part.dst, packed, part.bytes}, Route::staged, routed.device, routed.dst},
+                   streams);
 
         const Form layout = without_gaps(part.dst, part.bytes);
         Transfer update = part.unpacking_from(sources.data());
-        update.dst = {reinterpret_cast<uintptr_t>(shadow.data() + layout.origin),
+        update.dst = {reinterpret_cast<uintptr_t>(host_copy.data() + layout.origin),
                       {layout.node.get(), 1, 0}};
         host::run({packed, update.dst, part.bytes});
         host::run(update);
         host::run({update.dst, packed, part.bytes});
 
-        run_staged({{packed, part.dst, part.bytes}, Route::staged, piece.device, {}, piece.dst},
-                   lane);
+        run_staged({{packed, part.dst, part.bytes}, Route::staged, routed.device, {}, routed.dst},
+                   streams);
         done += part.bytes;
     }
 }

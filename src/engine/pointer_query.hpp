@@ -9,7 +9,7 @@
 
 namespace sheaf {
 
-struct Residence {
+struct MemoryType {
     sheaf_memory kind = SHEAF_MEMORY_PAGEABLE;
     int device = SHEAF_DEVICE_HOST;
     Protection protection{};
@@ -25,28 +25,28 @@ struct Residence {
     }
     // Refuses device memory that its own GPU may not touch, since then nothing may.
     void require(Access access, const char *name) const;
-    bool operator==(const Residence &) const = default;
+    bool operator==(const MemoryType &) const = default;
 };
 
 // A side's bytes from `begin` of a move up to the next region lie in one kind of memory.
 struct Region {
     int64_t begin;
-    Residence residence;
+    MemoryType memory_type;
 };
 
 // Serves one call or one binding. An address may hold other memory by the next.
-class Surveyor {
+class PointerQuery {
 public:
     using Answers = std::vector<std::pair<uintptr_t, Location>>;
 
     // Every question goes into `answers`, if given, so that it can be asked again.
-    Surveyor(const Memory &memory, Stream *stream, Answers *answers)
+    PointerQuery(const Memory &memory, Stream *stream, Answers *answers)
         : memory_(memory), stream_(stream), answers_(answers) {}
 
     void assume(const Location &allocation) { allocations_.emplace(allocation.end, allocation); }
 
     // The usual case, in a question or two. Nothing if it takes regions() to tell.
-    std::optional<Residence> at_a_glance(const Side &side);
+    std::optional<MemoryType> if_uniform(const Side &side);
 
     // `name` is the side's, for messages. The side has no index list.
     std::vector<Region> regions(const Side &side, int64_t bytes, const char *name);
@@ -55,8 +55,8 @@ private:
     class Walk;
 
     Location ask(uintptr_t address);
-    std::optional<Residence> whole(const Strip &strip, uintptr_t address);
-    std::optional<Residence> across_mappings(const Location &first, uintptr_t last);
+    std::optional<MemoryType> whole(const Strip &strip, uintptr_t address);
+    std::optional<MemoryType> across_mappings(const Location &first, uintptr_t last);
 
     const Memory &memory_;
     Stream *stream_; // that the move is for, unless it is planned or has no queue

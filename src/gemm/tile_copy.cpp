@@ -1,4 +1,4 @@
-#include "gemm/courier.hpp"
+#include "gemm/tile_copy.hpp"
 
 #include "engine/execute.hpp"
 #include "gemm/operand.hpp"
@@ -22,9 +22,9 @@ int64_t threads_for(int64_t bytes) {
 
 void stage(const Transfer &transfer, Direction direction, Stream &stream, int64_t threads) {
     const auto stage_part = [&](Range bytes) {
-        relay(transfer.slice(bytes.first, bytes.count),
-              direction == Direction::down ? &stream : nullptr,
-              direction == Direction::up ? &stream : nullptr, stream.device(), true);
+        staged_copy(transfer.slice(bytes.first, bytes.count),
+                    direction == Direction::down ? &stream : nullptr,
+                    direction == Direction::up ? &stream : nullptr, stream.device(), true);
     };
     std::vector<std::future<void>> helpers; // each waits for its thread when it is destroyed
     for_each_range(transfer.bytes, divide_up(transfer.bytes, threads), [&](Range bytes) {
@@ -62,14 +62,14 @@ bool copy_by_engine(const Transfer &transfer, Direction direction, Stream &strea
 
 } // namespace
 
-void carry(const Matrix &tile, Precision precision, sheaf_memory home, std::byte *on_gpu,
-           Direction direction, Stream &stream, Threads threads) {
+void copy_tile(const Matrix &tile, Precision precision, sheaf_memory memory_type, std::byte *on_gpu,
+               Direction direction, Stream &stream, Threads threads) {
     const NodeRef layout = layout_of(tile, precision);
     const Side there{reinterpret_cast<uintptr_t>(tile.data), {layout.get(), 1, 0}};
     const Side packed = Side::dense(on_gpu, layout->size);
     const Transfer transfer = direction == Direction::up ? Transfer(there, packed, layout->size)
                                                          : Transfer(packed, there, layout->size);
-    if (home == SHEAF_MEMORY_PAGEABLE)
+    if (memory_type == SHEAF_MEMORY_PAGEABLE)
         stage(transfer, direction, stream,
               threads == Threads::one ? 1 : threads_for(transfer.bytes));
     else if (!copy_by_engine(transfer, direction, stream))
