@@ -1,4 +1,4 @@
-// Arithmetic that the GPU lacks. The targets are copied to a copy on the host, in which they
+// Arithmetic that the GPU lacks. The targets are copied to the host, where they
 // overlap just as they do on the GPU, are updated there in order, and are copied back.
 #include "backend/host/host.hpp"
 #include "engine/execute.hpp"

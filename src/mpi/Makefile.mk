@@ -20,27 +20,27 @@ libranks_la_SOURCES = \
 	src/mpi/exchange/exchange.hpp \
 	src/mpi/exchange/halo.cpp \
 	src/mpi/exchange/halo.hpp \
-	src/mpi/exchange/legs.cpp \
-	src/mpi/exchange/legs.hpp \
+	src/mpi/exchange/packed_moves.cpp \
+	src/mpi/exchange/packed_moves.hpp \
 	src/mpi/exchange/match.cpp \
 	src/mpi/exchange/match.hpp \
-	src/mpi/exchange/schedule.cpp \
-	src/mpi/exchange/schedule.hpp \
+	src/mpi/exchange/pack_plan.cpp \
+	src/mpi/exchange/pack_plan.hpp \
 	src/mpi/grid/api.cpp \
 	src/mpi/grid/arguments.cpp \
 	src/mpi/grid/arguments.hpp \
-	src/mpi/grid/axis.hpp \
-	src/mpi/grid/conveyor.cpp \
-	src/mpi/grid/conveyor.hpp \
-	src/mpi/grid/errands.hpp \
+	src/mpi/grid/cyclic_axis.hpp \
+	src/mpi/grid/panel_exchange.cpp \
+	src/mpi/grid/panel_exchange.hpp \
+	src/mpi/grid/step.hpp \
 	src/mpi/grid/grid.cpp \
 	src/mpi/grid/grid.hpp \
 	src/mpi/grid/redistribution.cpp \
 	src/mpi/grid/redistribution.hpp \
-	src/mpi/grid/site.cpp \
-	src/mpi/grid/site.hpp \
-	src/mpi/grid/spread.cpp \
-	src/mpi/grid/spread.hpp \
+	src/mpi/grid/executor.cpp \
+	src/mpi/grid/executor.hpp \
+	src/mpi/grid/distribution.cpp \
+	src/mpi/grid/distribution.hpp \
 	src/mpi/grid/summa.cpp \
 	src/mpi/grid/summa.hpp \
 	src/mpi/grid/traffic.cpp \
@@ -58,11 +58,11 @@ libranks_la_SOURCES = \
 	src/mpi/request.hpp \
 	src/mpi/runtime.cpp \
 	src/mpi/runtime.hpp \
-	src/mpi/transport/box.cpp \
-	src/mpi/transport/box.hpp \
-	src/mpi/transport/carried.cpp \
-	src/mpi/transport/device.cpp \
-	src/mpi/transport/host.cpp \
+	src/mpi/transport/message_buffer.cpp \
+	src/mpi/transport/message_buffer.hpp \
+	src/mpi/transport/mpi.cpp \
+	src/mpi/transport/ipc.cpp \
+	src/mpi/transport/shm.cpp \
 	src/mpi/transport/link.hpp \
 	src/mpi/transport/links.cpp \
 	src/mpi/transport/links.hpp \

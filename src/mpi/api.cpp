@@ -145,7 +145,7 @@ bool admit(sheaf_request *request, sheaf_envelope *envelope) {
     required(request, "request");
     require_running();
     if (*request == nullptr) {
-        Operation::advance_all();
+        PendingOperation::advance_all();
         if (envelope != nullptr)
             *envelope = {MPI_PROC_NULL, MPI_ANY_TAG, 0};
         return false;
@@ -171,7 +171,7 @@ sheaf_status block_on(const OneOff &call, sheaf_envelope *envelope) {
 sheaf_status bind_to_gpu(Handle comm, int *device) {
     return guarded("sheaf_bind_device", [&] {
         const Group group(comm.comm());
-        group.together([&] { required(device, "device"); });
+        group.agree_on_error([&] { required(device, "device"); });
         *device = bind_device(group);
     });
 }

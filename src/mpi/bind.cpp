@@ -13,7 +13,7 @@ namespace {
 
 using topology::Sighting;
 
-std::vector<Sighting> look_around() {
+std::vector<Sighting> visible_gpus() {
     const char *why_none = "";
     const int count = accelerator() != nullptr ? gpu().devices.count(why_none) : 0;
     if (count == 0)
@@ -63,12 +63,12 @@ int choose_on_node(const Group &group, const std::vector<Sighting> &mine) {
 
 int bind_device(const Group &group) {
     std::vector<Sighting> mine;
-    group.together([&] {
+    group.agree_on_error([&] {
         settings();
-        mine = look_around();
+        mine = visible_gpus();
     });
     const int device = choose_on_node(group, mine);
-    group.together([&] {
+    group.agree_on_error([&] {
         if (device == SHEAF_DEVICE_HOST)
             return;
         gpu().devices.select(device);

@@ -10,7 +10,7 @@ namespace {
 
 void wait_for(MPI_Request &request) {
     wait_until([&] {
-        Operation::advance_all();
+        PendingOperation::advance_all();
         return completed(request);
     });
 }
@@ -89,7 +89,7 @@ void Group::drive_progress() const {
     check(PMPI_Iprobe(MPI_ANY_SOURCE, unused_tag, comm_, &found, MPI_STATUS_IGNORE), "MPI_Iprobe");
 }
 
-void Group::together(const std::function<void()> &work) const {
+void Group::agree_on_error(const std::function<void()> &work) const {
     struct {
         sheaf_status status = SHEAF_SUCCESS;
         std::array<char, 448> cause{};
@@ -113,27 +113,27 @@ void Group::together(const std::function<void()> &work) const {
     fail(outcome.status, "on rank ", culprit, ", ", outcome.cause.data());
 }
 
-// A rank enters the barrier once its letters were taken, so when that ends none is on its way.
-Group::Letters Group::post(const Letters &outgoing) const {
+// A rank enters the barrier once its metadata was taken, so when that ends none is on its way.
+Group::MetadataByRank Group::post(const MetadataByRank &outgoing) const {
     std::vector<MPI_Request> sends;
     sends.reserve(outgoing.size());
-    for (const auto &[peer, letter] : outgoing)
-        check(PMPI_Issend(letter.data(), static_cast<int>(letter.size()), MPI_BYTE, peer, offer_tag,
-                          comm_, &sends.emplace_back()),
+    for (const auto &[peer, metadata] : outgoing)
+        check(PMPI_Issend(metadata.data(), static_cast<int>(metadata.size()), MPI_BYTE, peer,
+                          offer_tag, comm_, &sends.emplace_back()),
               "MPI_Issend");
-    Letters incoming;
+    MetadataByRank incoming;
     MPI_Request barrier = MPI_REQUEST_NULL;
     bool entered = false;
     wait_until([&] {
-        Operation::advance_all();
+        PendingOperation::advance_all();
         int found = 0, bytes = 0;
         MPI_Status status;
         check(PMPI_Iprobe(MPI_ANY_SOURCE, offer_tag, comm_, &found, &status), "MPI_Iprobe");
         if (found != 0) {
             check(PMPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
-            std::vector<std::byte> &letter = incoming[status.MPI_SOURCE];
-            letter.resize(static_cast<size_t>(bytes));
-            check(PMPI_Recv(letter.data(), bytes, MPI_BYTE, status.MPI_SOURCE, offer_tag, comm_,
+            std::vector<std::byte> &metadata = incoming[status.MPI_SOURCE];
+            metadata.resize(static_cast<size_t>(bytes));
+            check(PMPI_Recv(metadata.data(), bytes, MPI_BYTE, status.MPI_SOURCE, offer_tag, comm_,
                             MPI_STATUS_IGNORE),
                   "MPI_Recv");
         }

@@ -31,11 +31,11 @@ public:
     void drive_progress() const;
 
     // Runs local work. If it throws on any rank, all throw what the lowest such rank did.
-    void together(const std::function<void()> &work) const;
+    void agree_on_error(const std::function<void()> &work) const;
 
-    // Delivers letters to ranks that do not know who writes to them. Once for a group.
-    using Letters = std::map<int, std::vector<std::byte>>;
-    [[nodiscard]] Letters post(const Letters &outgoing) const;
+    // Delivers metadata to ranks that do not know who writes to them. Once for a group.
+    using MetadataByRank = std::map<int, std::vector<std::byte>>;
+    [[nodiscard]] MetadataByRank post(const MetadataByRank &outgoing) const;
 
     // Trades one value with each of `peers`, who list this rank in turn.
     template <class T>

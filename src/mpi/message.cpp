@@ -18,16 +18,16 @@ Operand Message::operand() const {
     return {buffer, count, type ? &*type : nullptr, 0, indices, &names};
 }
 
-Move Message::packing_into(const void *box) const {
-    return {operand(), plain(box, bytes()), 0, true, SHEAF_REPLACE};
+Move Message::packing_into(const void *packed) const {
+    return {operand(), plain(packed, bytes()), 0, true, SHEAF_REPLACE};
 }
 
-Move Message::unpacking_from(const void *box) const {
-    return {plain(box, bytes()), operand(), 0, true, op};
+Move Message::unpacking_from(const void *packed) const {
+    return {plain(packed, bytes()), operand(), 0, true, op};
 }
 
 void Message::validate() const {
-    sheaf::check(unpacking_from(this)); // any address stands in for the box
+    sheaf::check(unpacking_from(this)); // any address stands in for the packed side
 }
 
 void Message::check_peer(int ranks) const {
@@ -35,7 +35,7 @@ void Message::check_peer(int ranks) const {
         fail(SHEAF_ERR_ARGUMENT, "peer is ", peer, ", and the ranks are 0 to ", ranks - 1);
 }
 
-void HomeFinder::add(const Message &message) {
+void DeviceFinder::add(const Message &message) {
     const Transfer packing = sheaf::check(message.packing_into(&message));
     if (packing.bytes == 0)
         return;
@@ -43,10 +43,10 @@ void HomeFinder::add(const Message &message) {
         // With a queue, pinned memory is a kernel's work too, so that a start need not wait.
         if (!routed.src.on_gpu() && (queue_ == nullptr || routed.src.kind != SHEAF_MEMORY_PINNED))
             continue;
-        if (home_ != SHEAF_DEVICE_HOST && home_ != routed.device)
-            fail(SHEAF_ERR_ARGUMENT, "the buffers are on GPUs ", home_, " and ", routed.device,
+        if (device_ != SHEAF_DEVICE_HOST && device_ != routed.device)
+            fail(SHEAF_ERR_ARGUMENT, "the buffers are on GPUs ", device_, " and ", routed.device,
                  ", and must be on one");
-        home_ = routed.device;
+        device_ = routed.device;
     }
 }
 

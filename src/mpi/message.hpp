@@ -25,8 +25,8 @@ struct Message {
     [[nodiscard]] int64_t item_bytes() const { return type ? type->size() : 1; }
 
     // The moves borrow the type.
-    [[nodiscard]] Move packing_into(const void *box) const;
-    [[nodiscard]] Move unpacking_from(const void *box) const;
+    [[nodiscard]] Move packing_into(const void *packed) const;
+    [[nodiscard]] Move unpacking_from(const void *packed) const;
 
     // Refuses what a move would.
     void validate() const;
@@ -37,16 +37,16 @@ struct Message {
 Operand plain(const void *buffer, int64_t bytes);
 
 // Finds the GPU on which messages are packed, if any.
-class HomeFinder {
+class DeviceFinder {
 public:
-    explicit HomeFinder(const Queue *queue) : queue_(queue) {}
+    explicit DeviceFinder(const Queue *queue) : queue_(queue) {}
 
     void add(const Message &message);
-    [[nodiscard]] int home() const { return home_; }
+    [[nodiscard]] int device() const { return device_; }
 
 private:
     const Queue *queue_;
-    int home_ = SHEAF_DEVICE_HOST;
+    int device_ = SHEAF_DEVICE_HOST;
 };
 
 } // namespace sheaf::mpi

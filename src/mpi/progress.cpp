@@ -8,7 +8,7 @@ namespace {
 
 struct Live {
     std::mutex mutex;
-    std::vector<Operation *> operations;
+    std::vector<PendingOperation *> operations;
 };
 
 Live &live() {
@@ -18,7 +18,7 @@ Live &live() {
 
 } // namespace
 
-void Operation::advance_or_record() noexcept {
+void PendingOperation::advance_or_record() noexcept {
     try {
         complete_ = advance();
     } catch (...) {
@@ -26,20 +26,20 @@ void Operation::advance_or_record() noexcept {
     }
 }
 
-void Operation::advance_all_locked() {
-    for (Operation *operation : live().operations)
+void PendingOperation::advance_all_locked() {
+    for (PendingOperation *operation : live().operations)
         operation->advance_or_record();
-    std::erase_if(live().operations, [](const Operation *operation) {
+    std::erase_if(live().operations, [](const PendingOperation *operation) {
         return operation->complete_ || operation->failure_;
     });
 }
 
-void Operation::advance_all() {
+void PendingOperation::advance_all() {
     const std::scoped_lock lock(live().mutex);
     advance_all_locked();
 }
 
-void Operation::launch() {
+void PendingOperation::launch() {
     const std::scoped_lock lock(live().mutex);
     live().operations.push_back(this);
     advance_or_record();
@@ -47,7 +47,7 @@ void Operation::launch() {
         live().operations.pop_back();
 }
 
-bool Operation::poll() {
+bool PendingOperation::poll() {
     const std::scoped_lock lock(live().mutex);
     advance_all_locked();
     if (failure_)
@@ -55,7 +55,7 @@ bool Operation::poll() {
     return complete_;
 }
 
-bool Operation::withdraw() noexcept {
+bool PendingOperation::withdraw() noexcept {
     const std::scoped_lock lock(live().mutex);
     std::erase(live().operations, this);
     return complete_ && !failure_;

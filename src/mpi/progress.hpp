@@ -8,7 +8,7 @@
 
 namespace sheaf::mpi {
 
-class Operation : public Interface {
+class PendingOperation : public Interface {
 public:
     // Advances every operation of the process.
     static void advance_all();

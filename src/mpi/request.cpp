@@ -53,7 +53,7 @@ private:
     MPI_Datatype block_ = MPI_PACKED;
 };
 
-// The boxes of ended receives, until their unpack is over.
+// The message buffers of ended receives, until their unpack is over.
 class Retired {
 public:
     static Retired &all() {
@@ -61,15 +61,15 @@ public:
         return *once;
     }
 
-    void add(std::unique_ptr<Box> &box, Stream &stream) {
+    void add(std::unique_ptr<MessageBuffer> &buffer, Stream &stream) {
         const std::scoped_lock lock(mutex_);
         auto unpacking = stream.record();
-        boxes_.emplace_back(std::move(box), std::move(unpacking));
+        buffers_.emplace_back(std::move(buffer), std::move(unpacking));
     }
 
     void sweep() {
         const std::scoped_lock lock(mutex_);
-        boxes_.remove_if([](const auto &retired) {
+        buffers_.remove_if([](const auto &retired) {
             try {
                 return retired.second->done();
             } catch (const Failure &) { // the device was reset, or has failed
@@ -80,7 +80,7 @@ public:
 
 private:
     std::mutex mutex_;
-    std::list<std::pair<std::unique_ptr<Box>, std::unique_ptr<Event>>> boxes_;
+    std::list<std::pair<std::unique_ptr<MessageBuffer>, std::unique_ptr<Event>>> buffers_;
 };
 
 // Sends that wait for their pack, or for an earlier one to the same rank. Touched only in
@@ -128,11 +128,11 @@ void run_in_order(const Transfer &transfer, Queue *queue) {
     streams.finish();
 }
 
-bool stays_on_device(int home) {
+bool stays_on_device(int device) {
     const TransportChoice choice = settings().transport;
     const bool aware =
-        home != SHEAF_DEVICE_HOST && choice != TransportChoice::staged && cuda_aware();
-    if (home != SHEAF_DEVICE_HOST && choice == TransportChoice::cuda_aware && !aware)
+        device != SHEAF_DEVICE_HOST && choice != TransportChoice::staged && cuda_aware();
+    if (device != SHEAF_DEVICE_HOST && choice == TransportChoice::cuda_aware && !aware)
         fail(SHEAF_ERR_UNSUPPORTED,
              "SHEAF_TRANSPORT is cuda-aware, but the MPI is not CUDA-aware in this run");
     return aware;
@@ -149,16 +149,16 @@ Request::Request(Way way, Message message, MPI_Comm comm, Queue *queue, bool blo
         envelope_ = {MPI_PROC_NULL, MPI_ANY_TAG, 0};
         return;
     }
-    HomeFinder finder(queue);
+    DeviceFinder finder(queue);
     finder.add(message_);
-    home_ = finder.home();
-    const bool aware = stays_on_device(home_);
+    device_ = finder.device();
+    const bool aware = stays_on_device(device_);
     if (settings().log)
         log_line(way == Way::send ? "send of " : "receive of ", envelope_.bytes, " bytes, peer ",
                  message_.peer, ": transport ", aware ? "cuda-aware" : "staged");
     Retired::all().sweep();
-    box_ = std::make_unique<Box>(aware ? Pool::Use::device : Pool::Use::pinned,
-                                 envelope_.bytes + spare_bytes, home_);
+    buffer_ = std::make_unique<MessageBuffer>(aware ? Pool::Use::device : Pool::Use::pinned,
+                                              envelope_.bytes + spare_bytes, device_);
     try {
         if (way == Way::send)
             pack();
@@ -171,30 +171,30 @@ Request::Request(Way way, Message message, MPI_Comm comm, Queue *queue, bool blo
 
 Request::~Request() {
     if (!withdraw())
-        abandon(std::move(box_));
+        abandon(std::move(buffer_));
 }
 
 void Request::admit() const {
     CallStreams(queue_).refuse_capture("a message");
 }
 
-// After a failure, a kernel may still be about to use the box.
+// After a failure, a kernel may still be about to use the message buffer.
 void Request::abandon_if_queued() noexcept {
-    if (home_ != SHEAF_DEVICE_HOST && queue_ != nullptr)
-        abandon(std::move(box_));
+    if (device_ != SHEAF_DEVICE_HOST && queue_ != nullptr)
+        abandon(std::move(buffer_));
 }
 
 void Request::pack() {
-    run_in_order(sheaf::check(message_.packing_into(box_->data())), queue_);
-    if (home_ != SHEAF_DEVICE_HOST && queue_ != nullptr)
+    run_in_order(sheaf::check(message_.packing_into(buffer_->data())), queue_);
+    if (device_ != SHEAF_DEVICE_HOST && queue_ != nullptr)
         packing_ = queue_->stream()->record();
 }
 
 void Request::unpack() try {
-    run_in_order(sheaf::check(message_.unpacking_from(box_->data())).slice(0, envelope_.bytes),
+    run_in_order(sheaf::check(message_.unpacking_from(buffer_->data())).slice(0, envelope_.bytes),
                  queue_);
-    if (home_ != SHEAF_DEVICE_HOST && queue_ != nullptr)
-        Retired::all().add(box_, *queue_->stream());
+    if (device_ != SHEAF_DEVICE_HOST && queue_ != nullptr)
+        Retired::all().add(buffer_, *queue_->stream());
 } catch (...) {
     abandon_if_queued();
     throw;
@@ -212,7 +212,7 @@ void Request::post_send() {
         return;
     line().erase(place);
     const Packed packed(envelope_.bytes, false);
-    check(PMPI_Isend(box_->data(), packed.count, packed.type, message_.peer, message_.tag, comm_,
+    check(PMPI_Isend(buffer_->data(), packed.count, packed.type, message_.peer, message_.tag, comm_,
                      &request_),
           "MPI_Isend");
     stage_ = Stage::posted;
@@ -232,10 +232,10 @@ void Request::post_receive() {
     // MPICH 3.4 never completes an empty receive that a long message matches.
     const Packed packed(std::max<int64_t>(envelope_.bytes, 1),
                         overruns() && (found == 0 || length_of(status) > envelope_.bytes));
-    const int code = found != 0
-                         ? PMPI_Imrecv(box_->data(), packed.count, packed.type, &matched, &request_)
-                         : PMPI_Irecv(box_->data(), packed.count, packed.type, message_.peer,
-                                      message_.tag, comm_, &request_);
+    const int code =
+        found != 0 ? PMPI_Imrecv(buffer_->data(), packed.count, packed.type, &matched, &request_)
+                   : PMPI_Irecv(buffer_->data(), packed.count, packed.type, message_.peer,
+                                message_.tag, comm_, &request_);
     // MPICH 3.4 tells at once if a message that has already arrived is too long.
     truncated_ = is_truncation(code, found != 0 ? "MPI_Imrecv" : "MPI_Irecv");
     stage_ = Stage::posted;
@@ -243,7 +243,7 @@ void Request::post_receive() {
 
 bool Request::advance() try {
     const ErrorsReturn errors(comm_);
-    const auto visit = box_->visit_device();
+    const auto visit = buffer_->visit_device();
     if (stage_ != Stage::posted)
         way_ == Way::send ? post_send() : post_receive();
     if (stage_ != Stage::posted)

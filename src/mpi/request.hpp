@@ -4,11 +4,11 @@
 #include "mpi/message.hpp"
 #include "mpi/progress.hpp"
 #include "mpi/runtime.hpp"
-#include "mpi/transport/box.hpp"
+#include "mpi/transport/message_buffer.hpp"
 
 namespace sheaf::mpi {
 
-class Request : public Operation {
+class Request : public PendingOperation {
 public:
     enum class Way : uint8_t { send, receive };
 
@@ -35,9 +35,9 @@ private:
     MPI_Comm comm_;
     Queue *queue_;
     bool blocking_;
-    int home_ = SHEAF_DEVICE_HOST;
+    int device_ = SHEAF_DEVICE_HOST;
     sheaf_envelope envelope_{};
-    std::unique_ptr<Box> box_;
+    std::unique_ptr<MessageBuffer> buffer_;
     std::unique_ptr<Event> packing_;
     MPI_Request request_ = MPI_REQUEST_NULL;
     enum class Stage : uint8_t { fresh, in_line, posted } stage_ = Stage::fresh;

@@ -1,7 +1,7 @@
 // Those matrices, and the tests of their redistribution.
 #include "mpi/distributed.hpp"
 
-#include "mpi/grid/axis.hpp"
+#include "mpi/grid/cyclic_axis.hpp"
 #include "support/settings.hpp"
 
 namespace sheaf::test {
@@ -122,10 +122,11 @@ TEST(Axis, ListsOverlapsAsTheDefinitionDoes) {
     for (int round = 0; round < 2000; ++round) {
         const int64_t length = random.between(0, 60);
         const auto any_axis = [&] {
-            const mpi::Axis whole{0, random.between(1, 9), 0, int(random.between(1, 5)), 1, 0};
+            const mpi::CyclicAxis whole{0, random.between(1, 9), 0, int(random.between(1, 5)), 1,
+                                        0};
             return whole.part(random.between(0, 99), length);
         };
-        const mpi::Axis axis = any_axis(), other = any_axis();
+        const mpi::CyclicAxis axis = any_axis(), other = any_axis();
         std::vector<std::vector<Numbers>> wanted(size_t(axis.processes));
         Numbers counts(size_t(other.processes));
         for (int64_t index = 0; index < length; ++index) {
@@ -147,7 +148,7 @@ TEST(Axis, ListsOverlapsAsTheDefinitionDoes) {
 }
 
 TEST(Axis, VisitsOnlyOwnBlocksOfAVastMatrix) {
-    const mpi::Axis axis{int64_t{1} << 31, 64, 0, 1 << 20, 1, 5},
+    const mpi::CyclicAxis axis{int64_t{1} << 31, 64, 0, 1 << 20, 1, 5},
         other{axis.length, 48, 7, 999, 1, 0};
     int visits = 0;
     for_each_overlap(axis, axis.own, other, [&](const mpi::Overlap &) { ++visits; });

@@ -6,9 +6,9 @@ namespace sheaf::mpi {
 namespace {
 
 // Sets a flag if its scope ends by an exception.
-class Tripwire {
+class FailureFlag {
 public:
-    explicit Tripwire(bool &tripped) : tripped_(tripped) { tripped_ = true; }
+    explicit FailureFlag(bool &tripped) : tripped_(tripped) { tripped_ = true; }
     void disarm() const { tripped_ = false; }
 
 private:
@@ -43,29 +43,30 @@ void check_buffers(const MessageList &list, int64_t count, const void *const *bu
 Exchange::Exchange(MPI_Comm comm, Queue *queue,
                    const std::function<Description(const Group &)> &describe)
     : group_(comm) {
-    Terms terms;
-    group_.together([&] {
+    RankCapabilities capabilities;
+    group_.agree_on_error([&] {
         CallStreams(queue).refuse_capture("creating an exchange");
         Description description = describe(group_);
         sends_.given = std::move(description.sends);
         receives_.given = std::move(description.receives);
         if (queue != nullptr)
             queue_ = Queue::naming(queue->device());
-        HomeFinder finder(queue);
+        DeviceFinder finder(queue);
         for (const Direction *direction : {&sends_, &receives_})
             for (const Message &message : direction->given.messages)
                 if (message.peer != MPI_PROC_NULL)
                     finder.add(message);
-        home_ = finder.home();
-        terms = Terms::of_this_rank(home_);
+        device_ = finder.device();
+        capabilities = RankCapabilities::of_this_rank(device_);
     });
-    Matching matching = match(group_, terms, sends_.given.messages, receives_.given.messages);
+    Matching matching =
+        match(group_, capabilities, sends_.given.messages, receives_.given.messages);
     sends_.places = std::move(matching.sends);
     receives_.places = std::move(matching.receives);
     try {
-        links_->connect(group_, terms, matching.peers);
-        group_.together([&] {
-            constants_ = Constants(receives_.given.messages, receives_.places, home_);
+        links_->connect(group_, capabilities, matching.peers);
+        group_.agree_on_error([&] {
+            constants_ = Constants(receives_.given.messages, receives_.places, device_);
             prepare(sends_);
             prepare(receives_);
         });
@@ -80,32 +81,32 @@ Exchange::~Exchange() {
         abandon(std::move(links_));
 }
 
-std::vector<Leg> Exchange::legs(const Direction &direction, size_t phase) const {
+std::vector<PackedMove> Exchange::packed_moves(const Direction &direction, size_t phase) const {
     return &direction == &sends_
-               ? sending_legs(direction.given.messages, direction.places, *links_, phase)
-               : receiving_legs(direction.given.messages, direction.places, *links_, constants_,
-                                phase);
+               ? send_moves(direction.given.messages, direction.places, *links_, phase)
+               : receive_moves(direction.given.messages, direction.places, *links_, constants_,
+                               phase);
 }
 
 void Exchange::prepare(Direction &direction) {
-    std::vector<Location> boxes{constants_.location()};
+    std::vector<Location> buffers{constants_.location()};
     bool alternates = false;
     for (const auto &[peer, link] : links_->by_peer()) {
-        std::ranges::copy(link->locations(), std::back_inserter(boxes));
+        std::ranges::copy(link->locations(), std::back_inserter(buffers));
         alternates |= link->transport() == SHEAF_TRANSPORT_IPC;
     }
     for (size_t phase = 0; phase < (alternates ? phases : 1); ++phase)
-        if (const std::vector<Leg> all = legs(direction, phase); !all.empty())
-            direction.schedules.push_back(home_ != SHEAF_DEVICE_HOST
-                                              ? gpu_schedule(all, home_, boxes)
-                                              : host_schedule(all, queue_.get()));
+        if (const std::vector<PackedMove> all = packed_moves(direction, phase); !all.empty())
+            direction.plans.push_back(device_ != SHEAF_DEVICE_HOST
+                                          ? gpu_pack_plan(all, device_, buffers)
+                                          : host_pack_plan(all, queue_.get()));
 }
 
 void Exchange::assign(Direction &direction, std::span<const void *const> buffers) {
     for (Message &message : direction.given.messages)
         message.buffer = buffers[message.slot];
-    for (size_t phase = 0; phase < direction.schedules.size(); ++phase)
-        direction.schedules[phase]->rebind(legs(direction, phase));
+    for (size_t phase = 0; phase < direction.plans.size(); ++phase)
+        direction.plans[phase]->rebind(packed_moves(direction, phase));
 }
 
 void Exchange::rebind(int64_t send_count, const void *const *sends, int64_t receive_count,
@@ -122,7 +123,7 @@ void Exchange::rebind(int64_t send_count, const void *const *sends, int64_t rece
         if (receives != nullptr)
             assign(receives_, {receives, old_receives.size()});
     } catch (...) {
-        const Tripwire half_bound(broken_);
+        const FailureFlag half_bound(broken_);
         assign(sends_, old_sends);
         assign(receives_, old_receives);
         half_bound.disarm();
@@ -134,16 +135,17 @@ void Exchange::admit(const CallStreams &streams, const char *what) const {
     if (broken_)
         fail(SHEAF_ERR_ARGUMENT, "exchange failed earlier, and can only be freed");
     if (const Queue *queue = streams.queue();
-        queue != nullptr && home_ != SHEAF_DEVICE_HOST && queue->device() != home_)
+        queue != nullptr && device_ != SHEAF_DEVICE_HOST && queue->device() != device_)
         fail(SHEAF_ERR_ARGUMENT, "queue belongs to device ", queue->device(),
-             ", but the exchange runs on GPU ", home_);
+             ", but the exchange runs on GPU ", device_);
     streams.refuse_capture(what);
 }
 
 // Without a queue, or on the host, the work is over when the call's streams have settled.
 std::unique_ptr<Event> Exchange::mark(CallStreams &streams) const {
-    return home_ != SHEAF_DEVICE_HOST && streams.queue() != nullptr ? streams.stream(home_).record()
-                                                                    : nullptr;
+    return device_ != SHEAF_DEVICE_HOST && streams.queue() != nullptr
+               ? streams.stream(device_).record()
+               : nullptr;
 }
 
 void Exchange::start(Queue *queue) {
@@ -151,17 +153,18 @@ void Exchange::start(Queue *queue) {
     admit(streams, "an exchange");
     if (started_)
         fail(SHEAF_ERR_ARGUMENT, "exchange is already started");
-    const Tripwire half_started(broken_);
+    const FailureFlag half_started(broken_);
     for (const auto &[peer, link] : links_->by_peer())
         link->begin_step();
-    if (Schedule *schedule = sends_.at(step_)) {
-        if (unpacking_ && links_->by_peer().contains(group_.rank())) // it reads this rank's own box
-            streams.stream(home_).wait_event(*unpacking_);
-        schedule->pack(streams);
+    if (PackPlan *plan = sends_.at(step_)) {
+        if (unpacking_ &&
+            links_->by_peer().contains(group_.rank())) // it reads this rank's own message buffer
+            streams.stream(device_).wait_event(*unpacking_);
+        plan->pack(streams);
         packing_ = mark(streams);
         if (packing_)
             for (const auto &[peer, link] : links_->by_peer())
-                link->follow_pack(*packing_);
+                link->wait_for_pack(*packing_);
         report_ = streams.settle();
     }
     tries_ = 0;
@@ -184,13 +187,13 @@ bool Exchange::advance() {
     return complete;
 }
 
-// This rank's own box, and those that links copy into, may still be being written.
-void Exchange::follow_inboxes(CallStreams &streams) const {
+// This rank's own message buffer, and those that links copy into, may still be being written.
+void Exchange::wait_for_receive_buffers(CallStreams &streams) const {
     if (packing_)
-        streams.stream(home_).wait_event(*packing_);
+        streams.stream(device_).wait_event(*packing_);
     for (const auto &[peer, link] : links_->by_peer())
         if (Event *filling = link->filling())
-            streams.stream(home_).wait_event(*filling);
+            streams.stream(device_).wait_event(*filling);
 }
 
 bool Exchange::try_to_finish(CallStreams &streams) {
@@ -198,12 +201,12 @@ bool Exchange::try_to_finish(CallStreams &streams) {
         advance_all();
         return true;
     }
-    const Tripwire half_finished(broken_);
+    const FailureFlag half_finished(broken_);
     const bool arrived = poll();
-    if (Schedule *schedule = receives_.at(step_)) {
+    if (PackPlan *plan = receives_.at(step_)) {
         if (arrived)
-            follow_inboxes(streams);
-        if (schedule->unpack(streams, arrived))
+            wait_for_receive_buffers(streams);
+        if (plan->unpack(streams, arrived))
             unpacking_ = mark(streams);
     }
     if (arrived) {
@@ -255,7 +258,7 @@ void Exchange::close() {
         return drain();
     }
     require_running();
-    group_.together([&] {
+    group_.agree_on_error([&] {
         if (started_ && !broken_)
             fail(SHEAF_ERR_ARGUMENT, "exchange is started, and must be finished first");
         withdraw();

@@ -1,7 +1,7 @@
 // A rank's sends and receives, prepared once and run at every step.
 #pragma once
 
-#include "mpi/exchange/legs.hpp"
+#include "mpi/exchange/packed_moves.hpp"
 #include "mpi/progress.hpp"
 
 namespace sheaf::mpi {
@@ -16,7 +16,7 @@ struct Description {
     MessageList sends, receives;
 };
 
-class Exchange : public Operation {
+class Exchange : public PendingOperation {
 public:
     // Collective. If `describe` throws on one rank, all fail.
     Exchange(MPI_Comm comm, Queue *queue,
@@ -40,24 +40,25 @@ private:
     struct Direction {
         MessageList given;
         std::vector<Place> places;
-        std::vector<std::unique_ptr<Schedule>> schedules; // by phase; none if nothing moves
+        std::vector<std::unique_ptr<PackPlan>> plans; // by phase; none if nothing moves
 
-        [[nodiscard]] Schedule *at(size_t step) const {
-            return schedules.empty() ? nullptr : schedules[step % schedules.size()].get();
+        [[nodiscard]] PackPlan *at(size_t step) const {
+            return plans.empty() ? nullptr : plans[step % plans.size()].get();
         }
     };
 
-    [[nodiscard]] std::vector<Leg> legs(const Direction &direction, size_t phase) const;
+    [[nodiscard]] std::vector<PackedMove> packed_moves(const Direction &direction,
+                                                       size_t phase) const;
     void prepare(Direction &direction);
     void assign(Direction &direction, std::span<const void *const> buffers);
     void admit(const CallStreams &streams, const char *what) const;
-    void follow_inboxes(CallStreams &streams) const;
+    void wait_for_receive_buffers(CallStreams &streams) const;
     bool try_to_finish(CallStreams &streams);
     [[nodiscard]] std::unique_ptr<Event> mark(CallStreams &streams) const;
     bool advance() override;
 
     Group group_;
-    int home_ = SHEAF_DEVICE_HOST;
+    int device_ = SHEAF_DEVICE_HOST;
     std::unique_ptr<Queue> queue_; // stands for the one that it was made for, if any
     std::unique_ptr<Links> links_ = std::make_unique<Links>();
     Constants constants_;
@@ -66,7 +67,8 @@ private:
     size_t step_ = 0;
     int64_t tries_ = 0; // to complete this step
     bool started_ = false;
-    bool broken_ = false; // a step failed halfway, and MPI or a peer may still use the boxes
+    bool broken_ =
+        false; // a step failed halfway, and MPI or a peer may still use the message buffers
     IndexReport report_{};
     std::unique_ptr<Event> packing_, unpacking_; // null once known to be over
 };

@@ -5,7 +5,7 @@ namespace {
 
 constexpr size_t most_axes_with_corners = 8; // 6,560 neighbours
 
-struct Axis {
+struct HaloAxis {
     int64_t size, low, high;
 
     [[nodiscard]] int64_t interior() const { return size - low - high; }
@@ -22,13 +22,13 @@ struct Axis {
     }
 };
 
-std::vector<Axis> axes_of(const sheaf_field &field, size_t count) {
+std::vector<HaloAxis> axes_of(const sheaf_field &field, size_t count) {
     if (count > 0 && (field.sizes == nullptr || field.ghosts == nullptr))
         fail(SHEAF_ERR_ARGUMENT, field.sizes == nullptr ? "sizes" : "ghosts", " is null");
-    std::vector<Axis> axes;
+    std::vector<HaloAxis> axes;
     for (size_t d = 0; d < count; ++d) {
-        const Axis axis{field.sizes[d], field.ghosts[d],
-                        (field.ghosts_high != nullptr ? field.ghosts_high : field.ghosts)[d]};
+        const HaloAxis axis{field.sizes[d], field.ghosts[d],
+                            (field.ghosts_high != nullptr ? field.ghosts_high : field.ghosts)[d]};
         if (axis.low < 0 || axis.high < 0)
             fail(SHEAF_ERR_ARGUMENT, axis.low < 0 ? "ghosts[" : "ghosts_high[", d, "] is ",
                  axis.low < 0 ? axis.low : axis.high, ", and must not be negative");
@@ -89,7 +89,7 @@ int Halo::neighbour(const Step &step, int sign) const {
 }
 
 void Halo::add(const sheaf_field &field, const Type &cell) {
-    const std::vector<Axis> axes = axes_of(field, dims_.size());
+    const std::vector<HaloAxis> axes = axes_of(field, dims_.size());
     const auto slot = static_cast<size_t>(description_.sends.slots++);
     ++description_.receives.slots;
     for (size_t tag = 0; tag < steps_.size(); ++tag)

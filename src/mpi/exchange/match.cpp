@@ -8,7 +8,7 @@
 namespace sheaf::mpi {
 namespace {
 
-// A send, as its receiver hears of it. A letter is the sender's terms, and then these.
+// A send, as its receiver hears of it. The metadata is the sender's capabilities, and then these.
 struct Offer {
     int64_t bytes, count, item_bytes;
     uint64_t kinds; // their digest, or 0 for packed bytes
@@ -39,34 +39,34 @@ Offer offer_of(const Message &send) {
 }
 
 // Offer i goes to places[list[i]].
-StreamLayout lay_out(std::span<const Offer> offers, std::span<const size_t> list,
+PackedLayout lay_out(std::span<const Offer> offers, std::span<const size_t> list,
                      std::span<Place> places) {
     constexpr int64_t count_bytes = sizeof(int64_t);
-    StreamLayout stream;
-    stream.bytes = count_bytes * std::ranges::count_if(offers, [](const Offer &offer) {
+    PackedLayout layout;
+    layout.bytes = count_bytes * std::ranges::count_if(offers, [](const Offer &offer) {
                        return offer.count_width != 0;
                    });
     const auto append = [&](int64_t bytes) {
         // Kernels are fastest on whole lines, but small messages should not be mostly padding.
         const int64_t alignment = bytes >= 4096 ? 256 : bytes > 0 ? 16 : 1;
         const int64_t begin =
-            checked_mul(divide_up(stream.bytes, alignment), alignment, "a peer's data");
-        stream.bytes = checked_add(begin, bytes, "a peer's data");
-        checked_mul(stream.bytes, 2 * phases, "the room for a peer's data");
+            checked_mul(divide_up(layout.bytes, alignment), alignment, "a peer's data");
+        layout.bytes = checked_add(begin, bytes, "a peer's data");
+        checked_mul(layout.bytes, 2 * phases, "the room for a peer's data");
         return begin;
     };
     for (size_t index = 0; index < offers.size(); ++index)
         if (offers[index].count_width == 0)
             places[list[index]] = {append(offers[index].bytes)};
-    stream.fixed_bytes = stream.bytes;
+    layout.fixed_bytes = layout.bytes;
     for (size_t index = 0; index < offers.size(); ++index)
         if (const Offer &offer = offers[index]; offer.count_width != 0) {
             const int64_t begin = append(offer.bytes);
-            places[list[index]] = {begin, count_bytes * std::ssize(stream.varying),
+            places[list[index]] = {begin, count_bytes * std::ssize(layout.varying),
                                    offer.count_width};
-            stream.varying.push_back({begin, offer.count, offer.item_bytes});
+            layout.varying.push_back({begin, offer.count, offer.item_bytes});
         }
-    return stream;
+    return layout;
 }
 
 void compare(const Offer &offer, const Message &receive) {
@@ -103,54 +103,56 @@ void compare(int peer, std::span<const Offer> offers, std::span<const size_t> li
     }
 }
 
-std::vector<std::byte> write_letter(const Terms &terms, std::span<const Offer> offers) {
-    if (offers.size_bytes() > INT32_MAX - sizeof terms)
+std::vector<std::byte> write_metadata(const RankCapabilities &capabilities,
+                                      std::span<const Offer> offers) {
+    if (offers.size_bytes() > INT32_MAX - sizeof capabilities)
         fail(SHEAF_ERR_LIMIT, offers.size(), " sends to one peer are too many");
-    std::vector<std::byte> letter(sizeof terms + offers.size_bytes());
-    std::memcpy(letter.data(), &terms, sizeof terms);
-    std::ranges::copy(std::as_bytes(offers), letter.begin() + sizeof terms);
-    return letter;
+    std::vector<std::byte> metadata(sizeof capabilities + offers.size_bytes());
+    std::memcpy(metadata.data(), &capabilities, sizeof capabilities);
+    std::ranges::copy(std::as_bytes(offers), metadata.begin() + sizeof capabilities);
+    return metadata;
 }
 
-std::vector<Offer> read_letter(std::span<const std::byte> letter, Terms &terms) {
-    if (letter.empty())
+std::vector<Offer> read_metadata(std::span<const std::byte> metadata,
+                                 RankCapabilities &capabilities) {
+    if (metadata.empty())
         return {};
-    std::memcpy(&terms, letter.data(), sizeof terms);
-    std::vector<Offer> offers((letter.size() - sizeof terms) / sizeof(Offer));
-    std::ranges::copy(letter.subspan(sizeof terms),
+    std::memcpy(&capabilities, metadata.data(), sizeof capabilities);
+    std::vector<Offer> offers((metadata.size() - sizeof capabilities) / sizeof(Offer));
+    std::ranges::copy(metadata.subspan(sizeof capabilities),
                       std::as_writable_bytes(std::span(offers)).begin());
     return offers;
 }
 
 } // namespace
 
-Matching match(const Group &group, const Terms &terms, std::span<const Message> sends,
-               std::span<const Message> receives) {
+Matching match(const Group &group, const RankCapabilities &capabilities,
+               std::span<const Message> sends, std::span<const Message> receives) {
     Matching matching;
     std::map<int, std::vector<size_t>> from;
-    Group::Letters outgoing;
-    group.together([&] {
+    Group::MetadataByRank outgoing;
+    group.agree_on_error([&] {
         matching.sends.resize(sends.size());
         matching.receives.resize(receives.size());
         from = by_peer(receives);
         auto to = by_peer(sends);
         for (const auto &[peer, list] : from)
-            to.try_emplace(peer); // it needs the terms
+            to.try_emplace(peer); // it needs the capabilities
         for (const auto &[peer, list] : to) {
             std::vector<Offer> offers;
             for (const size_t index : list)
                 offers.push_back(offer_of(sends[index]));
             matching.peers[peer].out = lay_out(offers, list, matching.sends);
-            outgoing[peer] = write_letter(terms, offers);
+            outgoing[peer] = write_metadata(capabilities, offers);
         }
     });
-    Group::Letters incoming = group.post(outgoing);
-    group.together([&] {
+    Group::MetadataByRank incoming = group.post(outgoing);
+    group.agree_on_error([&] {
         for (const auto &[peer, list] : from)
             incoming.try_emplace(peer);
-        for (const auto &[rank, letter] : incoming) {
+        for (const auto &[rank, metadata] : incoming) {
             Peer &peer = matching.peers[rank];
-            const std::vector<Offer> offers = read_letter(letter, peer.terms);
+            const std::vector<Offer> offers = read_metadata(metadata, peer.capabilities);
             compare(rank, offers, from[rank], receives);
             peer.in = lay_out(offers, from[rank], matching.receives);
         }

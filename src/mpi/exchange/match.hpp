@@ -1,4 +1,5 @@
-// Pairs each receive with its peer's send, and places both in the stream between the two ranks.
+// Pairs each receive with its peer's send, and places both in the packed bytes between the two
+// ranks.
 #pragma once
 
 #include "mpi/message.hpp"
@@ -6,7 +7,7 @@
 
 namespace sheaf::mpi {
 
-// Where a message lies in its peer's stream.
+// Where a message lies in its peer's packed bytes.
 struct Place {
     int64_t begin = 0;
     int64_t count_at = 0;
@@ -19,7 +20,7 @@ struct Matching {
 };
 
 // Collective.
-Matching match(const Group &group, const Terms &terms, std::span<const Message> sends,
-               std::span<const Message> receives);
+Matching match(const Group &group, const RankCapabilities &capabilities,
+               std::span<const Message> sends, std::span<const Message> receives);
 
 } // namespace sheaf::mpi

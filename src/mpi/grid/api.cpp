@@ -14,7 +14,7 @@ struct sheaf_grid_s : Grid {
 
 namespace {
 
-constexpr SpreadNames names_of_a{"a", "desca", {"ia", "ja"}},
+constexpr MatrixNames names_of_a{"a", "desca", {"ia", "ja"}},
     names_of_b{"b", "descb", {"ib", "jb"}}, names_of_c{"c", "descc", {"ic", "jc"}};
 
 // The four products take the numbers of their precisions.
@@ -44,23 +44,24 @@ struct Gemm {
         const std::array transposes{Transpose(transa, "transa"), Transpose(transb, "transb")};
         ProductShape shape{precision, {}, {}, {}};
         for (size_t index = 0; const char *name : {"transa", "transb"}) {
-            shape.turned[index] = transposes[index].turned;
+            shape.transposed[index] = transposes[index].transposed;
             shape.conjugated[index] = transposes[index].conjugated && is_complex(precision);
-            call.arguments.add_code(name, shape.conjugated[index] ? 2 : int{shape.turned[index]});
+            call.arguments.add_code(name,
+                                    shape.conjugated[index] ? 2 : int{shape.transposed[index]});
             ++index;
         }
         for (const auto &[name, size] : {std::pair("m", m), std::pair("n", n), std::pair("k", k)})
             call.arguments.add(name, not_negative(size, name));
-        const std::array<Pair, 3> sizes{shape.turned[0] ? Pair{k, m} : Pair{m, k},
-                                        shape.turned[1] ? Pair{n, k} : Pair{k, n}, Pair{m, n}};
+        const std::array<Pair, 3> sizes{shape.transposed[0] ? Pair{k, m} : Pair{m, k},
+                                        shape.transposed[1] ? Pair{n, k} : Pair{k, n}, Pair{m, n}};
         for (size_t index = 0; index < matrices.size(); ++index) {
             shape.matrices[index] =
-                spread_of(grid.shape(), matrices[index], sizes[index], call.arguments);
+                distribution_of(grid.shape(), matrices[index], sizes[index], call.arguments);
             call.leading.push_back(shape.matrices[index].leading);
         }
         if (m > 0 && n > 0 && k > 0)
-            call.make_itinerary = [shape, rank = grid.group().rank()](Pace pace) {
-                return std::make_unique<Summa>(shape, rank, pace);
+            call.make_schedule = [shape, rank = grid.group().rank()](Mode mode) {
+                return std::make_unique<Summa>(shape, rank, mode);
             };
         return shape;
     }
@@ -92,14 +93,14 @@ sheaf_status multiply_on(const char *function, sheaf_grid grid, Precision precis
             call.arguments.add_scalar("beta", data.beta = scalar(beta, precision, "beta"));
             data.math = math_of(SHEAF_MATH_DEFAULT, precision);
             if (data.alpha == 0.0)
-                call.make_itinerary = nullptr;
+                call.make_schedule = nullptr;
             for (size_t index = 0; index < gemm.matrices.size(); ++index)
-                if (call.make_itinerary || (index == 2 && data.beta != 1.0))
-                    data.local[index] = call.site.place(gemm.matrices[index], shape.matrices[index],
-                                                        element_of(precision));
-            call.pace = call.site.pace();
+                if (call.make_schedule || (index == 2 && data.beta != 1.0))
+                    data.local[index] = call.executor.place(
+                        gemm.matrices[index], shape.matrices[index], element_of(precision));
+            call.mode = call.executor.mode();
         };
-        running(grid, "grid").perform(queue, read, [&](const Itinerary *summa, Run &run) {
+        running(grid, "grid").perform(queue, read, [&](const Schedule *summa, Run &run) {
             if (summa != nullptr)
                 static_cast<const Summa *>(summa)->run(data, run);
             else if (data.beta != 1.0)
@@ -121,7 +122,7 @@ void admit_target(const Grid &source, const Grid &target, Arguments &arguments) 
                "MPI_Comm_compare");
     if (relation != MPI_IDENT && relation != MPI_CONGRUENT)
         fail(SHEAF_ERR_ARGUMENT, "grid_b has other ranks than grid_a, or in another order");
-    for (const Axis &axis : target.shape())
+    for (const CyclicAxis &axis : target.shape())
         arguments.add_code("grid_b", int64_t{axis.processes} << 32 | axis.rank_step);
 }
 
@@ -216,7 +217,7 @@ sheaf_status sheaf_pgemm_workspace(sheaf_grid grid, sheaf_type type, char transa
             gemm_of(transa, transb, m, n, k, nullptr, ia, ja, desca, nullptr, ib, jb, descb,
                     nullptr, ic, jc, descc)
                 .read(*grid, precision, call);
-            call.pace = call.site.pace_for({enumerator(kind, SHEAF_MEMORY_MANAGED, "kind")});
+            call.mode = call.executor.mode_for({enumerator(kind, SHEAF_MEMORY_MANAGED, "kind")});
             required(bytes, "bytes");
         });
         *bytes = needed;
@@ -232,14 +233,14 @@ sheaf_status sheaf_redistribute(sheaf_type type, char trans, int64_t m, int64_t 
         const auto read = [&](Call &call) {
             Arguments &arguments = call.arguments;
             const Kind kind = builtin_kind(type);
-            const bool unturned = trans == 'R' || trans == 'r';
-            const Transpose how(unturned ? 'C' : trans, "trans", "N, T, C or R");
-            const bool turned = how.turned && !unturned;
+            const bool conjugate_only = trans == 'R' || trans == 'r';
+            const Transpose how(conjugate_only ? 'C' : trans, "trans", "N, T, C or R");
+            const bool transposed = how.transposed && !conjugate_only;
             const bool conjugated =
                 how.conjugated && kind >= Kind::complex_float && kind <= Kind::complex_float128;
             arguments.add_code("the function", redistribution);
             arguments.add_code("type", static_cast<int>(kind));
-            arguments.add_code("trans", int{turned} + 2 * int{conjugated});
+            arguments.add_code("trans", int{transposed} + 2 * int{conjugated});
             arguments.add("m", not_negative(m, "m"));
             arguments.add("n", not_negative(n, "n"));
             admit_target(*grid_a, required(grid_b, "grid_b"), arguments);
@@ -247,19 +248,21 @@ sheaf_status sheaf_redistribute(sheaf_type type, char trans, int64_t m, int64_t 
                 target{b, {ib, jb}, descb, &names_of_b};
             const RedistributionShape shape{
                 kind,
-                spread_of(grid_a->shape(), source, turned ? Pair{n, m} : Pair{m, n}, arguments),
-                spread_of(grid_b->shape(), target, {m, n}, arguments), turned, conjugated};
-            from = call.site.place(source, shape.from, builtin(kind));
-            to = call.site.place(target, shape.to, builtin(kind));
+                distribution_of(grid_a->shape(), source, transposed ? Pair{n, m} : Pair{m, n},
+                                arguments),
+                distribution_of(grid_b->shape(), target, {m, n}, arguments), transposed,
+                conjugated};
+            from = call.executor.place(source, shape.from, builtin(kind));
+            to = call.executor.place(target, shape.to, builtin(kind));
             call.leading = {shape.from.leading, shape.to.leading};
             if (m > 0 && n > 0)
-                call.make_itinerary = [shape, rank = grid_a->group().rank()](Pace) {
+                call.make_schedule = [shape, rank = grid_a->group().rank()](Mode) {
                     return std::make_unique<Redistribution>(shape, rank);
                 };
         };
-        running(grid_a, "grid_a").perform(queue, read, [&](const Itinerary *itinerary, Run &run) {
-            if (itinerary != nullptr)
-                static_cast<const Redistribution *>(itinerary)->run(from, to, run);
+        running(grid_a, "grid_a").perform(queue, read, [&](const Schedule *schedule, Run &run) {
+            if (schedule != nullptr)
+                static_cast<const Redistribution *>(schedule)->run(from, to, run);
         });
     });
 }

@@ -5,7 +5,7 @@
 namespace sheaf::mpi {
 namespace {
 
-constexpr size_t itineraries_kept = 16;
+constexpr size_t schedules_kept = 16;
 
 // The processor stops between strips of so many rows or columns, to let MPI move the next panels.
 // The BLAS packs the other operand again for each, which costs about a hundredth.
@@ -14,12 +14,12 @@ constexpr int64_t strip = 1024;
 } // namespace
 
 void Run::multiply(const Product &product) {
-    const bool in_strips = travelling_ && site_.pace() == Pace::processor;
+    const bool in_strips = travelling_ && executor_.mode() == Mode::processor;
     const Product wide = in_strips && product.m() > product.n() ? product.transposed() : product;
     for_each_range(wide.n(), in_strips ? strip : INT64_MAX, [&](Range columns) {
-        site_.multiply(wide.part({0, wide.m()}, columns, {0, wide.k()}, {0, 1}));
+        executor_.multiply(wide.part({0, wide.m()}, columns, {0, wide.k()}, {0, 1}));
         if (travelling_)
-            Operation::advance_all();
+            PendingOperation::advance_all();
     });
 }
 
@@ -27,7 +27,7 @@ Grid::Grid(MPI_Comm comm, int rows, int columns, char order, const std::function
     : group_(comm) {
     const bool by_rows = order == 'R' || order == 'r';
     Arguments arguments;
-    group_.together([&] {
+    group_.agree_on_error([&] {
         admit();
         for (const auto &[name, count] : {std::pair("rows", rows), std::pair("columns", columns)}) {
             if (count < 1)
@@ -44,7 +44,8 @@ Grid::Grid(MPI_Comm comm, int rows, int columns, char order, const std::function
     arguments.agree(group_);
     const auto axis = [&](int processes, int step) {
         const int rank = group_.rank();
-        return Axis{0, 1, 0, processes, step, rank < rows * columns ? rank / step % processes : -1};
+        return CyclicAxis{0,         1,    0,
+                          processes, step, rank < rows * columns ? rank / step % processes : -1};
     };
     shape_ = {axis(rows, by_rows ? columns : 1), axis(columns, by_rows ? 1 : rows)};
 }
@@ -54,89 +55,89 @@ void Grid::describe(sheaf_grid_info &info) const {
             shape_[1].own,    workspace_.bytes(),  bytes_sent_,         set_ups_};
 }
 
-Grid::Accord Grid::agree(Call &call, Queue *queue, const std::function<void(Call &)> &read) {
-    Accord accord{};
-    group_.together([&] {
+Grid::Agreement Grid::agree(Call &call, Queue *queue, const std::function<void(Call &)> &read) {
+    Agreement agreement{};
+    group_.agree_on_error([&] {
         if (broken_)
             fail(SHEAF_ERR_ARGUMENT, "grid failed earlier, and can only be freed");
-        accord.cap = settings().grid_workspace;
+        agreement.cap = settings().grid_workspace;
         CallStreams(queue).refuse_capture("a call on a grid");
         read(call);
-        accord.key = call.arguments.shape();
-        accord.key.insert(accord.key.end(), call.leading.begin(), call.leading.end());
-        accord.key.push_back(static_cast<int64_t>(call.pace));
+        agreement.key = call.arguments.shape();
+        agreement.key.insert(agreement.key.end(), call.leading.begin(), call.leading.end());
+        agreement.key.push_back(static_cast<int64_t>(call.mode));
     });
-    accord.known = std::ranges::find(known_, accord.key, &Known::key);
-    const int64_t serial = accord.known != known_.end() ? accord.known->serial : 0;
-    std::array votes{serial, -serial, static_cast<int64_t>(call.pace), -accord.cap};
+    agreement.known = std::ranges::find(known_, agreement.key, &Known::key);
+    const int64_t serial = agreement.known != known_.end() ? agreement.known->serial : 0;
+    std::array votes{serial, -serial, static_cast<int64_t>(call.mode), -agreement.cap};
     call.arguments.agree(group_, votes);
     if (votes[0] != -votes[1])
-        accord.known = known_.end();
-    accord.pace = static_cast<Pace>(votes[2]);
-    accord.cap = -votes[3];
-    return accord;
+        agreement.known = known_.end();
+    agreement.mode = static_cast<Mode>(votes[2]);
+    agreement.cap = -votes[3];
+    return agreement;
 }
 
-Grid::Known Grid::plan(const Call &call, const Accord &accord) {
-    Known made{accord.key, 0, nullptr, {}};
+Grid::Known Grid::plan(const Call &call, const Agreement &agreement) {
+    Known made{agreement.key, 0, nullptr, {}};
     for (;;) {
         int64_t bytes = 0;
-        group_.together([&] {
-            if (!made.itinerary)
-                made.itinerary = call.make_itinerary(accord.pace);
-            made.needs = made.itinerary->measure();
+        group_.agree_on_error([&] {
+            if (!made.schedule)
+                made.schedule = call.make_schedule(agreement.mode);
+            made.needs = made.schedule->measure();
             bytes = bytes_for(made.needs);
         });
         group_.take_largest({&bytes, 1});
-        if (bytes <= accord.cap)
+        if (bytes <= agreement.cap)
             return made;
-        if (!made.itinerary->narrow())
-            fail(SHEAF_ERR_NO_MEMORY, "SHEAF_GRID_WORKSPACE is ", accord.cap,
+        if (!made.schedule->narrow())
+            fail(SHEAF_ERR_NO_MEMORY, "SHEAF_GRID_WORKSPACE is ", agreement.cap,
                  " bytes, and the smallest panels take ", bytes);
     }
 }
 
 int64_t Grid::workspace_for(Queue *queue, const std::function<void(Call &)> &read) {
     Call call(queue);
-    const Accord accord = agree(call, queue, read);
-    return call.make_itinerary ? bytes_for(plan(call, accord).needs) : 0;
+    const Agreement agreement = agree(call, queue, read);
+    return call.make_schedule ? bytes_for(plan(call, agreement).needs) : 0;
 }
 
 void Grid::perform(Queue *queue, const std::function<void(Call &)> &read,
-                   const std::function<void(const Itinerary *, Run &)> &work) {
+                   const std::function<void(const Schedule *, Run &)> &work) {
     Call call(queue);
-    const Accord accord = agree(call, queue, [&](Call &) {
+    const Agreement agreement = agree(call, queue, [&](Call &) {
         read(call);
-        call.site.begin();
-        workspace_.follow_last_use(call.site);
+        call.executor.begin();
+        workspace_.wait_for_last_use(call.executor);
     });
-    const Itinerary *itinerary = nullptr;
-    if (call.make_itinerary) {
-        const bool reused = accord.known != known_.end();
+    const Schedule *schedule = nullptr;
+    if (call.make_schedule) {
+        const bool reused = agreement.known != known_.end();
         if (reused) {
-            known_.splice(known_.begin(), known_, accord.known);
+            known_.splice(known_.begin(), known_, agreement.known);
         } else {
-            Known made = plan(call, accord);
+            Known made = plan(call, agreement);
             made.serial = ++set_ups_;
-            group_.together([&] {
-                made.itinerary->complete();
+            group_.agree_on_error([&] {
+                made.schedule->complete();
                 known_.push_front(std::move(made));
             });
-            if (known_.size() > itineraries_kept)
+            if (known_.size() > schedules_kept)
                 known_.pop_back();
         }
-        itinerary = known_.front().itinerary.get();
-        if (workspace_.fit(known_.front().needs, call.site.home(), accord.cap) && reused)
+        schedule = known_.front().schedule.get();
+        if (workspace_.fit(known_.front().needs, call.executor.device(), agreement.cap) && reused)
             ++set_ups_;
     }
 
-    Run run(call.site, workspace_, bytes_sent_);
+    Run run(call.executor, workspace_, bytes_sent_);
     broken_ = true;
     workspace_.enter();
-    work(itinerary, run);
-    workspace_.leave(call.site);
+    work(schedule, run);
+    workspace_.leave(call.executor);
     broken_ = false;
-    group_.together([&] { call.site.end(); });
+    group_.agree_on_error([&] { call.executor.end(); });
 }
 
 void Grid::close() {

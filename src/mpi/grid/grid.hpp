@@ -8,7 +8,7 @@
 namespace sheaf::mpi {
 
 // What a call sends in each of its steps. All ranks make theirs from the same arguments.
-class Itinerary : public Interface {
+class Schedule : public Interface {
 public:
     // With panels of the present size.
     virtual Needs measure() = 0;
@@ -20,39 +20,39 @@ public:
 
 // A rank's own reading of a call.
 struct Call {
-    explicit Call(Queue *queue) : site(queue) {}
+    explicit Call(Queue *queue) : executor(queue) {}
 
-    Site site;
+    Executor executor;
     Arguments arguments;
     std::vector<int64_t> leading; // dimensions, in which the ranks may differ
-    Pace pace = Pace::processor;
+    Mode mode = Mode::processor;
 
     // Null if nothing travels.
-    std::function<std::unique_ptr<Itinerary>(Pace)> make_itinerary;
+    std::function<std::unique_ptr<Schedule>(Mode)> make_schedule;
 };
 
 // What a call's work is given.
 class Run {
 public:
-    Run(Site &site, Workspace &workspace, int64_t &bytes_sent)
-        : site_(site), workspace_(workspace), bytes_sent_(bytes_sent) {}
+    Run(Executor &executor, Workspace &workspace, int64_t &bytes_sent)
+        : executor_(executor), workspace_(workspace), bytes_sent_(bytes_sent) {}
 
-    [[nodiscard]] Site &site() const { return site_; }
+    [[nodiscard]] Executor &executor() const { return executor_; }
     [[nodiscard]] std::byte *panels() const { return workspace_.panels(); }
 
-    void start(Errands errands) {
-        bytes_sent_ += workspace_.conveyor().start(std::move(errands), site_);
-        travelling_ = workspace_.conveyor().needs_progress();
+    void start(Step step) {
+        bytes_sent_ += workspace_.panel_exchange().start(std::move(step), executor_);
+        travelling_ = workspace_.panel_exchange().needs_progress();
     }
     void finish() {
-        workspace_.conveyor().finish(site_);
+        workspace_.panel_exchange().finish(executor_);
         travelling_ = false;
     }
 
     void multiply(const Product &product);
 
 private:
-    Site &site_;
+    Executor &executor_;
     Workspace &workspace_;
     int64_t &bytes_sent_;
     bool travelling_ = false;
@@ -68,10 +68,10 @@ public:
     [[nodiscard]] const Group &group() const { return group_; }
     void describe(sheaf_grid_info &info) const;
 
-    // If `read` throws on one rank, or the ranks disagree, all fail before any work. The itinerary
+    // If `read` throws on one rank, or the ranks disagree, all fail before any work. The schedule
     // that `work` gets is of the kind that the call makes, or null.
     void perform(Queue *queue, const std::function<void(Call &)> &read,
-                 const std::function<void(const Itinerary *, Run &)> &work);
+                 const std::function<void(const Schedule *, Run &)> &work);
 
     // What perform would take on this rank.
     int64_t workspace_for(Queue *queue, const std::function<void(Call &)> &read);
@@ -83,18 +83,18 @@ private:
     struct Known {
         std::vector<int64_t> key;
         int64_t serial; // the same on all ranks
-        std::unique_ptr<Itinerary> itinerary;
+        std::unique_ptr<Schedule> schedule;
         Needs needs;
     };
-    struct Accord {
+    struct Agreement {
         std::vector<int64_t> key;
         std::list<Known>::iterator known; // if all ranks have the same one, else the end
-        Pace pace;
+        Mode mode;
         int64_t cap;
     };
 
-    Accord agree(Call &call, Queue *queue, const std::function<void(Call &)> &read);
-    Known plan(const Call &call, const Accord &accord);
+    Agreement agree(Call &call, Queue *queue, const std::function<void(Call &)> &read);
+    Known plan(const Call &call, const Agreement &agreement);
 
     Group group_;
     Shape2d shape_;

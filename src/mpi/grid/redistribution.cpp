@@ -5,25 +5,25 @@
 namespace sheaf::mpi {
 
 Redistribution::Redistribution(const RedistributionShape &shape, int rank)
-    : shape_(shape), rank_(rank),
-      cuts_{Cut::along(shape.to.axes[0], false), Cut::along(shape.to.axes[1], false)},
+    : shape_(shape), rank_(rank), partitions_{Partition::along(shape.to.axes[0], false),
+                                              Partition::along(shape.to.axes[1], false)},
       strides_{1, shape.to.leading} {
-    if (shape.turned) {
-        std::swap(cuts_[0], cuts_[1]);
+    if (shape.transposed) {
+        std::swap(partitions_[0], partitions_[1]);
         std::swap(strides_[0], strides_[1]);
     }
 }
 
 Needs Redistribution::measure() {
-    traffic_ = std::make_unique<Traffic>(Traffic::Way::fetch, shape_.from, cuts_,
-                                         Cut::along(cuts_[0].guide, true), rank_);
+    traffic_ = std::make_unique<Traffic>(Traffic::Way::fetch, shape_.from, partitions_,
+                                         Partition::along(partitions_[0].base_axis, true), rank_);
     Needs needs{shape_.conjugated && shape_.to.owns_any() ? padded(1) : 0, {}};
     traffic_->add_rooms(needs.rooms, builtin(shape_.kind));
     return needs;
 }
 
 bool Redistribution::narrow() {
-    return halve_widest(std::array{cuts_.data(), cuts_.data() + 1});
+    return halve_widest(std::array{partitions_.data(), partitions_.data() + 1});
 }
 
 void Redistribution::complete() {
@@ -32,15 +32,17 @@ void Redistribution::complete() {
 
 void Redistribution::run(const std::byte *from, std::byte *to, Run &run) const {
     const int64_t element = builtin(shape_.kind).extent;
-    for (int64_t across = 0; across < cuts_[1].chunks(); ++across)
-        for (int64_t down = 0; down < cuts_[0].chunks(); ++down) {
-            const bool receives = cuts_[0].extent(down) > 0 && cuts_[1].extent(across) > 0;
-            Errands errands;
-            traffic_->add_errands(errands, {down, across}, from,
-                                  receives ? to + element * (down * cuts_[0].width * strides_[0] +
-                                                             across * cuts_[1].width * strides_[1])
-                                           : nullptr);
-            run.start(std::move(errands));
+    for (int64_t across = 0; across < partitions_[1].chunks(); ++across)
+        for (int64_t down = 0; down < partitions_[0].chunks(); ++down) {
+            const bool receives =
+                partitions_[0].extent(down) > 0 && partitions_[1].extent(across) > 0;
+            Step exchange;
+            traffic_->add_to_step(exchange, {down, across}, from,
+                                  receives
+                                      ? to + element * (down * partitions_[0].width * strides_[0] +
+                                                        across * partitions_[1].width * strides_[1])
+                                      : nullptr);
+            run.start(std::move(exchange));
             run.finish();
         }
     if (shape_.conjugated && shape_.to.owns_any())
@@ -60,7 +62,7 @@ void Redistribution::conjugate(std::byte *to, const Run &run) const {
     const Type signs = strided(counts, Pair{0, 0}, builtin(Kind::byte));
     const Type targets =
         strided(counts, Pair{shape_.to.leading * element, element}, builtin(Kind::byte));
-    run.site().move(
+    run.executor().move(
         std::array{Move(plain(&sign, 1), plain(run.panels(), 1), 0, true, SHEAF_REPLACE),
                    Move({run.panels(), 1, &signs, 0, {}, &names},
                         {to + sign_at, 1, &targets, 0, {}, &names}, 0, true, SHEAF_BXOR)});

@@ -9,11 +9,11 @@ namespace sheaf::mpi {
 
 struct RedistributionShape {
     Kind kind;
-    Spread from, to;
-    bool turned, conjugated;
+    Distribution from, to;
+    bool transposed, conjugated;
 };
 
-class Redistribution final : public Itinerary {
+class Redistribution final : public Schedule {
 public:
     // No size is 0.
     Redistribution(const RedistributionShape &shape, int rank);
@@ -31,7 +31,7 @@ private:
     RedistributionShape shape_;
     int rank_;
     // Both are the target's, but in the order of the source's rows and columns.
-    std::array<Cut, 2> cuts_;
+    std::array<Partition, 2> partitions_;
     Pair strides_;
     std::unique_ptr<Traffic> traffic_;
 };

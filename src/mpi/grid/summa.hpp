@@ -11,8 +11,8 @@ namespace sheaf::mpi {
 // A, B and C, as they are stored.
 struct ProductShape {
     Precision precision;
-    std::array<Spread, 3> matrices;
-    std::array<bool, 2> turned, conjugated;
+    std::array<Distribution, 3> matrices;
+    std::array<bool, 2> transposed, conjugated;
 };
 
 struct ProductData {
@@ -26,10 +26,10 @@ const Type &element_of(Precision precision);
 // C = beta C, with no messages.
 void scale(const ProductShape &shape, const ProductData &data, Run &run);
 
-class Summa final : public Itinerary {
+class Summa final : public Schedule {
 public:
     // No size is 0.
-    Summa(const ProductShape &shape, int rank, Pace pace);
+    Summa(const ProductShape &shape, int rank, Mode mode);
 
     Needs measure() override;
     bool narrow() override;
@@ -40,7 +40,7 @@ public:
 private:
     using Chunks = std::array<int64_t, 3>; // of m, n and k
 
-    struct Factor {
+    struct SummaOperand {
         std::array<size_t, 2> sides; // which of m, n and k its rows and columns are
         bool moves = true;
         std::optional<Traffic> traffic = std::nullopt;
@@ -52,19 +52,19 @@ private:
         }
     };
 
-    void keep_in_place(size_t kept, Pace pace);
-    [[nodiscard]] double cost(Pace pace) const;
-    void cut_for_overlap(Pace pace);
+    void keep_in_place(size_t kept, Mode mode);
+    [[nodiscard]] double cost(Mode mode) const;
+    void partition_for_overlap(Mode mode);
     [[nodiscard]] Chunks chunks_at(int64_t step) const;
-    [[nodiscard]] Errands errands_before(int64_t step, const ProductData &data,
-                                         std::byte *panels) const;
+    [[nodiscard]] Step exchange_before(int64_t step, const ProductData &data,
+                                       std::byte *panels) const;
     [[nodiscard]] Product product_at(int64_t step, const ProductData &data,
                                      std::byte *panels) const;
 
     ProductShape shape_;
     int rank_;
-    std::array<Factor, 3> factors_;
-    std::array<Cut, 3> cuts_; // of m, n and k
+    std::array<SummaOperand, 3> operands_;
+    std::array<Partition, 3> partitions_; // of m, n and k
     size_t kept_ = 0;
     int64_t steps_ = 0;
 };

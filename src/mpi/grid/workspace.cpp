@@ -27,7 +27,7 @@ Needs grown(Needs held, const Needs &needs) {
 
 } // namespace
 
-// A direct link has two inboxes, and the others an inbox and an outbox.
+// A direct link has two receive buffers, and the others a receive buffer and a send buffer.
 int64_t bytes_for(const Needs &needs) {
     Int128 bytes = rounded(needs.panel_bytes);
     for (const auto &[peer, room] : needs.rooms)
@@ -40,8 +40,8 @@ Workspace::~Workspace() {
     if (!in_use_)
         return;
     abandon(std::move(panels_));
-    if (conveyor_)
-        conveyor_->abandon_links();
+    if (panel_exchange_)
+        panel_exchange_->abandon_links();
 }
 
 void Workspace::drain() noexcept {
@@ -53,13 +53,13 @@ void Workspace::drain() noexcept {
     }
 }
 
-bool Workspace::fit(const Needs &needs, int home, int64_t cap) {
+bool Workspace::fit(const Needs &needs, int device, int64_t cap) {
     if (needs == Needs{})
-        home = home_;
+        device = device_;
     Needs wanted = grown(held_, needs);
-    const bool moved = home != home_ && held_ != Needs{};
-    std::array<int64_t, 3> votes{!conveyor_ || moved || wanted != held_,
-                                 moved || bytes_for(wanted) > cap, home != SHEAF_DEVICE_HOST};
+    const bool moved = device != device_ && held_ != Needs{};
+    std::array<int64_t, 3> votes{!panel_exchange_ || moved || wanted != held_,
+                                 moved || bytes_for(wanted) > cap, device != SHEAF_DEVICE_HOST};
     group_.take_largest(votes);
     const auto [changes, afresh, any_gpu] = votes;
     if (changes == 0)
@@ -69,41 +69,43 @@ bool Workspace::fit(const Needs &needs, int home, int64_t cap) {
 
     release();
     any_gpu_ = any_gpu != 0;
-    conveyor_ = std::make_unique<Conveyor>();
+    panel_exchange_ = std::make_unique<PanelExchange>();
     try {
-        conveyor_->connect(group_, home, wanted.rooms);
-        group_.together(
-            [&] { panels_ = std::make_unique<Box>(Pool::Use::device, wanted.panel_bytes, home); });
+        panel_exchange_->connect(group_, device, wanted.rooms);
+        group_.agree_on_error([&] {
+            panels_ =
+                std::make_unique<MessageBuffer>(Pool::Use::device, wanted.panel_bytes, device);
+        });
     } catch (const Failure &failure) {
         release();
         fail(failure.status(), failure.what(),
              failure.status() == SHEAF_ERR_NO_MEMORY ? "; lower SHEAF_GRID_WORKSPACE" : "");
     }
     held_ = std::move(wanted);
-    home_ = home;
+    device_ = device;
     return true;
 }
 
-// Host memory outlives its owner's mapping, so only a GPU's boxes make the ranks wait.
+// Host memory outlives its owner's mapping, so only a GPU's message buffers make the ranks wait.
 void Workspace::release() {
     drain();
-    if (conveyor_ && any_gpu_)
-        conveyor_->disconnect();
+    if (panel_exchange_ && any_gpu_)
+        panel_exchange_->disconnect();
     if (!in_use_) {
-        conveyor_.reset();
+        panel_exchange_.reset();
         panels_.reset();
         held_ = {};
     }
 }
 
-void Workspace::follow_last_use(const Site &site) {
-    if (last_use_ && site.home() == home_ && !last_use_->done())
-        site.stream()->wait_event(*last_use_);
+void Workspace::wait_for_last_use(const Executor &executor) {
+    if (last_use_ && executor.device() == device_ && !last_use_->done())
+        executor.stream()->wait_event(*last_use_);
 }
 
-void Workspace::leave(const Site &site) {
-    if (site.stream() != nullptr && site.home() == home_)
-        last_use_ = site.stream()->record();
+void Workspace::leave(const Executor &executor) {
+    if (executor.stream() != nullptr && executor.device() == device_)
+        last_use_ = executor.stream()->record();
     in_use_ = false;
 }
 

@@ -1,7 +1,7 @@
 // A grid's panels and links, which stay from call to call.
 #pragma once
 
-#include "mpi/grid/conveyor.hpp"
+#include "mpi/grid/panel_exchange.hpp"
 
 namespace sheaf::mpi {
 
@@ -17,19 +17,19 @@ public:
 
     // Collective. It keeps the room of earlier calls, as long as that fits the cap on all ranks.
     // True if it had to be made anew.
-    bool fit(const Needs &needs, int home, int64_t cap);
+    bool fit(const Needs &needs, int device, int64_t cap);
 
     // Collective.
     void release();
 
     // The last call may have had another queue.
-    void follow_last_use(const Site &site);
+    void wait_for_last_use(const Executor &executor);
 
     // A call's work lies between these two.
     void enter() { in_use_ = true; }
-    void leave(const Site &site);
+    void leave(const Executor &executor);
 
-    [[nodiscard]] Conveyor &conveyor() const { return *conveyor_; }
+    [[nodiscard]] PanelExchange &panel_exchange() const { return *panel_exchange_; }
     [[nodiscard]] std::byte *panels() const { return panels_->data(); }
     [[nodiscard]] int64_t bytes() const { return bytes_for(held_); }
 
@@ -38,11 +38,11 @@ private:
 
     const Group &group_;
     Needs held_;
-    int home_ = SHEAF_DEVICE_HOST;
+    int device_ = SHEAF_DEVICE_HOST;
     bool any_gpu_ = false; // on any rank
     bool in_use_ = false;
-    std::unique_ptr<Conveyor> conveyor_;
-    std::unique_ptr<Box> panels_;
+    std::unique_ptr<PanelExchange> panel_exchange_;
+    std::unique_ptr<MessageBuffer> panels_;
     std::unique_ptr<Event> last_use_;
 };
 

@@ -8,7 +8,7 @@ namespace sheaf::mpi {
 namespace {
 
 struct Pair {
-    Ends ends;
+    LinkSetup setup;
     TransportChoice choice;
     bool conflict;           // the two ranks force different transports
     bool on_gpu;             // either rank is
@@ -16,15 +16,15 @@ struct Pair {
     std::string why;         // there is no direct link, if this rank knows
     bool ipc_failed = false; // the two ranks tried, and both know
 
-    [[nodiscard]] bool silent() const { return ends.out.bytes == 0 && ends.in.bytes == 0; }
+    [[nodiscard]] bool silent() const { return setup.out.bytes == 0 && setup.in.bytes == 0; }
 };
 
-Pair pair_with(const Group &group, const Terms &mine, int rank, const Peer &peer) {
-    const Terms &theirs = peer.terms;
-    const bool here = mine.home != SHEAF_DEVICE_HOST, there = theirs.home != SHEAF_DEVICE_HOST;
+Pair pair_with(const Group &group, const RankCapabilities &mine, int rank, const Peer &peer) {
+    const RankCapabilities &theirs = peer.capabilities;
+    const bool here = mine.device != SHEAF_DEVICE_HOST, there = theirs.device != SHEAF_DEVICE_HOST;
     const TransportChoice choice = std::max(mine.choice, theirs.choice);
     const TransportChoice other = std::min(mine.choice, theirs.choice);
-    return {{group.comm(), rank, mine.home, std::min(mine.piece_bytes, theirs.piece_bytes),
+    return {{group.comm(), rank, mine.device, std::min(mine.piece_bytes, theirs.piece_bytes),
              peer.out, peer.in},
             choice,
             other != choice && other != TransportChoice::automatic,
@@ -47,24 +47,25 @@ bool attempt(Pair &pair, const Work &work) {
     }
 }
 
-// A direct link for each pair, if both ends opened the other's inbox.
+// A direct link for each pair, if both ends opened the other's receive buffer.
 std::vector<std::unique_ptr<DirectLink>> try_direct(const Group &group,
                                                     std::span<Pair *const> pairs,
                                                     std::vector<std::unique_ptr<Link>> &refused) {
     std::vector<int> ranks;
     std::vector<std::unique_ptr<DirectLink>> links(pairs.size());
-    std::vector<Invitation> mine(pairs.size());
+    std::vector<Handshake> mine(pairs.size());
     for (size_t index = 0; Pair *pair : pairs) {
-        ranks.push_back(pair->ends.peer);
+        ranks.push_back(pair->setup.peer);
         attempt(*pair, [&] {
             std::random_device entropy;
-            links[index] = pair->ends.home != SHEAF_DEVICE_HOST ? device_link(pair->ends)
-                                                                : host_link(pair->ends);
-            mine[index] = links[index]->invite(std::uniform_int_distribution<uint64_t>()(entropy));
+            links[index] = pair->setup.device != SHEAF_DEVICE_HOST ? ipc_link(pair->setup)
+                                                                   : shm_link(pair->setup);
+            mine[index] =
+                links[index]->begin_handshake(std::uniform_int_distribution<uint64_t>()(entropy));
         });
         ++index;
     }
-    const std::vector<Invitation> theirs = group.swap(ranks, mine);
+    const std::vector<Handshake> theirs = group.swap(ranks, mine);
     std::vector<int> opened(pairs.size());
     for (size_t index = 0; index < pairs.size(); ++index)
         if (mine[index].bytes >= 0 && theirs[index].bytes >= 0 &&
@@ -82,9 +83,9 @@ std::vector<std::unique_ptr<DirectLink>> try_direct(const Group &group,
 }
 
 std::unique_ptr<Link> through_mpi(const Pair &pair) {
-    const int peer = pair.ends.peer;
+    const int peer = pair.setup.peer;
     if (pair.silent())
-        return carried_link(pair.ends, SHEAF_TRANSPORT_STAGED);
+        return mpi_link(pair.setup, SHEAF_TRANSPORT_STAGED);
     if (pair.conflict)
         fail(SHEAF_ERR_ARGUMENT, "SHEAF_TRANSPORT differs from that of peer ", peer);
     if (pair.choice == TransportChoice::ipc && !pair.why.empty())
@@ -95,62 +96,65 @@ std::unique_ptr<Link> through_mpi(const Pair &pair) {
              "SHEAF_TRANSPORT is cuda-aware, but the MPI between this rank and peer ", peer,
              " is not CUDA-aware in this run");
     // Within a node a CUDA-aware MPI uses CUDA IPC too, and would fail as it did for us.
-    return carried_link(pair.ends, pair.on_gpu && pair.aware && !pair.ipc_failed &&
-                                           pair.choice != TransportChoice::staged
-                                       ? SHEAF_TRANSPORT_CUDA_AWARE
-                                       : SHEAF_TRANSPORT_STAGED);
+    return mpi_link(pair.setup, pair.on_gpu && pair.aware && !pair.ipc_failed &&
+                                        pair.choice != TransportChoice::staged
+                                    ? SHEAF_TRANSPORT_CUDA_AWARE
+                                    : SHEAF_TRANSPORT_STAGED);
 }
 
 void log_choice(int rank, const Pair &pair, const Link &link) {
     constexpr std::array names{"ipc", "cuda-aware", "staged", "self"};
-    log_line(
-        "rank ", rank, " and peer ", pair.ends.peer, ": transport ", names.at(link.transport()),
-        ", ", pair.ends.out.bytes, " bytes out and ", pair.ends.in.bytes, " in, ",
-        pair.ends.home == SHEAF_DEVICE_HOST ? "on the host" : concat("on GPU ", pair.ends.home),
-        pair.why.empty() ? "" : "; no ipc: ", pair.why);
+    log_line("rank ", rank, " and peer ", pair.setup.peer, ": transport ",
+             names.at(link.transport()), ", ", pair.setup.out.bytes, " bytes out and ",
+             pair.setup.in.bytes, " in, ",
+             pair.setup.device == SHEAF_DEVICE_HOST ? "on the host"
+                                                    : concat("on GPU ", pair.setup.device),
+             pair.why.empty() ? "" : "; no ipc: ", pair.why);
 }
 
 } // namespace
 
-Terms Terms::of_this_rank(int home) {
+RankCapabilities RankCapabilities::of_this_rank(int device) {
     std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
     int length = 0;
     check(PMPI_Get_processor_name(name.data(), &length), "MPI_Get_processor_name");
     const Settings &chosen = settings();
-    return {std::hash<std::string_view>()(name.data()), chosen.piece_bytes, home, chosen.transport,
-            home == SHEAF_DEVICE_HOST ||
+    return {std::hash<std::string_view>()(name.data()), chosen.piece_bytes, device,
+            chosen.transport,
+            device == SHEAF_DEVICE_HOST ||
                 (chosen.transport != TransportChoice::staged && cuda_aware())};
 }
 
-void Links::connect(const Group &group, const Terms &mine, const std::map<int, Peer> &peers) {
+void Links::connect(const Group &group, const RankCapabilities &mine,
+                    const std::map<int, Peer> &peers) {
     std::vector<Pair> pairs;
     for (const auto &[rank, peer] : peers)
         pairs.push_back(pair_with(group, mine, rank, peer));
     std::vector<Pair *> near;
     for (Pair &pair : pairs)
-        if (pair.ends.peer != group.rank() && !pair.silent() && !pair.conflict &&
+        if (pair.setup.peer != group.rank() && !pair.silent() && !pair.conflict &&
             pair.why.empty() && pair.choice <= TransportChoice::ipc)
             near.push_back(&pair);
     auto direct = try_direct(group, near, refused_);
 
-    group.together([&] {
+    group.agree_on_error([&] {
         for (size_t index = 0; index < near.size(); ++index)
             if (direct[index])
-                links_[near[index]->ends.peer] = std::move(direct[index]);
+                links_[near[index]->setup.peer] = std::move(direct[index]);
             else
                 near[index]->ipc_failed = true;
         for (const Pair &pair : pairs)
-            if (const int peer = pair.ends.peer; !links_.contains(peer))
+            if (const int peer = pair.setup.peer; !links_.contains(peer))
                 links_.emplace(peer,
-                               peer == group.rank() ? self_link(pair.ends) : through_mpi(pair));
+                               peer == group.rank() ? self_link(pair.setup) : through_mpi(pair));
     });
     refused_.clear();
     for (const auto &[peer, link] : links_)
         if (link->transport() == SHEAF_TRANSPORT_CUDA_AWARE)
-            cuda_aware_device_ = mine.home;
+            cuda_aware_device_ = mine.device;
     if (settings().log)
         for (const Pair &pair : pairs)
-            log_choice(group.rank(), pair, *links_.at(pair.ends.peer));
+            log_choice(group.rank(), pair, *links_.at(pair.setup.peer));
 }
 
 std::unique_ptr<Interface> Links::visit_device() const {

@@ -8,27 +8,28 @@
 namespace sheaf::mpi {
 
 // What a rank can and will do. Two ranks that know each other's come to the same choice.
-struct Terms {
+struct RankCapabilities {
     uint64_t node = 0;
     int64_t piece_bytes = 0;
-    int home = SHEAF_DEVICE_HOST;
+    int device = SHEAF_DEVICE_HOST;
     TransportChoice choice = TransportChoice::automatic;
     bool aware = false; // or on the host
 
-    static Terms of_this_rank(int home);
+    static RankCapabilities of_this_rank(int device);
 };
 
 struct Peer {
-    Terms terms;
-    StreamLayout out, in;
+    RankCapabilities capabilities;
+    PackedLayout out, in;
 };
 
 class Links {
 public:
     // Collective. After a failure, too, it must be disconnected.
-    void connect(const Group &group, const Terms &mine, const std::map<int, Peer> &peers);
+    void connect(const Group &group, const RankCapabilities &mine,
+                 const std::map<int, Peer> &peers);
 
-    // Collective, when no rank's queued work uses a box.
+    // Collective, when no rank's queued work uses a message buffer.
     void disconnect(const Group &group);
 
     [[nodiscard]] const std::map<int, std::unique_ptr<Link>> &by_peer() const { return links_; }

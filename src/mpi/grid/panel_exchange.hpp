@@ -1,32 +1,32 @@
 // An exchange whose messages change at every step, within the room that it has for each peer.
 #pragma once
 
-#include "mpi/grid/errands.hpp"
-#include "mpi/grid/site.hpp"
+#include "mpi/grid/executor.hpp"
+#include "mpi/grid/step.hpp"
 #include "mpi/progress.hpp"
 #include "mpi/transport/links.hpp"
 
 namespace sheaf::mpi {
 
-class Conveyor : public Operation {
+class PanelExchange : public PendingOperation {
 public:
-    ~Conveyor() override;
+    ~PanelExchange() override;
 
     // Both are collective. After a failure to connect, too, it must be disconnected.
-    void connect(const Group &group, int home, const std::map<int, Room> &rooms);
+    void connect(const Group &group, int device, const std::map<int, Room> &rooms);
     void disconnect() { links_->disconnect(*group_); }
 
-    // Leaks the boxes, which queued work may still use.
+    // Leaks the message buffers, which queued work may still use.
     void abandon_links() noexcept {
         withdraw();
         abandon(std::move(links_));
     }
 
-    // Only ranks with a load between them wait for each other. Returns the bytes that it sends.
-    int64_t start(Errands errands, Site &site);
-    void finish(Site &site);
+    // Only ranks with a message between them wait for each other. Returns the bytes that it sends.
+    int64_t start(Step step, Executor &executor);
+    void finish(Executor &executor);
 
-    // Whether a load waits for calls of MPI, which Operation::advance_all makes.
+    // Whether a message waits for calls of MPI, which PendingOperation::advance_all makes.
     [[nodiscard]] bool needs_progress() const;
 
 private:
@@ -37,15 +37,15 @@ private:
     };
 
     bool advance() override;
-    std::vector<Move> lay_out(std::span<const Load> loads, bool sending);
+    std::vector<Move> lay_out(std::span<const PanelMessage> messages, bool sending);
 
     const Group *group_ = nullptr;
     std::unique_ptr<Links> links_ = std::make_unique<Links>();
     std::map<int, size_t> steps_; // that each peer has taken part in
 
-    Errands errands_;
+    Step step_;
     std::map<int, Active> active_;
-    std::vector<Location> boxes_; // of the active links
+    std::vector<Location> buffers_; // of the active links
     std::vector<Move> unpacks_;
     int64_t tries_ = 0;
     std::unique_ptr<Event> packing_, unpacking_; // null once known to be over

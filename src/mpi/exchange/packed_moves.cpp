@@ -1,4 +1,4 @@
-#include "mpi/exchange/legs.hpp"
+#include "mpi/exchange/packed_moves.hpp"
 
 #include "support/checked.hpp"
 
@@ -14,15 +14,15 @@ Move copying(const void *src, const void *dst, int64_t bytes) {
 }
 
 template <class Index>
-void write_ascending(Box &box, int64_t offset, int64_t count) {
+void write_ascending(MessageBuffer &buffer, int64_t offset, int64_t count) {
     std::vector<Index> indices(static_cast<size_t>(count));
     std::iota(indices.begin(), indices.end(), Index{0});
-    box.write(offset, std::as_bytes(std::span(indices)));
+    buffer.write(offset, std::as_bytes(std::span(indices)));
 }
 
 } // namespace
 
-Constants::Constants(std::span<const Message> receives, std::span<const Place> places, int home) {
+Constants::Constants(std::span<const Message> receives, std::span<const Place> places, int device) {
     int64_t wide = 0, narrow = 0;
     for (size_t index = 0; index < receives.size(); ++index) {
         const Message &receive = receives[index];
@@ -35,52 +35,54 @@ Constants::Constants(std::span<const Message> receives, std::span<const Place> p
         }
     }
     narrow_at_ = checked_mul(wide, sizeof(int64_t), "a capacity");
-    box_ = Box(
+    buffer_ = MessageBuffer(
         Pool::Use::device,
         checked_add(narrow_at_, checked_mul(narrow, sizeof(int32_t), "a capacity"), "a capacity"),
-        home);
-    write_ascending<uint64_t>(box_, 0, wide);
-    write_ascending<uint32_t>(box_, narrow_at_, narrow);
+        device);
+    write_ascending<uint64_t>(buffer_, 0, wide);
+    write_ascending<uint32_t>(buffer_, narrow_at_, narrow);
 }
 
-std::vector<Leg> sending_legs(std::span<const Message> sends, std::span<const Place> places,
-                              const Links &links, size_t phase) {
-    std::vector<Leg> legs;
+std::vector<PackedMove> send_moves(std::span<const Message> sends, std::span<const Place> places,
+                                   const Links &links, size_t phase) {
+    std::vector<PackedMove> packed_moves;
     for (size_t index = 0; index < sends.size(); ++index) {
         const Message &send = sends[index];
         const Place &place = places[index];
         if (send.peer == MPI_PROC_NULL)
             continue;
         Link *link = links.by_peer().at(send.peer).get();
-        const std::byte *box = link->outbox(phase);
+        const std::byte *buffer = link->send_buffer(phase);
         if (place.count_width != 0)
-            legs.push_back({copying(send.indices.count, box + place.count_at, place.count_width),
-                            link, place.count_at});
+            packed_moves.push_back(
+                {copying(send.indices.count, buffer + place.count_at, place.count_width), link,
+                 place.count_at});
         if (send.bytes() > 0)
-            legs.push_back({send.packing_into(box + place.begin), link, place.begin});
+            packed_moves.push_back({send.packing_into(buffer + place.begin), link, place.begin});
     }
-    std::ranges::sort(legs, {}, [](const Leg &leg) {
-        return std::pair(reinterpret_cast<uintptr_t>(leg.link), leg.begin);
+    std::ranges::sort(packed_moves, {}, [](const PackedMove &packed) {
+        return std::pair(reinterpret_cast<uintptr_t>(packed.link), packed.begin);
     });
-    return legs;
+    return packed_moves;
 }
 
-std::vector<Leg> receiving_legs(std::span<const Message> receives, std::span<const Place> places,
-                                const Links &links, const Constants &constants, size_t phase) {
-    std::vector<Leg> legs;
+std::vector<PackedMove> receive_moves(std::span<const Message> receives,
+                                      std::span<const Place> places, const Links &links,
+                                      const Constants &constants, size_t phase) {
+    std::vector<PackedMove> packed_moves;
     for (size_t index = 0; index < receives.size(); ++index) {
         const Message &receive = receives[index];
         const Place &place = places[index];
         Link *link =
             receive.peer != MPI_PROC_NULL ? links.by_peer().at(receive.peer).get() : nullptr;
         const std::byte *count =
-            link != nullptr ? link->inbox(phase) + place.count_at : constants.zero();
+            link != nullptr ? link->receive_buffer(phase) + place.count_at : constants.zero();
         if (receive.received != nullptr)
-            legs.push_back(
+            packed_moves.push_back(
                 {copying(count, receive.received, sizeof(int64_t)), link, place.count_at});
         if (link == nullptr || receive.bytes() == 0)
             continue;
-        Move move = receive.unpacking_from(link->inbox(phase) + place.begin);
+        Move move = receive.unpacking_from(link->receive_buffer(phase) + place.begin);
         if (place.count_width != 0) {
             if (move.dst.type == nullptr)
                 move.dst.type = &builtin(Kind::byte);
@@ -89,9 +91,9 @@ std::vector<Leg> receiving_legs(std::span<const Message> receives, std::span<con
                                     true};
             move.dst.indices.count = count;
         }
-        legs.push_back({move, link, place.begin});
+        packed_moves.push_back({move, link, place.begin});
     }
-    return legs;
+    return packed_moves;
 }
 
 } // namespace sheaf::mpi

@@ -1,5 +1,6 @@
-// Streams that MPI carries, in pieces. MPI is handed the box itself, unless that is on a GPU which
-// it cannot reach: then the pieces pass through a ring of pinned memory, while others travel.
+// Packed bytes that MPI sends, in pieces. MPI is handed the message buffer itself, unless that is
+// on a GPU which it cannot reach: then the pieces pass through a ring of pinned memory, while
+// others travel.
 #include "mpi/transport/link.hpp"
 #include "support/checked.hpp"
 
@@ -15,9 +16,9 @@ constexpr int64_t largest_piece = int64_t{1} << 30; // MPI counts in int
 constexpr int64_t most_without_ring = 256 << 10;
 
 // One direction.
-class Flow {
+class MessagePipeline {
 public:
-    [[nodiscard]] const Box &box() const { return box_; }
+    [[nodiscard]] const MessageBuffer &buffer() const { return buffer_; }
 
     void shorten(int64_t bytes) {
         layout_.fixed_bytes = bytes;
@@ -35,19 +36,21 @@ protected:
         [[nodiscard]] bool in_place() const { return !copied || copied->done(); }
     };
 
-    Flow(const Ends &ends, const StreamLayout &layout, bool aware)
-        : comm_(ends.comm), peer_(ends.peer), layout_(layout),
-          piece_bytes_(aware ? largest_piece : ends.piece_bytes), counts_(layout.varying.size()) {
+    MessagePipeline(const LinkSetup &setup, const PackedLayout &layout, bool aware)
+        : comm_(setup.comm), peer_(setup.peer), layout_(layout),
+          piece_bytes_(aware ? largest_piece : setup.piece_bytes), counts_(layout.varying.size()) {
         const bool on_device = aware || layout.bytes > std::min(piece_bytes_, most_without_ring);
-        box_ = Box(on_device ? Pool::Use::device : Pool::Use::pinned, layout.bytes, ends.home);
-        const bool ringed = on_device && !aware && ends.home != SHEAF_DEVICE_HOST;
+        buffer_ = MessageBuffer(on_device ? Pool::Use::device : Pool::Use::pinned, layout.bytes,
+                                setup.device);
+        const bool ringed = on_device && !aware && setup.device != SHEAF_DEVICE_HOST;
         slots_.resize(static_cast<size_t>(
             std::min(ringed ? ring_slots : slots_without_ring,
                      divide_up(layout.bytes, piece_bytes_) + std::ssize(layout.varying))));
         if (ringed) {
             piece_bytes_ = std::min(piece_bytes_, layout.bytes);
-            ring_ = Box(Pool::Use::pinned, std::ssize(slots_) * piece_bytes_, ends.home);
-            box_.stream();
+            ring_ =
+                MessageBuffer(Pool::Use::pinned, std::ssize(slots_) * piece_bytes_, setup.device);
+            buffer_.stream();
         }
         cut();
     }
@@ -65,7 +68,7 @@ protected:
                 pieces_.push_back({begin + done, std::min(piece_bytes_, bytes - done)});
         };
         add(0, layout_.fixed_bytes);
-        for (size_t index = 0; const StreamLayout::Varying &message : layout_.varying)
+        for (size_t index = 0; const PackedLayout::Varying &message : layout_.varying)
             if (const int64_t count = counts_[index++]; count > 0 && count <= message.capacity)
                 add(message.begin, count * message.item_bytes);
         cut_ = true;
@@ -76,29 +79,30 @@ protected:
         return first_ < pieces_.size() && first_ - over_ < slots_.size();
     }
     Slot &slot(size_t piece) { return slots_[piece % slots_.size()]; }
-    [[nodiscard]] std::byte *in_box(size_t piece) const {
-        return box_.data() + pieces_[piece].begin;
+    [[nodiscard]] std::byte *in_buffer(size_t piece) const {
+        return buffer_.data() + pieces_[piece].begin;
     }
     [[nodiscard]] std::byte *for_mpi(size_t piece) const {
         return ringed() ? ring_.data() + static_cast<int64_t>(piece % slots_.size()) * piece_bytes_
-                        : in_box(piece);
+                        : in_buffer(piece);
     }
     [[nodiscard]] int bytes_of(size_t piece) const {
         return static_cast<int>(pieces_[piece].bytes);
     }
 
-    // Between box and ring. Pieces that are neighbours in both go together, since a call costs as
-    // much as several hundred kilobytes on the bus.
-    void copy(size_t begin, size_t end, bool into_box) {
+    // Between message buffer and ring. Pieces that are neighbours in both go together, since a call
+    // costs as much as several hundred kilobytes on the bus.
+    void copy(size_t begin, size_t end, bool into_buffer) {
         while (ringed() && begin < end) {
             size_t last = begin;
-            while (last + 1 < end && in_box(last + 1) == in_box(last) + piece_bytes_ &&
+            while (last + 1 < end && in_buffer(last + 1) == in_buffer(last) + piece_bytes_ &&
                    for_mpi(last + 1) == for_mpi(last) + bytes_of(last))
                 ++last;
-            box_.stream().copy(into_box ? in_box(begin) : for_mpi(begin),
-                               into_box ? for_mpi(begin) : in_box(begin),
-                               static_cast<size_t>(in_box(last) - in_box(begin) + bytes_of(last)));
-            for (const std::shared_ptr<Event> copied = box_.stream().record(); begin <= last;
+            buffer_.stream().copy(
+                into_buffer ? in_buffer(begin) : for_mpi(begin),
+                into_buffer ? for_mpi(begin) : in_buffer(begin),
+                static_cast<size_t>(in_buffer(last) - in_buffer(begin) + bytes_of(last)));
+            for (const std::shared_ptr<Event> copied = buffer_.stream().record(); begin <= last;
                  ++begin)
                 slot(begin).copied = copied;
         }
@@ -106,9 +110,9 @@ protected:
 
     MPI_Comm comm_;
     int peer_;
-    StreamLayout layout_;
+    PackedLayout layout_;
     int64_t piece_bytes_;
-    Box box_, ring_;
+    MessageBuffer buffer_, ring_;
     std::vector<int64_t> counts_;
     MPI_Request counts_request_ = MPI_REQUEST_NULL;
     bool cut_ = false; // this step's pieces are known
@@ -119,31 +123,31 @@ protected:
 };
 
 // Copies, then sends.
-class Outflow : public Flow {
+class SendPipeline : public MessagePipeline {
 public:
-    Outflow(const Ends &ends, bool aware) : Flow(ends, ends.out, aware) {
-        clear_counts(box_, 0, layout_);
+    SendPipeline(const LinkSetup &setup, bool aware) : MessagePipeline(setup, setup.out, aware) {
+        clear_counts(buffer_, 0, layout_);
     }
 
     void begin_step() {
         rewind();
-        follows_pack_ = false;
+        waits_for_pack_ = false;
     }
 
-    // A varying stream cannot be cut before its counts are packed.
-    void follow_pack(Event &packing) {
-        follows_pack_ = ringed() && cut_;
-        if (follows_pack_)
-            box_.stream().wait_event(packing);
+    // Varying messages cannot be cut before their counts are packed.
+    void wait_for_pack(Event &packing) {
+        waits_for_pack_ = ringed() && cut_;
+        if (waits_for_pack_)
+            buffer_.stream().wait_event(packing);
     }
 
     bool advance(int64_t packed) {
-        if (follows_pack_)
+        if (waits_for_pack_)
             packed = INT64_MAX;
         if (!cut_) {
             if (packed < std::ssize(counts_) * int64_t{sizeof(int64_t)})
                 return false;
-            box_.read(0, std::as_writable_bytes(std::span(counts_)));
+            buffer_.read(0, std::as_writable_bytes(std::span(counts_)));
             check(PMPI_Isend(counts_.data(), static_cast<int>(counts_.size()), MPI_INT64_T, peer_,
                              counts_tag, comm_, &counts_request_),
                   "MPI_Isend");
@@ -161,13 +165,13 @@ public:
     }
 
 private:
-    bool follows_pack_ = false;
+    bool waits_for_pack_ = false;
 };
 
 // Receives, then copies.
-class Inflow : public Flow {
+class ReceivePipeline : public MessagePipeline {
 public:
-    Inflow(const Ends &ends, bool aware) : Flow(ends, ends.in, aware) {}
+    ReceivePipeline(const LinkSetup &setup, bool aware) : MessagePipeline(setup, setup.in, aware) {}
 
     void begin_step() {
         rewind();
@@ -178,13 +182,13 @@ public:
                   "MPI_Irecv");
     }
 
-    bool advance(bool box_free) {
+    bool advance(bool buffer_free) {
         if (!cut_) {
             if (!completed(counts_request_))
                 return false;
             cut();
         }
-        for (; box_free && slot_free(); ++first_)
+        for (; buffer_free && slot_free(); ++first_)
             check(PMPI_Irecv(for_mpi(first_), bytes_of(first_), MPI_BYTE, peer_, piece_tag, comm_,
                              &slot(first_).request),
                   "MPI_Irecv");
@@ -211,17 +215,21 @@ private:
     std::atomic<int64_t> arrived_ = 0;
 };
 
-class CarriedLink final : public Link {
+class MpiLink final : public Link {
 public:
-    CarriedLink(const Ends &ends, sheaf_transport transport)
-        : transport_(transport), out_(ends, transport == SHEAF_TRANSPORT_CUDA_AWARE),
-          in_(ends, transport == SHEAF_TRANSPORT_CUDA_AWARE) {}
+    MpiLink(const LinkSetup &setup, sheaf_transport transport)
+        : transport_(transport), out_(setup, transport == SHEAF_TRANSPORT_CUDA_AWARE),
+          in_(setup, transport == SHEAF_TRANSPORT_CUDA_AWARE) {}
 
     [[nodiscard]] sheaf_transport transport() const override { return transport_; }
-    [[nodiscard]] std::byte *outbox(size_t /*phase*/) const override { return out_.box().data(); }
-    [[nodiscard]] std::byte *inbox(size_t /*phase*/) const override { return in_.box().data(); }
+    [[nodiscard]] std::byte *send_buffer(size_t /*phase*/) const override {
+        return out_.buffer().data();
+    }
+    [[nodiscard]] std::byte *receive_buffer(size_t /*phase*/) const override {
+        return in_.buffer().data();
+    }
     [[nodiscard]] std::vector<Location> locations() const override {
-        return {out_.box().location(), in_.box().location()};
+        return {out_.buffer().location(), in_.buffer().location()};
     }
 
     void shorten(int64_t out, int64_t in) override {
@@ -234,7 +242,7 @@ public:
         in_.begin_step();
     }
 
-    void follow_pack(Event &packing) override { out_.follow_pack(packing); }
+    void wait_for_pack(Event &packing) override { out_.wait_for_pack(packing); }
 
     bool advance(int64_t packed, bool unpacked) override {
         const bool sent = out_.advance(packed);
@@ -246,14 +254,14 @@ public:
 
 private:
     sheaf_transport transport_;
-    Outflow out_;
-    Inflow in_;
+    SendPipeline out_;
+    ReceivePipeline in_;
 };
 
 } // namespace
 
-std::unique_ptr<Link> carried_link(const Ends &ends, sheaf_transport transport) {
-    return std::make_unique<CarriedLink>(ends, transport);
+std::unique_ptr<Link> mpi_link(const LinkSetup &setup, sheaf_transport transport) {
+    return std::make_unique<MpiLink>(setup, transport);
 }
 
 } // namespace sheaf::mpi

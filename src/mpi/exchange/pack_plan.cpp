@@ -1,4 +1,4 @@
-#include "mpi/exchange/schedule.hpp"
+#include "mpi/exchange/pack_plan.hpp"
 
 #include "engine/execute.hpp"
 #include "engine/plan.hpp"
@@ -6,16 +6,16 @@
 namespace sheaf::mpi {
 namespace {
 
-class GpuSchedule final : public Schedule {
+class GpuPackPlan final : public PackPlan {
 public:
-    GpuSchedule(std::vector<Move> moves, int device, std::vector<Location> boxes)
-        : plan_(std::move(moves), Queue::naming(device).get(), std::move(boxes)) {}
+    GpuPackPlan(std::vector<Move> moves, int device, std::vector<Location> buffers)
+        : plan_(std::move(moves), Queue::naming(device).get(), std::move(buffers)) {}
 
-    void rebind(std::span<const Leg> legs) override {
+    void rebind(std::span<const PackedMove> packed_moves) override {
         std::vector<const void *> src, dst;
-        for (const Leg &leg : legs) {
-            src.push_back(leg.move.src.buffer);
-            dst.push_back(leg.move.dst.buffer);
+        for (const PackedMove &packed : packed_moves) {
+            src.push_back(packed.move.src.buffer);
+            dst.push_back(packed.move.dst.buffer);
         }
         plan_.rebind(src.data(), dst.data());
     }
@@ -32,12 +32,14 @@ private:
     Plan plan_;
 };
 
-class HostSchedule final : public Schedule {
+class HostPackPlan final : public PackPlan {
 public:
-    HostSchedule(std::span<const Leg> legs, const Queue *queue)
-        : queue_(queue), chunks_(cut(legs)) {}
+    HostPackPlan(std::span<const PackedMove> packed_moves, const Queue *queue)
+        : queue_(queue), chunks_(split_into_chunks(packed_moves)) {}
 
-    void rebind(std::span<const Leg> legs) override { chunks_ = cut(legs); }
+    void rebind(std::span<const PackedMove> packed_moves) override {
+        chunks_ = split_into_chunks(packed_moves);
+    }
 
     void pack(CallStreams &streams) override {
         for (const Chunk &chunk : chunks_) {
@@ -63,7 +65,7 @@ private:
     struct Chunk {
         RoutedTransfer routed;
         Link *link;
-        int64_t end;    // in the link's stream
+        int64_t end;    // in the link's packed bytes
         bool announced; // enough has gathered to tell the link
     };
 
@@ -77,13 +79,14 @@ private:
         run_routed(routed, streams);
     }
 
-    [[nodiscard]] std::vector<Chunk> cut(std::span<const Leg> legs) const {
+    [[nodiscard]] std::vector<Chunk>
+    split_into_chunks(std::span<const PackedMove> packed_moves) const {
         std::vector<Chunk> chunks;
         Router router(queue_, true);
         int64_t gathered = 0;
-        for (const Leg &leg : legs) {
-            int64_t end = leg.begin;
-            for (const RoutedTransfer &whole : router.parts(sheaf::check(leg.move))) {
+        for (const PackedMove &packed : packed_moves) {
+            int64_t end = packed.begin;
+            for (const RoutedTransfer &whole : router.parts(sheaf::check(packed.move))) {
                 const int64_t bytes = whole.transfer.bytes;
                 const int64_t most =
                     whole.route != Route::host
@@ -94,9 +97,9 @@ private:
                     routed.transfer = whole.transfer.chunk(done, most);
                     done += routed.transfer.bytes;
                     gathered = gathered % least_chunk + routed.transfer.bytes;
-                    if (!chunks.empty() && chunks.back().link != leg.link)
+                    if (!chunks.empty() && chunks.back().link != packed.link)
                         chunks.back().announced = true;
-                    chunks.push_back({routed, leg.link, end + done, gathered >= least_chunk});
+                    chunks.push_back({routed, packed.link, end + done, gathered >= least_chunk});
                 }
                 end += bytes;
             }
@@ -111,17 +114,18 @@ private:
 
 } // namespace
 
-std::unique_ptr<Schedule> gpu_schedule(std::span<const Leg> legs, int device,
-                                       std::vector<Location> boxes) {
+std::unique_ptr<PackPlan> gpu_pack_plan(std::span<const PackedMove> packed_moves, int device,
+                                        std::vector<Location> buffers) {
     std::vector<Move> moves;
-    for (const Leg &leg : legs)
-        moves.push_back(leg.move);
-    std::erase_if(boxes, [](const Location &box) { return box.begin == box.end; });
-    return std::make_unique<GpuSchedule>(std::move(moves), device, std::move(boxes));
+    for (const PackedMove &packed : packed_moves)
+        moves.push_back(packed.move);
+    std::erase_if(buffers, [](const Location &buffer) { return buffer.begin == buffer.end; });
+    return std::make_unique<GpuPackPlan>(std::move(moves), device, std::move(buffers));
 }
 
-std::unique_ptr<Schedule> host_schedule(std::span<const Leg> legs, const Queue *queue) {
-    return std::make_unique<HostSchedule>(legs, queue);
+std::unique_ptr<PackPlan> host_pack_plan(std::span<const PackedMove> packed_moves,
+                                         const Queue *queue) {
+    return std::make_unique<HostPackPlan>(packed_moves, queue);
 }
 
 } // namespace sheaf::mpi

@@ -1,4 +1,4 @@
-#include "mpi/grid/site.hpp"
+#include "mpi/grid/executor.hpp"
 
 #include "backend/host/host.hpp"
 #include "engine/execute.hpp"
@@ -18,11 +18,12 @@ bool on_gpu(const Queue *queue) {
 
 } // namespace
 
-Site::Site(Queue *queue) : given_(queue) {}
+Executor::Executor(Queue *queue) : given_(queue) {}
 
-std::byte *Site::place(const Submatrix &given, const Spread &spread, const Type &element) {
+std::byte *Executor::place(const Submatrix &given, const Distribution &distribution,
+                           const Type &element) {
     const char *const name = given.names->buffer;
-    if (!spread.owns_any())
+    if (!distribution.owns_any())
         return nullptr;
     if (given.buffer == nullptr)
         fail(SHEAF_ERR_ARGUMENT, name, " is null");
@@ -30,9 +31,9 @@ std::byte *Site::place(const Submatrix &given, const Spread &spread, const Type 
         fail(SHEAF_ERR_ARGUMENT, name, " is ", given.buffer, ", and must be a multiple of ",
              element.alignment);
     std::byte *const first = static_cast<std::byte *>(const_cast<void *>(given.buffer)) +
-                             checked_mul(spread.offset, element.extent, "a matrix's offset");
-    const Type local =
-        vector(spread.own_count(1), spread.own_count(0), spread.leading, element.extent, element);
+                             checked_mul(distribution.offset, element.extent, "a matrix's offset");
+    const Type local = vector(distribution.own_count(1), distribution.own_count(0),
+                              distribution.leading, element.extent, element);
     const Side side{reinterpret_cast<uintptr_t>(first), local.copies(1)};
     for (const RoutedTransfer &routed : parts_of(side, local.size(), given_)) {
         if (routed.src.kind == SHEAF_MEMORY_PINNED)
@@ -40,28 +41,28 @@ std::byte *Site::place(const Submatrix &given, const Spread &spread, const Type 
         any_on_host_ |= !routed.src.on_gpu();
         if (!routed.src.on_gpu())
             continue;
-        if (home_ != SHEAF_DEVICE_HOST && home_ != routed.device)
+        if (device_ != SHEAF_DEVICE_HOST && device_ != routed.device)
             fail(SHEAF_ERR_ARGUMENT, name, " is on GPU ", routed.device,
-                 ", and another matrix on GPU ", home_);
-        home_ = routed.device;
+                 ", and another matrix on GPU ", device_);
+        device_ = routed.device;
     }
     return first;
 }
 
-Pace Site::pace() const {
-    if (home_ == SHEAF_DEVICE_HOST && !on_gpu(given_))
-        return Pace::processor;
-    return any_on_host_ ? Pace::gpu_from_host : Pace::gpu;
+Mode Executor::mode() const {
+    if (device_ == SHEAF_DEVICE_HOST && !on_gpu(given_))
+        return Mode::processor;
+    return any_on_host_ ? Mode::gpu_from_host : Mode::gpu;
 }
 
-Pace Site::pace_for(MemoryType memory) const {
-    return memory.on_gpu() ? Pace::gpu : on_gpu(given_) ? Pace::gpu_from_host : Pace::processor;
+Mode Executor::mode_for(MemoryType memory) const {
+    return memory.on_gpu() ? Mode::gpu : on_gpu(given_) ? Mode::gpu_from_host : Mode::processor;
 }
 
-void Site::begin() {
-    if (home_ != SHEAF_DEVICE_HOST) {
+void Executor::begin() {
+    if (device_ != SHEAF_DEVICE_HOST) {
         mover_ =
-            given_ != nullptr ? given_ : &own_queue_.emplace(gpu().devices.default_stream(home_));
+            given_ != nullptr ? given_ : &own_queue_.emplace(gpu().devices.default_stream(device_));
         return;
     }
     mover_ = &own_queue_.emplace(nullptr);
@@ -72,14 +73,14 @@ void Site::begin() {
         streams.stream(device).wait();
 }
 
-void Site::end() {
+void Executor::end() {
     if (given_ == nullptr && stream() != nullptr)
         stream()->wait();
     if (failure_)
         std::rethrow_exception(failure_);
 }
 
-void Site::attempt(const std::function<void()> &work) noexcept {
+void Executor::attempt(const std::function<void()> &work) noexcept {
     try {
         if (!failure_)
             work();
@@ -88,7 +89,7 @@ void Site::attempt(const std::function<void()> &work) noexcept {
     }
 }
 
-void Site::move(std::span<const Move> moves, std::span<const Location> own) {
+void Executor::move(std::span<const Move> moves, std::span<const Location> own) {
     attempt([&] {
         CallStreams streams = CallStreams::ordering_pageable(mover_);
         Router router(mover_, false);
@@ -99,13 +100,13 @@ void Site::move(std::span<const Move> moves, std::span<const Location> own) {
     });
 }
 
-void Site::multiply(Product product) {
+void Executor::multiply(Product product) {
     if (product.m() == 0 || product.n() == 0 || (product.k() == 0 && product.beta == 1.0))
         return;
     if (product.k() == 0)
         product.alpha = 0;
     attempt([&] {
-        if (home_ != SHEAF_DEVICE_HOST)
+        if (device_ != SHEAF_DEVICE_HOST)
             return sheaf::multiply(product, settings().gemm_workspace, mover_);
         if (!on_gpu(given_) || product.k() == 0)
             return host::multiply(product);
@@ -115,7 +116,7 @@ void Site::multiply(Product product) {
             given_->stream()->wait();
         });
         while (done.wait_for(std::chrono::microseconds(50)) != std::future_status::ready)
-            Operation::advance_all();
+            PendingOperation::advance_all();
         done.get();
     });
 }

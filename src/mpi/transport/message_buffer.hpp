@@ -5,13 +5,13 @@
 
 namespace sheaf::mpi {
 
-class Box {
+class MessageBuffer {
 public:
-    Box() = default;
+    MessageBuffer() = default;
     // Pageable if `device` is the host, whatever the use.
-    Box(Pool::Use use, int64_t bytes, int device);
+    MessageBuffer(Pool::Use use, int64_t bytes, int device);
     // Another process's.
-    Box(const IpcHandle &ipc_handle, int64_t bytes, int device);
+    MessageBuffer(const IpcHandle &ipc_handle, int64_t bytes, int device);
 
     [[nodiscard]] std::byte *data() const { return reinterpret_cast<std::byte *>(where_.begin); }
     [[nodiscard]] int64_t capacity() const {
@@ -21,7 +21,7 @@ public:
     [[nodiscard]] IpcHandle ipc_handle() const;
 
     // A CUDA-aware MPI works in the thread's current context, so keep this while handing it the
-    // box.
+    // message buffer.
     [[nodiscard]] std::unique_ptr<Interface> visit_device() const;
 
     // One that no other work delays.

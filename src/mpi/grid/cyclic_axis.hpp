@@ -7,13 +7,13 @@
 namespace sheaf::mpi {
 
 // Index i belongs to process (phase + i) / block, modulo the processes.
-struct Axis {
+struct CyclicAxis {
     int64_t length = 0, block = 1, phase = 0;
     int processes = 1;
     int rank_step = 0; // a rank is the sum of process * rank_step over both axes
     int own = -1;      // this rank's process, or -1 if it is outside the grid
 
-    bool operator==(const Axis &) const = default;
+    bool operator==(const CyclicAxis &) const = default;
 
     [[nodiscard]] int64_t period() const { return block * processes; }
 
@@ -35,13 +35,14 @@ struct Axis {
     }
 
     // As if every rank of the grid had all of it.
-    [[nodiscard]] Axis undivided() const {
+    [[nodiscard]] CyclicAxis undivided() const {
         return {length, std::max<int64_t>(length, 1), 0, 1, 0, std::min(own, 0)};
     }
 
     // Spelled so that equal distributions compare equal.
-    [[nodiscard]] Axis part(int64_t first, int64_t indices) const {
-        const Axis result{indices, block, (phase + first) % period(), processes, rank_step, own};
+    [[nodiscard]] CyclicAxis part(int64_t first, int64_t indices) const {
+        const CyclicAxis result{indices,   block,     (phase + first) % period(),
+                                processes, rank_step, own};
         return processes == 1 ? result.undivided() : result;
     }
 };
@@ -56,7 +57,8 @@ struct Overlap {
 
 // Visits all indices of a process in order, in time that grows with the overlaps alone.
 template <class Visit>
-void for_each_overlap(const Axis &axis, int process, const Axis &other, const Visit &visit) {
+void for_each_overlap(const CyclicAxis &axis, int process, const CyclicAxis &other,
+                      const Visit &visit) {
     if (process < 0)
         return;
     int64_t local = 0;

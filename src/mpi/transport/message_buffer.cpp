@@ -1,4 +1,4 @@
-#include "mpi/transport/box.hpp"
+#include "mpi/transport/message_buffer.hpp"
 
 #include "engine/queue.hpp"
 
@@ -22,7 +22,7 @@ private:
 
 } // namespace
 
-Box::Box(Pool::Use use, int64_t bytes, int device) {
+MessageBuffer::MessageBuffer(Pool::Use use, int64_t bytes, int device) {
     const auto size = static_cast<size_t>(bytes);
     if (size == 0)
         return;
@@ -34,40 +34,40 @@ Box::Box(Pool::Use use, int64_t bytes, int device) {
 }
 
 // It may lie on another GPU, but kernels on this one reach it.
-Box::Box(const IpcHandle &ipc_handle, int64_t bytes, int device) {
+MessageBuffer::MessageBuffer(const IpcHandle &ipc_handle, int64_t bytes, int device) {
     adopt(gpu().pool.open(ipc_handle, static_cast<size_t>(bytes), device), SHEAF_MEMORY_DEVICE,
           device);
 }
 
-void Box::adopt(std::unique_ptr<PoolBuffer> buffer, sheaf_memory kind, int device) {
+void MessageBuffer::adopt(std::unique_ptr<PoolBuffer> buffer, sheaf_memory kind, int device) {
     block_ = std::move(buffer);
     const auto begin = reinterpret_cast<uintptr_t>(block_->bytes().data());
     where_ = {kind, device, begin, begin + block_->bytes().size()};
 }
 
-IpcHandle Box::ipc_handle() const {
+IpcHandle MessageBuffer::ipc_handle() const {
     return gpu().pool.ipc_handle(*block_, where_.device);
 }
 
-std::unique_ptr<Interface> Box::visit_device() const {
+std::unique_ptr<Interface> MessageBuffer::visit_device() const {
     return where_.kind == SHEAF_MEMORY_DEVICE ? gpu().devices.visit(where_.device) : nullptr;
 }
 
-Stream &Box::stream() {
+Stream &MessageBuffer::stream() {
     if (!stream_)
         stream_ = gpu().devices.create_side_stream(where_.device);
     return *stream_;
 }
 
-void Box::read(int64_t offset, std::span<std::byte> into) {
+void MessageBuffer::read(int64_t offset, std::span<std::byte> into) {
     copy(into.data(), data() + offset, into.size());
 }
 
-void Box::write(int64_t offset, std::span<const std::byte> from) {
+void MessageBuffer::write(int64_t offset, std::span<const std::byte> from) {
     copy(data() + offset, from.data(), from.size());
 }
 
-void Box::copy(void *dst, const void *src, size_t bytes) {
+void MessageBuffer::copy(void *dst, const void *src, size_t bytes) {
     if (bytes == 0)
         return;
     if (where_.kind != SHEAF_MEMORY_DEVICE) {

@@ -10,20 +10,20 @@
 namespace sheaf::mpi {
 
 // One copy of a type, to or from another rank.
-struct Load {
+struct PanelMessage {
     int peer;
     const void *buffer;
     const Type *type;
     sheaf_op op = SHEAF_REPLACE;
 };
 
-// Both ends list the loads between them in the same order.
-struct Errands {
-    std::vector<Load> sends, receives;
+// Both ends list the messages between them in the same order.
+struct Step {
+    std::vector<PanelMessage> sends, receives;
     std::vector<Move> with_sends, with_receives; // within this rank
 };
 
-// Of a load in the stream to its peer, or of a panel in the workspace.
+// Of a message in the packed bytes for its peer, or of a panel in the workspace.
 inline int64_t padded(int64_t bytes) {
     return checked_mul(divide_up(bytes, 256), 256, "a panel");
 }

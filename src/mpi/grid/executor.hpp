@@ -4,27 +4,27 @@
 #include "engine/move.hpp"
 #include "engine/pointer_query.hpp"
 #include "engine/queue.hpp"
-#include "mpi/grid/spread.hpp"
+#include "mpi/grid/distribution.hpp"
 
 #include <set>
 
 namespace sheaf::mpi {
 
 // Who multiplies, in the order of the panels' size.
-enum class Pace : uint8_t { processor, gpu, gpu_from_host };
+enum class Mode : uint8_t { processor, gpu, gpu_from_host };
 
-class Site {
+class Executor {
 public:
-    explicit Site(Queue *queue);
+    explicit Executor(Queue *queue);
 
     // Takes note of a matrix's memory, and returns this rank's first element of it.
-    std::byte *place(const Submatrix &given, const Spread &spread, const Type &element);
+    std::byte *place(const Submatrix &given, const Distribution &distribution, const Type &element);
 
     // The GPU that holds some of the matrices, and so the panels; else the host.
-    [[nodiscard]] int home() const { return home_; }
-    [[nodiscard]] Pace pace() const;
+    [[nodiscard]] int device() const { return device_; }
+    [[nodiscard]] Mode mode() const;
     // If all matrices were in such memory.
-    [[nodiscard]] Pace pace_for(MemoryType memory) const;
+    [[nodiscard]] Mode mode_for(MemoryType memory) const;
 
     // The rest lies between these two, which order it as the caller's queue promises. After a move
     // or a product fails the others do nothing, and end() throws, so that no rank is left waiting.
@@ -44,7 +44,7 @@ private:
     void attempt(const std::function<void()> &work) noexcept;
 
     Queue *given_;
-    int home_ = SHEAF_DEVICE_HOST;
+    int device_ = SHEAF_DEVICE_HOST;
     bool any_on_host_ = false;
     std::set<int> writers_; // GPUs whose earlier work may write a matrix on the host
     std::optional<Queue> own_queue_;

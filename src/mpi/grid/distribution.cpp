@@ -1,4 +1,4 @@
-#include "mpi/grid/spread.hpp"
+#include "mpi/grid/distribution.hpp"
 
 namespace sheaf::mpi {
 namespace {
@@ -22,12 +22,12 @@ int entry_within(const int *descriptor, const char *name, size_t index, int64_t 
 
 } // namespace
 
-std::array<Axis, 2> axes_of(const Shape2d &grid, const int *descriptor, const char *name) {
+std::array<CyclicAxis, 2> axes_of(const Shape2d &grid, const int *descriptor, const char *name) {
     if (descriptor == nullptr)
         fail(SHEAF_ERR_ARGUMENT, name, " is null");
     entry_within(descriptor, name, form_at, 1, 1);
-    std::array<Axis, 2> axes = grid;
-    for (size_t side = 0; Axis &axis : axes) {
+    std::array<CyclicAxis, 2> axes = grid;
+    for (size_t side = 0; CyclicAxis &axis : axes) {
         axis.length = entry_within(descriptor, name, sizes_at + side, 0);
         axis.block = entry_within(descriptor, name, blocks_at + side, 1);
         axis.phase =
@@ -37,16 +37,16 @@ std::array<Axis, 2> axes_of(const Shape2d &grid, const int *descriptor, const ch
     return axes;
 }
 
-Spread spread_of(const Shape2d &grid, const Submatrix &given, std::array<int64_t, 2> sizes,
-                 Arguments &arguments) {
+Distribution distribution_of(const Shape2d &grid, const Submatrix &given,
+                             std::array<int64_t, 2> sizes, Arguments &arguments) {
     const char *const name = given.names->descriptor;
     const auto [rows, columns] = axes_of(grid, given.descriptor, name);
-    Spread spread;
-    spread.leading = entry_within(
+    Distribution distribution;
+    distribution.leading = entry_within(
         given.descriptor, name, leading_at,
         std::max<int64_t>(columns.count(columns.own) > 0 ? rows.count(rows.own) : 0, 1));
     const bool empty = sizes[0] == 0 || sizes[1] == 0;
-    for (size_t side = 0; const Axis &whole : {rows, columns}) {
+    for (size_t side = 0; const CyclicAxis &whole : {rows, columns}) {
         const char *const first_name = given.names->firsts[side];
         const int64_t first = given.firsts[side];
         if (first < 1)
@@ -56,14 +56,15 @@ Spread spread_of(const Shape2d &grid, const Submatrix &given, std::array<int64_t
                  side == 0 ? " rows" : " columns", " do not fit ", name,
                  members.at(sizes_at + side), ", which is ", whole.length);
         arguments.add(first_name, first);
-        spread.axes[side] = empty ? whole.part(0, 0) : whole.part(first - 1, sizes[side]);
+        distribution.axes[side] = empty ? whole.part(0, 0) : whole.part(first - 1, sizes[side]);
         if (!empty)
-            spread.offset += whole.before(whole.own, first - 1) * (side == 0 ? 1 : spread.leading);
+            distribution.offset +=
+                whole.before(whole.own, first - 1) * (side == 0 ? 1 : distribution.leading);
         ++side;
     }
     for (size_t index = sizes_at; index < leading_at; ++index)
         arguments.add(name, given.descriptor[index], members.at(index));
-    return spread;
+    return distribution;
 }
 
 } // namespace sheaf::mpi

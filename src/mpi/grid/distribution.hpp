@@ -2,15 +2,15 @@
 #pragma once
 
 #include "mpi/grid/arguments.hpp"
-#include "mpi/grid/axis.hpp"
+#include "mpi/grid/cyclic_axis.hpp"
 
 namespace sheaf::mpi {
 
 // The processes of a grid's rows and of its columns, with no indices yet.
-using Shape2d = std::array<Axis, 2>;
+using Shape2d = std::array<CyclicAxis, 2>;
 
-struct Spread {
-    std::array<Axis, 2> axes;
+struct Distribution {
+    std::array<CyclicAxis, 2> axes;
     int64_t leading = 1;
     int64_t offset = 0; // of this rank's first element, in elements
 
@@ -19,7 +19,7 @@ struct Spread {
 };
 
 // What the caller's function calls them.
-struct SpreadNames {
+struct MatrixNames {
     const char *buffer, *descriptor;
     std::array<const char *, 2> firsts;
 };
@@ -28,14 +28,14 @@ struct Submatrix {
     const void *buffer;
     std::array<int64_t, 2> firsts; // from 1
     const int *descriptor;
-    const SpreadNames *names;
+    const MatrixNames *names;
 };
 
 // Of the whole matrix. It checks all of the descriptor but its leading dimension.
-std::array<Axis, 2> axes_of(const Shape2d &grid, const int *descriptor, const char *name);
+std::array<CyclicAxis, 2> axes_of(const Shape2d &grid, const int *descriptor, const char *name);
 
 // Refuses what ScaLAPACK would, and lists what the ranks must agree on.
-Spread spread_of(const Shape2d &grid, const Submatrix &given, std::array<int64_t, 2> sizes,
-                 Arguments &arguments);
+Distribution distribution_of(const Shape2d &grid, const Submatrix &given,
+                             std::array<int64_t, 2> sizes, Arguments &arguments);
 
 } // namespace sheaf::mpi

@@ -1,0 +1,39 @@
+// Runs the moves between an exchange's buffers and its message buffers, for one direction and one
+// phase.
+#pragma once
+
+#include "engine/move.hpp"
+#include "engine/queue.hpp"
+#include "mpi/transport/link.hpp"
+
+namespace sheaf::mpi {
+
+// A move of at least one byte, and where its packed side lies.
+struct PackedMove {
+    Move move;
+    Link *link; // null if that side is a constant
+    int64_t begin;
+};
+
+class PackPlan : public Interface {
+public:
+    // The same moves, with other buffers. After a failure the old ones stay.
+    virtual void rebind(std::span<const PackedMove> packed_moves) = 0;
+
+    // The moves of each link are in the order of its packed bytes.
+    virtual void pack(CallStreams &streams) = 0;
+
+    // Goes on in the moves' order, as far as it can. True once it has done all.
+    virtual bool unpack(CallStreams &streams, bool all_arrived) = 0;
+};
+
+// One launch. `buffers` is the memory of the packed sides.
+std::unique_ptr<PackPlan> gpu_pack_plan(std::span<const PackedMove> packed_moves, int device,
+                                        std::vector<Location> buffers);
+
+// In chunks, each of which travels while the next is moved. `queue` only names the device, and
+// outlives it.
+std::unique_ptr<PackPlan> host_pack_plan(std::span<const PackedMove> packed_moves,
+                                         const Queue *queue);
+
+} // namespace sheaf::mpi
