@@ -1,50 +1,11 @@
 EXTRA_DIST += src/backend/cuda/probe.sh
 
+include src/backend/cuda/gemm/Makefile.mk
+
 if HAVE_CUDA
-libcore_la_SOURCES += $(simt_sources) \
+libcore_la_SOURCES += $(simt_sources) $(cuda_gemm_sources) \
 	src/backend/cuda/backend.cpp \
 	src/backend/cuda/backend.hpp \
-	src/backend/cuda/gemm/cgemm.cu \
-	src/backend/cuda/gemm/choose.cpp \
-	src/backend/cuda/gemm/choose.hpp \
-	src/backend/cuda/gemm/dgemm.cu \
-	src/backend/cuda/gemm/epilogue.cuh \
-	src/backend/cuda/gemm/fanned.cuh \
-	src/backend/cuda/gemm/fma_math.cuh \
-	src/backend/cuda/gemm/gate.hpp \
-	src/backend/cuda/gemm/job.hpp \
-	src/backend/cuda/gemm/jobs.cpp \
-	src/backend/cuda/gemm/jobs.hpp \
-	src/backend/cuda/gemm/kernels.hpp \
-	src/backend/cuda/gemm/launch.cpp \
-	src/backend/cuda/gemm/launch.hpp \
-	src/backend/cuda/gemm/multiplier.cpp \
-	src/backend/cuda/gemm/panel.cuh \
-	src/backend/cuda/gemm/pipeline.cuh \
-	src/backend/cuda/gemm/portable.cuh \
-	src/backend/cuda/gemm/ptx.cuh \
-	src/backend/cuda/gemm/reduce.cuh \
-	src/backend/cuda/gemm/ring.cuh \
-	src/backend/cuda/gemm/sgemm.cu \
-	src/backend/cuda/gemm/table.cuh \
-	src/backend/cuda/gemm/tensor_math.cuh \
-	src/backend/cuda/gemm/tiles.hpp \
-	src/backend/cuda/gemm/wgmma/bulk.cuh \
-	src/backend/cuda/gemm/wgmma/convert.cu \
-	src/backend/cuda/gemm/wgmma/epilogue.cuh \
-	src/backend/cuda/gemm/wgmma/factors.cpp \
-	src/backend/cuda/gemm/wgmma/factors.hpp \
-	src/backend/cuda/gemm/wgmma/job.hpp \
-	src/backend/cuda/gemm/wgmma/launch.cpp \
-	src/backend/cuda/gemm/wgmma/launch.hpp \
-	src/backend/cuda/gemm/wgmma/main_loop.cu \
-	src/backend/cuda/gemm/wgmma/mma.cuh \
-	src/backend/cuda/gemm/wgmma/plan.cpp \
-	src/backend/cuda/gemm/wgmma/plan.hpp \
-	src/backend/cuda/gemm/wgmma/split.hpp \
-	src/backend/cuda/gemm/wgmma/sums.cuh \
-	src/backend/cuda/gemm/wgmma/tiles.hpp \
-	src/backend/cuda/gemm/zgemm.cu \
 	src/backend/cuda/move/batch.cpp \
 	src/backend/cuda/move/batch.hpp \
 	src/backend/cuda/move/block.cuh \
