@@ -52,15 +52,15 @@ TEST_P(Gemm, IsRightOnLongAndRaggedShapes) {
 }
 
 TEST_P(Gemm, LeavesNoNanBehindForTheNext) {
-    constexpr int64_t side = 8, depth = 100000;
+    constexpr int64_t side = 8, k = 100000;
     const Held c(std::vector<double>(side * side, NAN), GetParam().dst);
     for (const double value : {double{NAN}, 0.5}) {
-        const Held factor(std::vector<double>(side * depth, value), GetParam().src);
-        gemm('N', 'T', side, side, depth, 1.0, factor.data<double>(), side, factor.data<double>(),
+        const Held operand(std::vector<double>(side * k, value), GetParam().src);
+        gemm('N', 'T', side, side, k, 1.0, operand.data<double>(), side, operand.data<double>(),
              side, 0.0, c.data<double>(), side, queue_);
         finish();
     }
-    EXPECT_EQ(c.read<double>(), std::vector<double>(side * side, depth / 4.0));
+    EXPECT_EQ(c.read<double>(), std::vector<double>(side * side, k / 4.0));
 }
 
 TEST_P(Gemm, NeedsNoOperandThatItDoesNotRead) {
@@ -140,20 +140,20 @@ TEST_P(LargeGemm, ColumnsOfCFarApart) {
     }
 }
 
-TEST_P(LargeGemm, ADepthPast32Bits) {
+TEST_P(LargeGemm, AKPast32Bits) {
     int has_blas = 0;
     check(sheaf_has_feature(SHEAF_FEATURE_BLAS, &has_blas));
     if (!GetParam().needs_gpu() && has_blas == 0)
         GTEST_SKIP() << "without a BLAS it takes too long";
-    constexpr int64_t depth = two_31 + 3 * period + 1, rarity = 10007;
-    const Vast factor = vast(depth, rarity);
+    constexpr int64_t k = two_31 + 3 * period + 1, rarity = 10007;
+    const Vast operand = vast(k, rarity);
     const Held c(std::vector<float>{5}, GetParam().dst);
-    gemm('T', 'N', 1, 1, depth, 1.0F, floats(factor), depth, floats(factor), depth, 2.0F,
-         c.data<float>(), 1, queue_);
+    gemm('T', 'N', 1, 1, k, 1.0F, floats(operand), k, floats(operand), k, 2.0F, c.data<float>(), 1,
+         queue_);
     finish();
     float wanted = 10;
-    for (int64_t start = 0; start < depth; start += period)
-        for (int64_t index = start; index < std::min(start + period, depth); index += rarity)
+    for (int64_t start = 0; start < k; start += period)
+        for (int64_t index = start; index < std::min(start + period, k); index += rarity)
             wanted += value(index, rarity) * value(index, rarity);
     EXPECT_EQ(c.read<float>()[0], wanted);
 }
@@ -164,16 +164,16 @@ INSTANTIATE_TEST_SUITE_P(On, LargeGpuGemm, testing::Values(on_device), place_nam
 TEST_P(LargeGpuGemm, MatricesPast32Bits) {
     constexpr int64_t m = 65537, k = 32769;
     const Vast big = vast(m * k, 1), ones = vast(m, 1);
-    for (const char turn : {'N', 'T'}) {
+    for (const char trans : {'N', 'T'}) {
         const Held c(std::vector<float>(m), SHEAF_MEMORY_DEVICE);
-        gemm(turn, 'N', m, 1, k, 1.0F, floats(big), turn == 'N' ? m : k, floats(ones), k, 0.0F,
+        gemm(trans, 'N', m, 1, k, 1.0F, floats(big), trans == 'N' ? m : k, floats(ones), k, 0.0F,
              c.data<float>(), m, queue_);
         const std::vector<float> found = c.read<float>();
         for (int64_t i = m - 1; i >= 0; i -= 1024) {
             float wanted = 0;
             for (int64_t p = 0; p < k; ++p)
-                wanted += value(turn == 'N' ? i + p * m : i * k + p, 1) * value(p, 1);
-            ASSERT_EQ(found[static_cast<size_t>(i)], wanted) << turn << ", row " << i;
+                wanted += value(trans == 'N' ? i + p * m : i * k + p, 1) * value(p, 1);
+            ASSERT_EQ(found[static_cast<size_t>(i)], wanted) << trans << ", row " << i;
         }
     }
     gemm('N', 'T', m, k, 1, 1.0F, floats(ones), m, floats(ones), k, 10.0F, floats(big), m, queue_);
@@ -197,7 +197,7 @@ protected:
     Random random_{55};
 };
 
-TEST_F(GpuGemm, IsRightOnLargeTilesEdgesAndSlices) {
+TEST_F(GpuGemm, IsRightOnLargeTilesEdgesAndSplitK) {
     const GemmSite site{SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE,
                         gemm_in(queue_)};
     for (const sheaf_type type : gemm_types)
@@ -226,14 +226,14 @@ TEST_F(GpuGemm, StreamsLargeHostOperands) {
 }
 
 TEST_F(GpuGemm, GivesTheSameBitsOnEveryRun) {
-    constexpr int64_t side = 100, depth = 30000;
-    std::vector<float> values(side * depth);
+    constexpr int64_t side = 100, k = 30000;
+    std::vector<float> values(side * k);
     std::ranges::generate(values, [&] { return 1 / static_cast<float>(random_.between(1, 999)); });
-    const Held factor(values, SHEAF_MEMORY_DEVICE);
+    const Held operand(values, SHEAF_MEMORY_DEVICE);
     std::vector<float> first;
     for (int round = 0; round < 10; ++round) {
         const Held c(std::vector<float>(side * side), SHEAF_MEMORY_DEVICE);
-        gemm('N', 'T', side, side, depth, 1.0F, factor.data<float>(), side, factor.data<float>(),
+        gemm('N', 'T', side, side, k, 1.0F, operand.data<float>(), side, operand.data<float>(),
              side, 0.0F, c.data<float>(), side, queue_);
         if (round == 0)
             first = c.read<float>();

@@ -32,7 +32,7 @@ TEST_P(GemmMath, TakesEveryModeAndInputType) {
     check_random_gemms(all_in(GetParam().src, queue_), 91, 400, small_gemm_in_any_mode);
 }
 
-TEST_P(GemmMath, WidensFactorsOfManyBlocks) {
+TEST_P(GemmMath, WidensOperandsOfManyBlocks) {
     Random random(92);
     for (const GemmMode &mode : std::span(gemm_modes).first(2))
         for (const Numbers &sizes : {Numbers{1030, 3, 1100}, Numbers{2, 1025, 1030}}) {
@@ -44,13 +44,13 @@ TEST_P(GemmMath, WidensFactorsOfManyBlocks) {
 }
 
 TEST_P(GemmMath, ReadsTheSameBitsByTheirType) {
-    const Held factor(std::vector<uint16_t>{0x3C00, 0x4000}, GetParam().src);
+    const Held operand(std::vector<uint16_t>{0x3C00, 0x4000}, GetParam().src);
     const Held c(std::vector<float>{0}, GetParam().dst);
     const float one = 1, zero = 0;
     for (const auto &[type, wanted] :
          {std::pair(SHEAF_FLOAT16, 5.0F), std::pair(SHEAF_BFLOAT16, 4 + 0x1p-14F)}) {
-        run(make_gemm(type, 1, 1, 2, one, factor.data<uint16_t>(), {0, 1, 0},
-                      factor.data<uint16_t>(), {1, 0, 0}, zero, c.data<float>(), {}),
+        run(make_gemm(type, 1, 1, 2, one, operand.data<uint16_t>(), {0, 1, 0},
+                      operand.data<uint16_t>(), {1, 0, 0}, zero, c.data<float>(), {}),
             queue_);
         finish();
         EXPECT_EQ(c.read<float>()[0], wanted);
@@ -92,7 +92,7 @@ TEST_F(GpuGemmMath, IsRightInAnyWorkspace) {
         }
 }
 
-TEST_F(GpuGemmMath, SplitsSmallDeepProducts) {
+TEST_F(GpuGemmMath, SplitsSmallProductsWithALongK) {
     for (const sheaf_type type : {SHEAF_FLOAT, SHEAF_COMPLEX_FLOAT})
         for (const Numbers &sizes :
              {Numbers{4500, 33, 1100}, Numbers{500, 490, 127}, Numbers{3, 9000, 1025}}) {

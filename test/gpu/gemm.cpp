@@ -10,7 +10,7 @@ namespace {
 // C = A A', deep enough to be sliced, and for a small workspace to take it in many tiles.
 class GemmOnGpu : public OnGpu {
 protected:
-    static constexpr int64_t side = 24, depth = 4000;
+    static constexpr int64_t side = 24, k = 4000;
 
     static std::vector<double> all(double value, int64_t columns) {
         return std::vector<double>(static_cast<size_t>(side * columns), value);
@@ -19,7 +19,7 @@ protected:
     sheaf_status square(const Held &a, const Held &c) const {
         const double one = 1, zero = 0;
         sheaf_gemm gemm =
-            make_gemm(side, side, depth, one, a.data<double>(), {1, side, 0}, a.data<double>(),
+            make_gemm(side, side, k, one, a.data<double>(), {1, side, 0}, a.data<double>(),
                       {side, 1, 0}, zero, c.data<double>(), {1, side, 0});
         gemm.workspace_bytes = 1 << 20;
         return sheaf_gemm_run(&gemm, queue_);
@@ -28,12 +28,12 @@ protected:
 
 TEST_F(GemmOnGpu, IsCapturedAndReplayedOnNewData) {
     for (const sheaf_memory kind : {SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_PINNED}) {
-        const Held a(all(0, depth), kind), c(all(0, side), kind);
+        const Held a(all(0, k), kind), c(all(0, side), kind);
         const Graph graph(stream_, [&] { check(square(a, c)); });
         for (const double value : {2, 3}) {
-            a.write(all(value, depth));
+            a.write(all(value, k));
             graph.replay();
-            EXPECT_EQ(c.read<double>(), all(value * value * depth, side));
+            EXPECT_EQ(c.read<double>(), all(value * value * k, side));
         }
     }
 }
@@ -71,7 +71,7 @@ TEST_F(GemmOnGpu, IsCapturedOnTheTensorCores) {
 }
 
 TEST_F(GemmOnGpu, RefusesToCapturePageableMemory) {
-    const Held a(all(1, depth), SHEAF_MEMORY_PAGEABLE), c(all(7, side), SHEAF_MEMORY_DEVICE);
+    const Held a(all(1, k), SHEAF_MEMORY_PAGEABLE), c(all(7, side), SHEAF_MEMORY_DEVICE);
     const Graph graph(stream_, [&] {
         EXPECT_TRUE(refused(square(a, c), SHEAF_ERR_UNSUPPORTED, "pageable memory"));
     });
@@ -80,36 +80,35 @@ TEST_F(GemmOnGpu, RefusesToCapturePageableMemory) {
 
 TEST_F(GemmOnGpu, FollowsItsStreamAndNothingWaits) {
     for (const sheaf_memory kind : {SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_PINNED}) {
-        const Held a(all(0, depth), kind), c(all(0, side), kind);
-        const Held later(all(2, depth), SHEAF_MEMORY_DEVICE),
-            seen(all(0, side), SHEAF_MEMORY_DEVICE);
+        const Held a(all(0, k), kind), c(all(0, side), kind);
+        const Held later(all(2, k), SHEAF_MEMORY_DEVICE), seen(all(0, side), SHEAF_MEMORY_DEVICE);
         check(square(a, c)); // loads the kernels
         fill_slowly(nullptr, 0, 0, 100, stream_);
-        check_cuda(cudaMemcpyAsync(a.data(), later.data(), side * depth * sizeof(double),
+        check_cuda(cudaMemcpyAsync(a.data(), later.data(), side * k * sizeof(double),
                                    cudaMemcpyDefault, stream_));
         check(square(a, c));
         EXPECT_FALSE(queue_.done());
         check_cuda(cudaMemcpyAsync(seen.data(), c.data(), side * side * sizeof(double),
                                    cudaMemcpyDefault, stream_));
         queue_.wait();
-        EXPECT_EQ(seen.read<double>(), all(4 * depth, side));
+        EXPECT_EQ(seen.read<double>(), all(4 * k, side));
     }
 }
 
-TEST_F(GemmOnGpu, IsCompleteOnReturnWithAPageableFactor) {
-    const Held a(all(2, depth), SHEAF_MEMORY_PAGEABLE), c(all(0, side), SHEAF_MEMORY_PINNED);
+TEST_F(GemmOnGpu, IsCompleteOnReturnWithAPageableOperand) {
+    const Held a(all(2, k), SHEAF_MEMORY_PAGEABLE), c(all(0, side), SHEAF_MEMORY_PINNED);
     check(square(a, c));
-    EXPECT_EQ(c.data<double>()[side * side - 1], 4 * depth);
+    EXPECT_EQ(c.data<double>()[side * side - 1], 4 * k);
 }
 
 TEST_F(GemmOnGpu, SparesTheCaptureOfAnotherStream) {
-    const Held a(all(2, depth), SHEAF_MEMORY_DEVICE), c(all(0, side), SHEAF_MEMORY_DEVICE);
+    const Held a(all(2, k), SHEAF_MEMORY_DEVICE), c(all(0, side), SHEAF_MEMORY_DEVICE);
     cudaStream_t other = nullptr;
     check_cuda(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
     EXPECT_EQ(Graph(other, [&] { check(square(a, c)); }).launches(), 0U);
     check_cuda(cudaStreamDestroy(other));
     queue_.wait();
-    EXPECT_EQ(c.read<double>(), all(4 * depth, side));
+    EXPECT_EQ(c.read<double>(), all(4 * k, side));
 }
 
 // One tile, and then several, each large enough for threads to share its copy.
@@ -133,7 +132,7 @@ TEST_F(GemmOnGpu, TakesLargeHostOperandsOnThePerThreadStream) {
 }
 
 TEST_F(GemmOnGpu, RefusesALargeMatrixThatLeavesItsAllocation) {
-    const Held a(all(1, depth), SHEAF_MEMORY_DEVICE), c(all(7, side), SHEAF_MEMORY_DEVICE);
+    const Held a(all(1, k), SHEAF_MEMORY_DEVICE), c(all(7, side), SHEAF_MEMORY_DEVICE);
     EXPECT_TRUE(refused(sheaf_dgemm('N', 'N', 1, 1, 2, 1, a.data<double>(), int64_t{1} << 50,
                                     a.data<double>(), 2, 0, c.data<double>(), 1, queue_),
                         SHEAF_ERR_ARGUMENT, "the layout of a leaves its allocation"));

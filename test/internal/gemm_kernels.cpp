@@ -1,6 +1,6 @@
 // Every GEMM kernel, whatever the cost model would pick, and the model's own promises.
-#include "backend/cuda/gemm/jobs.hpp"
 #include "backend/cuda/gemm/launch.hpp"
+#include "backend/cuda/gemm/make_params.hpp"
 
 #include "internal/product.hpp"
 
@@ -16,13 +16,14 @@ constexpr std::array precisions{Precision::s, Precision::d, Precision::c, Precis
 void run_with_tile(const sheaf_gemm &gemm, Precision precision, size_t index, Random &random) {
     Launch launch{product_of(gemm), {index}};
     if (random.one_in(2)) {
-        launch.cut.sliced_tiles = random.between(1, tile_count(launch.product, launch.tile()));
-        launch.cut.slice_depth = launch.tile().depth * random.between(1, 2);
+        launch.config.split_k_tiles = random.between(1, tile_count(launch.product, launch.tile()));
+        launch.config.split_k_size = launch.tile().k * random.between(1, 2);
     }
     cuda::CudaStream stream(nullptr, 0, nullptr);
     const cuda::Scope scope = stream.enter();
     // With one processor a block takes many units, as it does in a large product.
-    start({&launch, 1}, {random.one_in(2) ? 1 : current_chip(precision).processors, true}, stream);
+    start({&launch, 1}, {random.one_in(2) ? 1 : current_hardware(precision).sm_count, true},
+          stream);
     stream.wait();
 }
 
@@ -32,13 +33,13 @@ TEST(GpuGemmKernels, AreRightRoundEveryEdge) {
     for (const Precision precision : precisions)
         for (size_t index = 0; index < tiles_of(precision).size(); ++index) {
             const Tile &tile = tiles_of(precision)[index];
-            if (!current_chip(precision).pipelined && !tile.portable())
+            if (!current_hardware(precision).pipelined && !tile.portable())
                 continue;
             SCOPED_TRACE("tile " + std::to_string(index));
-            Random cuts(index);
+            Random configs(index);
             const GemmSite site{
                 SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE,
-                [&](const sheaf_gemm &gemm) { run_with_tile(gemm, precision, index, cuts); }};
+                [&](const sheaf_gemm &gemm) { run_with_tile(gemm, precision, index, configs); }};
             check_random_gemms(site, 720 + index, 50, [&](Random &random) {
                 const auto size = [&](int64_t side, int64_t most) {
                     return random.one_in(4)
@@ -46,7 +47,7 @@ TEST(GpuGemmKernels, AreRightRoundEveryEdge) {
                                : random.between(1, most) * side + random.between(-2, 2);
                 };
                 const int64_t m = size(tile.rows, 2), n = size(tile.columns, 2);
-                const int64_t k = size(tile.depth, random.one_in(8) ? 20 : 7);
+                const int64_t k = size(tile.k, random.one_in(8) ? 20 : 7);
                 GemmCase gemm = random_gemm(random, gemm_types[static_cast<size_t>(precision)], m,
                                             n, k, random.between(1, 2));
                 gemm.alpha = gemm.alpha == 0.0 ? 2 : gemm.alpha;
@@ -58,7 +59,7 @@ TEST(GpuGemmKernels, AreRightRoundEveryEdge) {
 }
 
 // Strides of 1, 2^20 and 2^40 let a corner's address tell its place.
-TEST(GemmModel, CoversEveryElementAndDepthOnce) {
+TEST(GemmModel, CoversEveryElementAndKOnce) {
     Random random(73);
     const auto up_to = [&](int64_t bits) {
         return random.between(1, 1 << random.between(0, bits));
@@ -77,14 +78,16 @@ TEST(GemmModel, CoversEveryElementAndDepthOnce) {
                               matrix(m, n),
                               1,
                               0};
-        const Chip chip{static_cast<int>(random.between(1, 200)), !random.one_in(4), up_to(30)};
+        const HardwareInfo hardware{static_cast<int>(random.between(1, 200)), !random.one_in(4),
+                                    up_to(30)};
         int64_t area = 0;
         std::vector<std::array<Range, 2>> blocks;
-        for (const Launch &launch : with_edges(product, in_one_launch(product, chip), chip)) {
+        for (const Launch &launch :
+             with_edges(product, in_one_launch(product, hardware), hardware)) {
             const Tile &tile = launch.tile();
-            ASSERT_NE(tile.portable(), chip.pipelined);
-            ASSERT_LE(launch.partial_bytes(), chip.processors * (int64_t{512} << 10));
-            ASSERT_LE(launch.partial_bytes(), chip.most_partial_bytes);
+            ASSERT_NE(tile.portable(), hardware.pipelined);
+            ASSERT_LE(launch.partial_bytes(), hardware.sm_count * (int64_t{512} << 10));
+            ASSERT_LE(launch.partial_bytes(), hardware.most_partial_bytes);
             const int64_t corner = launch.product.c.data - product.c.data;
             const Matrix &c = launch.product.c;
             const Matrix upright = c.rows.stride == 1 ? c : c.transposed();
@@ -100,15 +103,15 @@ TEST(GemmModel, CoversEveryElementAndDepthOnce) {
             blocks.push_back(block);
             area += block[0].count * block[1].count;
 
-            const Schedule schedule = schedule_of(launch);
+            const TileScheduler scheduler = scheduler_of(launch);
             std::map<std::array<int64_t, 3>, int64_t> reached;
-            for (uint32_t index = 0; index < schedule.units; ++index) {
-                const Unit unit = schedule.unit(index, tile.rows, tile.columns);
-                ASSERT_TRUE(unit.row < schedule.m && unit.column < schedule.n &&
-                            unit.matrix < batch && unit.depth > 0);
-                int64_t &depth = reached[{unit.row, unit.column, unit.matrix}];
-                ASSERT_EQ(depth, unit.first_depth);
-                depth += unit.depth;
+            for (uint32_t index = 0; index < scheduler.work_tiles; ++index) {
+                const WorkTile work = scheduler.work_tile(index, tile.rows, tile.columns);
+                ASSERT_TRUE(work.row < scheduler.m && work.column < scheduler.n &&
+                            work.matrix < batch && work.k > 0);
+                int64_t &k_end = reached[{work.row, work.column, work.matrix}];
+                ASSERT_EQ(k_end, work.first_k);
+                k_end += work.k;
             }
             ASSERT_EQ(std::ssize(reached), tile_count(launch.product, tile));
             ASSERT_TRUE(std::ranges::all_of(reached, [&](auto &each) { return each.second == k; }));

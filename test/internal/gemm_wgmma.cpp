@@ -32,9 +32,9 @@ protected:
     void SetUp() override {
         SKIP_WITHOUT_GPU();
         const cuda::Scope scope(0);
-        chip_ = current_chip(Precision::s);
-        current_chip(Precision::c);
-        if (!chip_.pipelined)
+        hardware_ = current_hardware(Precision::s);
+        current_hardware(Precision::c);
+        if (!hardware_.pipelined)
             GTEST_SKIP() << "only Hopper has them";
     }
 
@@ -42,36 +42,37 @@ protected:
     bool run_in_tile(const Product &product, size_t tile, bool vary) {
         cuda::CudaStream stream(nullptr, 0, nullptr);
         const cuda::Scope scope = stream.enter();
-        Chip chip = chip_;
-        chip.most_partial_bytes = 0;
-        const wgmma::Plan plan = wgmma::plan_for(product, format_of(product), chip, ample).value();
+        HardwareInfo hardware = hardware_;
+        hardware.most_partial_bytes = 0;
+        const wgmma::WgmmaPlan plan =
+            wgmma::plan_for(product, format_of(product), hardware, ample).value();
         Launch launch{product, {tile}, wgmma::tiles_of(plan.format, product.precision)};
         if (vary && random_.one_in(2)) {
-            launch.cut.sliced_tiles = random_.between(1, tile_count(product, launch.tile()));
-            launch.cut.slice_depth = launch.tile().depth * random_.between(1, 7);
+            launch.config.split_k_tiles = random_.between(1, tile_count(product, launch.tile()));
+            launch.config.split_k_size = launch.tile().k * random_.between(1, 7);
         }
         // With one processor a cluster takes many units, as it does in a large product.
-        chip.processors = vary && random_.one_in(2) ? 1 : chip.processors;
+        hardware.sm_count = vary && random_.one_in(2) ? 1 : hardware.sm_count;
         const Buffer<std::byte> workspace(
             static_cast<size_t>(plan.partials_at + launch.partial_bytes() + 1),
             SHEAF_MEMORY_DEVICE);
         cuda::check(cudaMemset(workspace.data(), 0xFF, workspace.size()), "cudaMemset");
-        wgmma::start_block(launch, plan, chip, stream, workspace.data());
+        wgmma::start_block(launch, plan, hardware, stream, workspace.data());
         stream.wait();
-        Findings found{};
+        RangeStatistics found{};
         if (plan.format == Format::split)
             plain_copy(&found, workspace.data(), sizeof found, SHEAF_MEMORY_DEVICE);
-        return !wgmma::gate_of(product, &found).closed();
+        return !wgmma::predicate_of(product, &found).skips();
     }
 
     // A' B, where both have `side` columns.
-    struct Lines {
+    struct Operands {
         static constexpr int64_t side = 24;
-        int64_t depth;
+        int64_t k;
         std::vector<float> a, b;
 
         template <class Value>
-        Lines(int64_t k, const Value &value) : depth(k) {
+        Operands(int64_t size, const Value &value) : k(size) {
             for (int64_t index = 0; index < side * k; ++index) {
                 a.push_back(value(index / k, index % k, false));
                 b.push_back(value(index / k, index % k, true));
@@ -85,22 +86,22 @@ protected:
     };
 
     // Without the tensor cores it takes the kernel that a split of this mode would fall back on.
-    Outcome multiply(const Lines &lines, sheaf_math math, bool tensor_cores = true) {
-        constexpr int64_t side = Lines::side;
-        const Held a(lines.a, SHEAF_MEMORY_DEVICE), b(lines.b, SHEAF_MEMORY_DEVICE);
+    Outcome multiply(const Operands &operands, sheaf_math math, bool tensor_cores = true) {
+        constexpr int64_t side = Operands::side;
+        const Held a(operands.a, SHEAF_MEMORY_DEVICE), b(operands.b, SHEAF_MEMORY_DEVICE);
         const Held c(std::vector<float>(side * side, 1), SHEAF_MEMORY_DEVICE);
         const float one = 1, zero = 0;
         sheaf_gemm gemm =
-            make_gemm(side, side, lines.depth, one, a.data<float>(), {lines.depth, 1, 0},
-                      b.data<float>(), {1, lines.depth, 0}, zero, c.data<float>(), {1, side, 0});
+            make_gemm(side, side, operands.k, one, a.data<float>(), {operands.k, 1, 0},
+                      b.data<float>(), {1, operands.k, 0}, zero, c.data<float>(), {1, side, 0});
         gemm.math = math;
         bool was_split = false;
         if (!tensor_cores) {
             cuda::CudaStream stream(nullptr, 0, nullptr);
             const cuda::Scope scope = stream.enter();
-            const Chip unsliced{chip_.processors, true, 0};
-            const Launch plain = in_one_launch(product_of(gemm), unsliced);
-            start({&plain, 1}, unsliced, stream);
+            const HardwareInfo no_split_k{hardware_.sm_count, true, 0};
+            const Launch plain = in_one_launch(product_of(gemm), no_split_k);
+            start({&plain, 1}, no_split_k, stream);
             stream.wait();
         } else {
             was_split = run_in_tile(product_of(gemm), 0, false);
@@ -109,14 +110,14 @@ protected:
     }
 
     // Relative to |A||B|, in units of 2^-24.
-    static double largest_error(const Lines &lines, const std::vector<float> &c) {
-        const auto depth = static_cast<size_t>(lines.depth);
+    static double largest_error(const Operands &operands, const std::vector<float> &c) {
+        const auto k = static_cast<size_t>(operands.k);
         double largest = 0;
         for (size_t at = 0; at < c.size(); ++at) {
             double sum = 0, size = 0;
-            for (size_t deep = 0; deep < depth; ++deep) {
-                const double term = double{lines.a[at % Lines::side * depth + deep]} *
-                                    lines.b[at / Lines::side * depth + deep];
+            for (size_t k_index = 0; k_index < k; ++k_index) {
+                const double term = double{operands.a[at % Operands::side * k + k_index]} *
+                                    operands.b[at / Operands::side * k + k_index];
                 sum += term;
                 size += std::abs(term);
             }
@@ -126,7 +127,7 @@ protected:
         return largest;
     }
 
-    Chip chip_{};
+    HardwareInfo hardware_{};
     Random random_{97};
 };
 
@@ -154,7 +155,7 @@ TEST_F(GpuGemmKernelsOfWgmma, AreRightRoundEveryEdge) {
 
 // Too large for the fanned kernel, so that the plain kernels take the depth in parts. Parts that
 // overflow with opposite signs would add up to NaN.
-TEST_F(GpuGemmKernelsOfWgmma, FallBackOverAGreatDepth) {
+TEST_F(GpuGemmKernelsOfWgmma, FallBackOverALongK) {
     constexpr int64_t side = 1700, k = 4200;
     struct Case {
         float alpha, size, last_of_a, wanted;
@@ -181,68 +182,73 @@ TEST_F(GpuGemmKernelsOfWgmma, SplitAsAccuratelyAsPlainFp32) {
     const auto uniform = [&] { return any_float(random_, 0) - any_float(random_, 0); };
     for (const int64_t k : {64, 333, 4096, 262144 * share_of(4) / 4 + 64}) {
         const std::array all{
-            Lines(k, [&](auto...) { return uniform(); }),
-            Lines(k, [&](auto...) { return std::abs(uniform()); }),
-            Lines(k,
-                  [&](auto, int64_t deep, bool of_b) {
-                      return std::abs(uniform()) * (of_b && 2 * deep >= k ? -1.0F : 1.0F);
-                  }),
-            Lines(k, [&](auto...) { return any_float(random_, random_.between(-10, 10)); }),
+            Operands(k, [&](auto...) { return uniform(); }),
+            Operands(k, [&](auto...) { return std::abs(uniform()); }),
+            Operands(k,
+                     [&](auto, int64_t k_index, bool of_b) {
+                         return std::abs(uniform()) * (of_b && 2 * k_index >= k ? -1.0F : 1.0F);
+                     }),
+            Operands(k, [&](auto...) { return any_float(random_, random_.between(-10, 10)); }),
             // Lines from one end of FP32's range, times lines from the other.
-            Lines(k,
-                  [&](int64_t line, auto, bool of_b) {
-                      return any_float(random_, of_b ? 100 + line : line - 126) *
-                             (line == 7 ? 0.0F : 1.0F);
-                  }),
+            Operands(k,
+                     [&](int64_t mn, auto, bool of_b) {
+                         return any_float(random_, of_b ? 100 + mn : mn - 126) *
+                                (mn == 7 ? 0.0F : 1.0F);
+                     }),
             // Zeros that leave the sums long enough.
-            Lines(k,
-                  [&](auto, int64_t deep, bool of_b) {
-                      return !of_b && deep >= least_split_depth && deep % 2 == 0 ? 0 : uniform();
-                  }),
+            Operands(k,
+                     [&](auto, int64_t k_index, bool of_b) {
+                         return !of_b && k_index >= least_split_mode_k && k_index % 2 == 0
+                                    ? 0
+                                    : uniform();
+                     }),
             // A few numbers are too small to be held, among many that matter.
-            Lines(k, [&](auto, int64_t deep, auto) {
-                return any_float(random_, deep % 16 == 3 ? -40 : 0);
+            Operands(k, [&](auto, int64_t k_index, auto) {
+                return any_float(random_, k_index % 16 == 3 ? -40 : 0);
             })};
-        for (const Lines &lines : all) {
+        for (const Operands &operands : all) {
             SCOPED_TRACE("k " + std::to_string(k) + ", data " +
-                         std::to_string(&lines - all.data()));
-            const Outcome split = multiply(lines, SHEAF_MATH_SPLIT);
+                         std::to_string(&operands - all.data()));
+            const Outcome split = multiply(operands, SHEAF_MATH_SPLIT);
             EXPECT_TRUE(split.was_split);
-            const double plain = largest_error(lines, multiply(lines, SHEAF_MATH_PLAIN, false).c);
-            EXPECT_LE(largest_error(lines, split.c), k < 4096 ? 2 * plain : plain);
-            EXPECT_LE(largest_error(lines, multiply(lines, SHEAF_MATH_SPLIT, false).c), plain);
+            const double plain =
+                largest_error(operands, multiply(operands, SHEAF_MATH_PLAIN, false).c);
+            EXPECT_LE(largest_error(operands, split.c), k < 4096 ? 2 * plain : plain);
+            EXPECT_LE(largest_error(operands, multiply(operands, SHEAF_MATH_SPLIT, false).c),
+                      plain);
         }
     }
 }
 
 TEST_F(GpuGemmKernelsOfWgmma, LeaveWhatASplitCannotHoldToPlainFp32) {
     constexpr int64_t k = 201;
-    std::vector<Lines> all;
+    std::vector<Operands> all;
     for (const float odd_one : {NAN, INFINITY, -INFINITY, 0x1p-140F})
         for (const bool in_b : {false, true})
-            all.emplace_back(k, [&](int64_t line, int64_t deep, bool of_b) {
-                return of_b == in_b && line == Lines::side - 1 && deep == k - 1
+            all.emplace_back(k, [&](int64_t mn, int64_t k_index, bool of_b) {
+                return of_b == in_b && mn == Operands::side - 1 && k_index == k - 1
                            ? odd_one
-                           : any_float(random_, 0) * (deep % 2 == 0 && line % 2 == 0 ? 0.0F : 1.0F);
+                           : any_float(random_, 0) *
+                                 (k_index % 2 == 0 && mn % 2 == 0 ? 0.0F : 1.0F);
             });
     all.emplace_back(k, [&](auto...) { return any_float(random_, random_.between(-60, 60)); });
     all.emplace_back(k, [&](auto...) { return any_float(random_, 62); }); // some sums overflow
     // One factor picks out a number far below its neighbours in the other.
-    all.emplace_back(k, [&](auto, int64_t deep, bool of_b) {
-        return any_float(random_, (deep == 3) == of_b ? 0 : -40);
+    all.emplace_back(k, [&](auto, int64_t k_index, bool of_b) {
+        return any_float(random_, (k_index == 3) == of_b ? 0 : -40);
     });
     // Sums of one term: from the identity, and from halves that barely overlap.
     for (const bool in_b : {false, true})
-        all.emplace_back(k, [&](int64_t line, int64_t deep, bool of_b) {
-            return of_b == in_b ? static_cast<float>(line == deep) : any_float(random_, 0);
+        all.emplace_back(k, [&](int64_t mn, int64_t k_index, bool of_b) {
+            return of_b == in_b ? static_cast<float>(mn == k_index) : any_float(random_, 0);
         });
-    all.emplace_back(k, [&](auto, int64_t deep, bool of_b) {
-        return (of_b ? deep >= k / 2 : deep <= k / 2) ? any_float(random_, 0) : 0;
+    all.emplace_back(k, [&](auto, int64_t k_index, bool of_b) {
+        return (of_b ? k_index >= k / 2 : k_index <= k / 2) ? any_float(random_, 0) : 0;
     });
-    for (const Lines &lines : all) {
-        SCOPED_TRACE("data " + std::to_string(&lines - all.data()));
-        const Outcome split = multiply(lines, SHEAF_MATH_SPLIT),
-                      plain = multiply(lines, SHEAF_MATH_SPLIT, false);
+    for (const Operands &operands : all) {
+        SCOPED_TRACE("data " + std::to_string(&operands - all.data()));
+        const Outcome split = multiply(operands, SHEAF_MATH_SPLIT),
+                      plain = multiply(operands, SHEAF_MATH_SPLIT, false);
         EXPECT_FALSE(split.was_split);
         EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(split.c)),
                                        std::as_bytes(std::span(plain.c))));
@@ -251,10 +257,10 @@ TEST_F(GpuGemmKernelsOfWgmma, LeaveWhatASplitCannotHoldToPlainFp32) {
 
 // Dropping its low bits would make this NaN an infinity.
 TEST_F(GpuGemmKernelsOfWgmma, KeepEveryNanInTf32) {
-    const Lines lines(8, [](auto, int64_t deep, bool of_b) {
-        return !of_b && deep == 5 ? real_from(uint32_t{0x7F800001}) : 1.0F;
+    const Operands operands(8, [](auto, int64_t k_index, bool of_b) {
+        return !of_b && k_index == 5 ? real_from(uint32_t{0x7F800001}) : 1.0F;
     });
-    for (const float result : multiply(lines, SHEAF_MATH_TF32).c)
+    for (const float result : multiply(operands, SHEAF_MATH_TF32).c)
         ASSERT_TRUE(std::isnan(result)) << result;
 }
 
@@ -270,7 +276,7 @@ TEST(GemmSplit, LosesAtMostTheLastBitOfWhatItHolds) {
         const wgmma::Halves halves = wgmma::split(scaled);
         const double kept =
             double{from_float16(halves.high)} + double{from_float16(halves.low)} / wgmma::low_scale;
-        ASSERT_LE(std::abs(kept - scaled), 0x1p-23 * std::max(std::abs(scaled), wgmma::least_held))
+        ASSERT_LE(std::abs(kept - scaled), 0x1p-23 * std::max(std::abs(scaled), wgmma::least_exact))
             << value;
     }
 }
@@ -297,18 +303,19 @@ TEST(GemmPlans, StayWithinTheirWorkspace) {
         if (!plan)
             continue;
         ASSERT_LE(plan->bytes, std::min(most_bytes, cuda::kept_workspace_bytes));
-        const Product block = product.part({0, plan->rows}, {0, plan->columns}, {0, plan->depth},
-                                           {0, plan->matrices});
-        const auto end = [&](const wgmma::Route &route, const Matrix &lines) {
-            const Extent copies =
-                wgmma::copy_of(lines, &route == &plan->a, route, block.input_precision, nullptr)
-                    .batch;
-            return route.copy_at +
-                   (route.copy == wgmma::Route::Copy::none ? 0 : copies.count * copies.stride);
+        const Product block =
+            product.part({0, plan->rows}, {0, plan->columns}, {0, plan->k}, {0, plan->matrices});
+        const auto end = [&](const wgmma::OperandPlan &operand_plan, const Matrix &matrix) {
+            const Extent copies = wgmma::copy_of(matrix, &operand_plan == &plan->a, operand_plan,
+                                                 block.input_precision, nullptr)
+                                      .batch;
+            return operand_plan.copy_at + (operand_plan.copy == wgmma::OperandPlan::Copy::none
+                                               ? 0
+                                               : copies.count * copies.stride);
         };
         ASSERT_LE(end(plan->a, block.a), plan->b.copy_at);
         ASSERT_LE(end(plan->b, block.b.transposed()), plan->partials_at);
-        ASSERT_TRUE(plan->rows <= m && plan->columns <= n && plan->depth <= k &&
+        ASSERT_TRUE(plan->rows <= m && plan->columns <= n && plan->k <= k &&
                     plan->matrices <= batch && plan->matrices > 0);
     }
 }

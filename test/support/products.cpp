@@ -141,11 +141,11 @@ class Trial {
 
 public:
     Trial(const GemmCase &gemm, Random &random)
-        : gemm_(gemm), alpha_(gemm.alpha), beta_(gemm.beta), depth_(gemm.alpha == 0.0 ? 0 : gemm.k),
+        : gemm_(gemm), alpha_(gemm.alpha), beta_(gemm.beta), k_(gemm.alpha == 0.0 ? 0 : gemm.k),
           a_(gemm.a, gemm.m, gemm.k, gemm.batch, NAN, gemm.input_type),
           b_(gemm.b, gemm.k, gemm.n, gemm.batch, NAN, gemm.input_type),
           c_(gemm.c, gemm.m, gemm.n, gemm.batch, -77) {
-        if (depth_ > 0) {
+        if (k_ > 0) {
             a_.fill(gemm.data, random);
             b_.fill(gemm.data, random);
         }
@@ -205,7 +205,7 @@ private:
     // Tensor cores truncate, which doubles each error. TF32 rounds both factors to 11 bits. A split
     // drops 2 units of each, and 4 with the product of their low parts.
     [[nodiscard]] int64_t roundings() const {
-        const int64_t plain = depth_ + 4;
+        const int64_t plain = k_ + 4;
         if (gemm_.math == SHEAF_MATH_TF32)
             return 2 * plain + (1 << 14) + 4;
         return gemm_.math == SHEAF_MATH_SPLIT ? plain + 12
@@ -219,7 +219,7 @@ private:
         c_.for_each([&](int64_t i, int64_t j, int64_t q) {
             Exact wanted;
             long double size = 0;
-            for (int64_t p = 0; p < depth_; ++p) {
+            for (int64_t p = 0; p < k_; ++p) {
                 const Exact left = a_(i, p, q), right = b_(p, j, q);
                 wanted += times(left, right);
                 size += left.size() * right.size();
@@ -254,11 +254,11 @@ private:
                               {static_cast<long double>(weights[static_cast<size_t>(j)])});
             return sums;
         };
-        const auto of_b = project(b_, depth_), of_got = project(got, gemm_.m);
+        const auto of_b = project(b_, k_), of_got = project(got, gemm_.m);
         const auto of_c = project(c_, gemm_.beta != 0.0 ? gemm_.m : 0);
         for (int64_t i = 0; i < gemm_.m; ++i) {
             Exact wanted;
-            for (int64_t p = 0; p < depth_; ++p)
+            for (int64_t p = 0; p < k_; ++p)
                 wanted += times(a_(i, p, q), of_b[static_cast<size_t>(p)]);
             wanted = times(exact(alpha_), wanted);
             if (!of_c.empty())
@@ -278,26 +278,28 @@ private:
 
     const GemmCase &gemm_;
     std::complex<Real> alpha_, beta_;
-    int64_t depth_;
+    int64_t k_;
     Matrix a_, b_, c_;
     std::ostringstream complaint_;
 };
 
 Storage random_storage(Random &random, int64_t rows, int64_t columns, bool is_c, bool as_blas) {
-    const bool turned = !(is_c && as_blas) && random.one_in(2), aligned = random.one_in(2);
+    const bool transposed = !(is_c && as_blas) && random.one_in(2), aligned = random.one_in(2);
     const bool view = !as_blas && random.one_in(4);
     const auto padded = [&](int64_t least) {
         return aligned ? (least + 8) / 8 * 8 : std::max<int64_t>(least, 1) + random.between(0, 3);
     };
-    int64_t near = view ? random.between(1, 3) : 1, far = padded(near * (turned ? columns : rows));
-    int64_t batch = padded(far * (turned ? rows : columns));
+    int64_t near = view ? random.between(1, 3) : 1,
+            far = padded(near * (transposed ? columns : rows));
+    int64_t batch = padded(far * (transposed ? rows : columns));
     if (view)
         for (int64_t *stride : {&near, &far, &batch})
             *stride *= random.one_in(3) ? -1 : !is_c && random.one_in(6) ? 0 : 1;
     else if (!is_c && random.one_in(4))
         batch = 0;
-    return {turned ? sheaf_strides{far, near, batch} : sheaf_strides{near, far, batch},
-            aligned ? 0 : random.between(0, 3), !is_c && (turned || !as_blas) && random.one_in(2)};
+    return {transposed ? sheaf_strides{far, near, batch} : sheaf_strides{near, far, batch},
+            aligned ? 0 : random.between(0, 3),
+            !is_c && (transposed || !as_blas) && random.one_in(2)};
 }
 
 std::ostream &operator<<(std::ostream &out, const Storage &storage) {
@@ -397,15 +399,15 @@ std::function<void(const sheaf_gemm &)> gemm_in(sheaf_queue queue) {
 std::function<void(const sheaf_gemm &)> blas_gemm_in(sheaf_queue queue) {
     return [queue](const sheaf_gemm &given) {
         const bool lower = given.m % 2 == 0;
-        const auto turn = [&](const sheaf_strides &strides, int64_t rows, bool conjugate) {
+        const auto trans = [&](const sheaf_strides &strides, int64_t rows, bool conjugate) {
             const bool plain = strides.row == 1 && strides.column >= rows && !conjugate;
             return std::pair((lower ? "ntc" : "NTC")[plain       ? 0
                                                      : conjugate ? 2
                                                                  : 1],
                              plain ? strides.column : strides.row);
         };
-        const auto of_a = turn(given.a_strides, given.m, given.conjugate_a != 0);
-        const auto of_b = turn(given.b_strides, given.k, given.conjugate_b != 0);
+        const auto of_a = trans(given.a_strides, given.m, given.conjugate_a != 0);
+        const auto of_b = trans(given.b_strides, given.k, given.conjugate_b != 0);
         const auto call = [&]<class T>(T /*kind*/) {
             gemm(of_a.first, of_b.first, given.m, given.n, given.k,
                  *static_cast<const T *>(given.alpha), static_cast<const T *>(given.a), of_a.second,

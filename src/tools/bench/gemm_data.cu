@@ -15,13 +15,12 @@ __device__ double uniform(int64_t index, uint64_t seed) {
     return static_cast<double>(static_cast<int64_t>(bits ^ bits >> 32)) * 0x1p-63;
 }
 
-__device__ double number(const FactorFill &factor, Data data, int64_t element, int part) {
-    const int64_t line = factor.is_b ? element / factor.depth : element % factor.lines;
-    const int64_t deep = factor.is_b ? element % factor.depth : element / factor.lines;
-    const int64_t half =
-        data == Data::cancelling && 2 * deep >= factor.depth ? factor.depth / 2 : 0;
-    const int64_t index = (line * factor.depth + deep - half) * factor.parts + part;
-    const uint64_t seed = factor.is_b ? 3 : 1;
+__device__ double number(const OperandFill &operand, Data data, int64_t element, int part) {
+    const int64_t mn = operand.is_b ? element / operand.k : element % operand.mn_count;
+    const int64_t k_index = operand.is_b ? element % operand.k : element / operand.mn_count;
+    const int64_t half = data == Data::cancelling && 2 * k_index >= operand.k ? operand.k / 2 : 0;
+    const int64_t index = (mn * operand.k + k_index - half) * operand.parts + part;
+    const uint64_t seed = operand.is_b ? 3 : 1;
     const double value = uniform(index, seed);
     switch (data) {
     case Data::signs:
@@ -31,44 +30,44 @@ __device__ double number(const FactorFill &factor, Data data, int64_t element, i
     case Data::positive:
         return fabs(value);
     case Data::cancelling:
-        return fabs(value) * (factor.is_b && half > 0 ? uniform(index, seed + 1) / 1024 - 1 : 1);
+        return fabs(value) * (operand.is_b && half > 0 ? uniform(index, seed + 1) / 1024 - 1 : 1);
     case Data::graded:
         return copysign(exp2(10 * uniform(index, seed + 1)), value);
     case Data::scaled:
-        return value * exp2(50 * uniform(line, seed + 1));
+        return value * exp2(50 * uniform(mn, seed + 1));
     default:
         return copysign(exp2(60 * uniform(index, seed + 1)), value);
     }
 }
 
 // Returns the value as it was stored.
-__device__ double store(const FactorFill &factor, int64_t index, double value) {
+__device__ double store(const OperandFill &operand, int64_t index, double value) {
     const auto single = static_cast<float>(value);
-    switch (factor.real) {
+    switch (operand.real) {
     case Real::float16:
-        return from_float16(static_cast<uint16_t *>(factor.memory)[index] = to_float16(single));
+        return from_float16(static_cast<uint16_t *>(operand.memory)[index] = to_float16(single));
     case Real::bfloat16:
-        return from_bfloat16(static_cast<uint16_t *>(factor.memory)[index] = to_bfloat16(single));
+        return from_bfloat16(static_cast<uint16_t *>(operand.memory)[index] = to_bfloat16(single));
     case Real::float32:
-        return static_cast<float *>(factor.memory)[index] = single;
+        return static_cast<float *>(operand.memory)[index] = single;
     default:
-        return static_cast<double *>(factor.memory)[index] = value;
+        return static_cast<double *>(operand.memory)[index] = value;
     }
 }
 
-__global__ void fill_kernel(FactorFill factor, Data data) {
+__global__ void fill_kernel(OperandFill operand, Data data) {
     for (int64_t element = blockIdx.x * threads + threadIdx.x;
-         element < factor.lines * factor.depth; element += int64_t{blocks} * threads) {
+         element < operand.mn_count * operand.k; element += int64_t{blocks} * threads) {
         double squares = 0;
-        for (int part = 0; part < factor.parts; ++part) {
-            const int64_t index = element * factor.parts + part;
-            const double stored = store(factor, index, number(factor, data, element, part));
+        for (int part = 0; part < operand.parts; ++part) {
+            const int64_t index = element * operand.parts + part;
+            const double stored = store(operand, index, number(operand, data, element, part));
             squares += stored * stored;
-            if (factor.exact != nullptr)
-                factor.exact[index] = stored;
+            if (operand.exact != nullptr)
+                operand.exact[index] = stored;
         }
-        if (factor.exact != nullptr)
-            factor.moduli[element] = sqrt(squares);
+        if (operand.exact != nullptr)
+            operand.moduli[element] = sqrt(squares);
     }
 }
 
@@ -88,8 +87,8 @@ __global__ void error_kernel(const float *found, const double *exact, const doub
 
 } // namespace
 
-void fill_factor(const FactorFill &factor, Data data, cudaStream_t stream) {
-    fill_kernel<<<blocks, threads, 0, stream>>>(factor, data);
+void fill_operand(const OperandFill &operand, Data data, cudaStream_t stream) {
+    fill_kernel<<<blocks, threads, 0, stream>>>(operand, data);
     check_cuda(cudaGetLastError());
 }
 

@@ -19,16 +19,16 @@ enum class Data : uint8_t {
 
 // A column-major A or B. If it is copied, `exact` gets its reals as doubles, and `moduli` the size
 // of each element.
-struct FactorFill {
+struct OperandFill {
     void *memory;
     Real real;
     int parts;
-    int64_t lines, depth;
+    int64_t mn_count, k;
     bool is_b;
     double *exact = nullptr, *moduli = nullptr;
 };
 
-void fill_factor(const FactorFill &factor, Data data, cudaStream_t stream);
+void fill_operand(const OperandFill &operand, Data data, cudaStream_t stream);
 
 // The largest |found - exact| / scale of `count` elements. A NaN counts as infinite.
 double largest_error(const float *found, const double *exact, const double *scales, int parts,

@@ -16,7 +16,7 @@ struct Routine {
 
     [[nodiscard]] bool single() const { return real != Real::float64; }
     [[nodiscard]] int64_t result_bytes() const { return (single() ? 4 : 8) * parts; }
-    [[nodiscard]] int64_t factor_bytes() const { return real < Real::float32 ? 2 : result_bytes(); }
+    [[nodiscard]] int64_t input_bytes() const { return real < Real::float32 ? 2 : result_bytes(); }
 
     [[nodiscard]] sheaf_type type() const {
         return parts == 2 ? (single() ? SHEAF_COMPLEX_FLOAT : SHEAF_COMPLEX_DOUBLE)
@@ -52,22 +52,22 @@ class Operands {
 public:
     Operands(const Routine &routine, GemmSizes sizes, sheaf_memory kind = SHEAF_MEMORY_DEVICE)
         : routine_(routine), sizes_(sizes),
-          a(bytes(sizes.m * sizes.k, routine.factor_bytes()), kind),
-          b(bytes(sizes.k * sizes.n, routine.factor_bytes()), kind),
+          a(bytes(sizes.m * sizes.k, routine.input_bytes()), kind),
+          b(bytes(sizes.k * sizes.n, routine.input_bytes()), kind),
           c(bytes(sizes.m * sizes.n, routine.result_bytes()), kind) {}
 
     // Operands of doubles may get the same numbers, and real ones their moduli.
     void fill(Data data, cudaStream_t stream, const Operands *exact = nullptr,
               const Operands *moduli = nullptr) const {
-        for (const auto factor : {&Operands::a, &Operands::b}) {
+        for (const auto operand : {&Operands::a, &Operands::b}) {
             const auto doubles = [&](const Operands *of) {
-                return of != nullptr ? reinterpret_cast<double *>((of->*factor).data()) : nullptr;
+                return of != nullptr ? reinterpret_cast<double *>((of->*operand).data()) : nullptr;
             };
-            const bool is_b = factor == &Operands::b;
-            fill_factor({(this->*factor).data(), routine_.real, routine_.parts,
-                         (is_b ? sizes_.n : sizes_.m) * sizes_.batch, sizes_.k, is_b,
-                         doubles(exact), doubles(moduli)},
-                        data, stream);
+            const bool is_b = operand == &Operands::b;
+            fill_operand({(this->*operand).data(), routine_.real, routine_.parts,
+                          (is_b ? sizes_.n : sizes_.m) * sizes_.batch, sizes_.k, is_b,
+                          doubles(exact), doubles(moduli)},
+                         data, stream);
         }
         fill_random(c.data(), std::ssize(c), 3, Fill::bytes, stream);
     }
@@ -75,9 +75,9 @@ public:
     [[nodiscard]] sheaf_gemm gemm(std::string_view transpose) const {
         static constexpr std::complex<float> single_one = 1;
         static constexpr std::complex<double> one = 1, zero = 0;
-        const auto strides = [](char turn, int64_t rows, int64_t columns) {
-            return turn == 'N' ? sheaf_strides{1, rows, rows * columns}
-                               : sheaf_strides{columns, 1, rows * columns};
+        const auto strides = [](char trans, int64_t rows, int64_t columns) {
+            return trans == 'N' ? sheaf_strides{1, rows, rows * columns}
+                                : sheaf_strides{columns, 1, rows * columns};
         };
         const auto [m, n, k, batch] = sizes_;
         return {sizeof(sheaf_gemm),

@@ -1,15 +1,15 @@
 cuda_gemm_sources = \
 	src/backend/cuda/gemm/cgemm.cu \
-	src/backend/cuda/gemm/choose.cpp \
-	src/backend/cuda/gemm/choose.hpp \
+	src/backend/cuda/gemm/cost_model.cpp \
+	src/backend/cuda/gemm/cost_model.hpp \
 	src/backend/cuda/gemm/dgemm.cu \
 	src/backend/cuda/gemm/epilogue.cuh \
-	src/backend/cuda/gemm/fanned.cuh \
+	src/backend/cuda/gemm/sliced_k.cuh \
 	src/backend/cuda/gemm/fma_math.cuh \
-	src/backend/cuda/gemm/gate.hpp \
-	src/backend/cuda/gemm/job.hpp \
-	src/backend/cuda/gemm/jobs.cpp \
-	src/backend/cuda/gemm/jobs.hpp \
+	src/backend/cuda/gemm/fallback.hpp \
+	src/backend/cuda/gemm/params.hpp \
+	src/backend/cuda/gemm/make_params.cpp \
+	src/backend/cuda/gemm/make_params.hpp \
 	src/backend/cuda/gemm/kernels.hpp \
 	src/backend/cuda/gemm/launch.cpp \
 	src/backend/cuda/gemm/launch.hpp \
@@ -21,15 +21,15 @@ cuda_gemm_sources = \
 	src/backend/cuda/gemm/reduce.cuh \
 	src/backend/cuda/gemm/ring.cuh \
 	src/backend/cuda/gemm/sgemm.cu \
-	src/backend/cuda/gemm/table.cuh \
+	src/backend/cuda/gemm/kernel_table.cuh \
 	src/backend/cuda/gemm/tensor_math.cuh \
 	src/backend/cuda/gemm/tiles.hpp \
-	src/backend/cuda/gemm/wgmma/bulk.cuh \
+	src/backend/cuda/gemm/wgmma/tma.cuh \
 	src/backend/cuda/gemm/wgmma/convert.cu \
 	src/backend/cuda/gemm/wgmma/epilogue.cuh \
-	src/backend/cuda/gemm/wgmma/factors.cpp \
-	src/backend/cuda/gemm/wgmma/factors.hpp \
-	src/backend/cuda/gemm/wgmma/job.hpp \
+	src/backend/cuda/gemm/wgmma/operands.cpp \
+	src/backend/cuda/gemm/wgmma/operands.hpp \
+	src/backend/cuda/gemm/wgmma/params.hpp \
 	src/backend/cuda/gemm/wgmma/launch.cpp \
 	src/backend/cuda/gemm/wgmma/launch.hpp \
 	src/backend/cuda/gemm/wgmma/main_loop.cu \

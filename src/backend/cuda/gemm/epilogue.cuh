@@ -29,7 +29,7 @@ SHEAF_DEVICE void add_scaled(Vector<Real> (&to)[count], const Scalar<Real> &scal
 // A vector of a target, of which the first `count` elements exist. Unless it is `whole`, they lie
 // `step` bytes apart.
 template <class Real, int parts, bool whole>
-struct Place {
+struct OutputVector {
     char *address;
     int64_t step;
     int count;
@@ -66,7 +66,7 @@ private:
 
 // Updates the places place(0), place(1) and so on. All are read first, so their latencies overlap.
 template <int parts, class Real, int count, class Places>
-SHEAF_DEVICE void update(const Target<Real> &target, const Vector<Real> (&sums)[count],
+SHEAF_DEVICE void update(const OutputView<Real> &target, const Vector<Real> (&sums)[count],
                          const Places &place) {
     Vector<Real> results[count] = {};
     add_scaled<parts>(results, target.alpha, sums);
@@ -85,7 +85,7 @@ SHEAF_DEVICE void update(const Target<Real> &target, const Vector<Real> (&sums)[
 // A thread that stored its vector piece by piece would fill a part of each sector each time. So a
 // warp deals its vectors anew: each lane takes one row of their patch, in several columns.
 template <class Shape, class Math>
-class Dealer {
+class WarpTransposer {
     using Real = typename Shape::Real;
     static constexpr int width = vector_bytes / Shape::element;
     static constexpr int patch_rows = Math::row_lanes * width;
@@ -93,7 +93,7 @@ class Dealer {
 public:
     static constexpr int column_step = warp_threads / patch_rows * Math::column_spacing;
 
-    SHEAF_DEVICE Dealer(const Math &math, int thread)
+    SHEAF_DEVICE WarpTransposer(const Math &math, int thread)
         : row(warp_row<Shape>(thread) + thread % patch_rows),
           column(warp_column<Shape>(thread) +
                  thread % warp_threads / patch_rows * Math::column_spacing),
@@ -102,17 +102,17 @@ public:
                 math.first_row() - warp_row<Shape>(thread)),
           thread_(thread) {}
 
-    [[nodiscard]] SHEAF_DEVICE Vector<Real> deal(Vector<Real> vector) const {
+    [[nodiscard]] SHEAF_DEVICE Vector<Real> transpose(Vector<Real> vector) const {
         constexpr int parts = Shape::parts, reals = Vector<Real>::reals;
-        alignas(vector_bytes) __shared__ Real tables[Shape::consumers][warp_threads * reals];
-        Real *table = tables[thread_ / warp_threads];
+        alignas(vector_bytes) __shared__ Real buffers[Shape::consumers][warp_threads * reals];
+        Real *buffer = buffers[thread_ / warp_threads];
         __syncwarp(); // the last deal has been picked up
-        store_shared(table + mine_ * parts, vector);
+        store_shared(buffer + mine_ * parts, vector);
         __syncwarp(); // this one is on the table
 #pragma unroll
         for (int at = 0; at < reals; ++at)
             vector.at[at] =
-                table[(at / parts * warp_threads + thread_ % warp_threads) * parts + at % parts];
+                buffer[(at / parts * warp_threads + thread_ % warp_threads) * parts + at % parts];
         return vector;
     }
 
@@ -123,91 +123,94 @@ private:
 };
 
 template <class Real>
-SHEAF_DEVICE char *corner(const Target<Real> &target, const Unit &unit) {
-    return target.data + unit.row * target.row_stride + unit.column * target.column_stride +
-           unit.matrix * target.batch_stride;
+SHEAF_DEVICE char *corner(const OutputView<Real> &target, const WorkTile &work) {
+    return target.data + work.row * target.row_stride + work.column * target.column_stride +
+           work.matrix * target.batch_stride;
 }
 
 // One vector of C, which begins inside it, at this place in the unit's tile.
 template <int parts, class Real>
-SHEAF_DEVICE void update_vector(const Job<Real> &job, const Unit &unit, int row, int column,
-                                const Vector<Real> &sum) {
+SHEAF_DEVICE void update_vector(const Params<Real> &params, const WorkTile &work, int row,
+                                int column, const Vector<Real> &sum) {
     constexpr int width = Vector<Real>::reals / parts;
-    const auto rows = static_cast<int>(lesser<int64_t>(width, job.schedule.m - unit.row - row));
-    char *to = corner(job.c, unit) + row * job.c.row_stride + column * job.c.column_stride;
+    const auto rows = static_cast<int>(lesser<int64_t>(width, params.scheduler.m - work.row - row));
+    char *to = corner(params.c, work) + row * params.c.row_stride + column * params.c.column_stride;
     const Vector<Real> sums[]{sum};
-    if (job.c.vectors && rows == width)
-        update<parts>(job.c, sums, [&](int) { return Place<Real, parts, true>{to, 0, rows}; });
+    if (params.c.vectors && rows == width)
+        update<parts>(params.c, sums,
+                      [&](int) { return OutputVector<Real, parts, true>{to, 0, rows}; });
     else
-        update<parts>(job.c, sums,
-                      [&](int) { return Place<Real, parts, false>{to, job.c.row_stride, rows}; });
+        update<parts>(params.c, sums, [&](int) {
+            return OutputVector<Real, parts, false>{to, params.c.row_stride, rows};
+        });
 }
 
 // All blocks want their tiles' old values at about the same time, so those are asked for early.
 template <int rows, int columns, int element, int threads, class Real>
-SHEAF_DEVICE void prefetch_tile(const Job<Real> &job, const Unit &unit, int thread) {
-    constexpr int line_bytes = 128, line_rows = line_bytes / element;
-    constexpr int lines = rows / line_rows;
-    if (unit.partial >= 0 || job.c.beta.is_zero)
+SHEAF_DEVICE void prefetch_tile(const Params<Real> &params, const WorkTile &work, int thread) {
+    constexpr int cache_line_bytes = 128, cache_line_rows = cache_line_bytes / element;
+    constexpr int cache_lines = rows / cache_line_rows;
+    if (work.partial >= 0 || params.c.beta.is_zero)
         return;
-    const char *tile = corner(job.c, unit);
+    const char *tile = corner(params.c, work);
 #pragma unroll 1
-    for (auto index = static_cast<unsigned>(thread); index < lines * columns; index += threads) {
-        const unsigned row = index % lines * line_rows, column = index / lines;
-        if (unit.row + row < job.schedule.m && unit.column + column < job.schedule.n)
-            prefetch_to_l2(tile + row * job.c.row_stride + column * job.c.column_stride);
+    for (auto index = static_cast<unsigned>(thread); index < cache_lines * columns;
+         index += threads) {
+        const unsigned row = index % cache_lines * cache_line_rows, column = index / cache_lines;
+        if (work.row + row < params.scheduler.m && work.column + column < params.scheduler.n)
+            prefetch_to_l2(tile + row * params.c.row_stride + column * params.c.column_stride);
     }
 }
 
 // It takes as many vectors at a time as the registers have room for.
 template <class Shape, bool whole_vectors, class Math>
-SHEAF_DEVICE void write_tile(const Math &math, const Target<typename Shape::Real> &target,
+SHEAF_DEVICE void write_tile(const Math &math, const OutputView<typename Shape::Real> &target,
                              char *tile, int rows, int columns, int thread) {
     using Real = typename Shape::Real;
-    constexpr bool dealt = !whole_vectors && Shape::element < vector_bytes;
+    constexpr bool transposed = !whole_vectors && Shape::element < vector_bytes;
     constexpr int all = Math::vectors * Math::columns;
     constexpr int room = (Shape::blocks == 1 ? 16 : 8) / (whole_vectors ? 1 : 2) / Shape::parts;
     constexpr int group = room < all ? room : all;
-    constexpr int column_step = Dealer<Shape, Math>::column_step;
-    const Dealer<Shape, Math> dealer(math, thread);
+    constexpr int column_step = WarpTransposer<Shape, Math>::column_step;
+    const WarpTransposer<Shape, Math> transposer(math, thread);
     const int64_t row_stride = whole_vectors ? Shape::element : target.row_stride;
-    const int first_row = dealt ? dealer.row : math.first_row();
-    const int first_column = dealt ? dealer.column : math.first_column();
+    const int first_row = transposed ? transposer.row : math.first_row();
+    const int first_column = transposed ? transposer.column : math.first_column();
     tile += first_row * row_stride + first_column * target.column_stride;
     rows -= first_row;
     columns -= first_column;
-    unrolled<0, all / group>([&]<int turn>() SHEAF_INLINED {
+    unrolled<0, all / group>([&]<int round>() SHEAF_INLINED {
         Vector<Real> sums[group];
         unrolled<0, group>([&]<int i>() SHEAF_INLINED {
-            constexpr int index = turn * group + i;
+            constexpr int index = round * group + i;
             sums[i] = math.sum(index % Math::vectors, index / Math::vectors);
-            if constexpr (dealt)
-                sums[i] = dealer.deal(sums[i]);
+            if constexpr (transposed)
+                sums[i] = transposer.transpose(sums[i]);
         });
         update<Shape::parts>(target, sums, [&](int i) SHEAF_INLINED {
-            const int row = Math::row_offset((turn * group + i) % Math::vectors);
-            const int column = Math::column_offset((turn * group + i) / Math::vectors);
+            const int row = Math::row_offset((round * group + i) % Math::vectors);
+            const int column = Math::column_offset((round * group + i) / Math::vectors);
             const int left = row < rows ? columns - column : 0;
-            return Place<Real, Shape::parts, whole_vectors>{
+            return OutputVector<Real, Shape::parts, whole_vectors>{
                 tile + column * target.column_stride + row * row_stride,
                 column_step * target.column_stride,
-                dealt ? (left + column_step - 1) / column_step : left};
+                transposed ? (left + column_step - 1) / column_step : left};
         });
     });
 }
 
 template <class Shape, class Math>
-SHEAF_DEVICE void write_unit(const Math &math, const Job<typename Shape::Real> &job,
-                             const Unit &unit, int thread) {
+SHEAF_DEVICE void write_work_tile(const Math &math, const Params<typename Shape::Real> &params,
+                                  const WorkTile &work, int thread) {
     constexpr int width = vector_bytes / Shape::element;
-    const auto rows = static_cast<int>(lesser<int64_t>(Shape::rows, job.schedule.m - unit.row));
+    const auto rows = static_cast<int>(lesser<int64_t>(Shape::rows, params.scheduler.m - work.row));
     const auto columns =
-        static_cast<int>(lesser<int64_t>(Shape::columns, job.schedule.n - unit.column));
+        static_cast<int>(lesser<int64_t>(Shape::columns, params.scheduler.n - work.column));
     // Slices are scaled too, by one. Sums that were stored as they are would be tied to aligned
     // registers, and so to the banks of their factors.
-    const bool whole = unit.partial < 0;
-    const auto &target = whole ? job.c : job.partials;
-    char *tile = whole ? corner(target, unit) : target.data + unit.partial * target.batch_stride;
+    const bool whole = work.partial < 0;
+    const auto &target = whole ? params.c : params.partials;
+    char *tile = whole ? corner(target, work) : target.data + work.partial * target.batch_stride;
     if (!whole || (target.vectors && rows % width == 0))
         write_tile<Shape, true>(math, target, tile, rows, columns, thread);
     else

@@ -5,8 +5,8 @@
 
 namespace sheaf::cuda::gemm {
 
-// Lanes stand 8 by 4, and each holds a grid of vectors. With `opposed`, A is conjugated.
-template <class Shape, bool opposed = false>
+// Lanes stand 8 by 4, and each holds a grid of vectors. With `one_conjugated`, A is conjugated.
+template <class Shape, bool one_conjugated = false>
 class FmaMath {
     using Real = typename Shape::Real;
     using A = Panel<Shape, Shape::rows>;
@@ -22,13 +22,13 @@ public:
     static constexpr int columns = Shape::warp_columns / column_lanes;
     static_assert(vectors > 0 && columns % width == 0);
 
-    struct Slice {
+    struct Fragment {
         Vector<Real> a[vectors], b[columns / width];
     };
 
     // A vector load is served twice as fast if each lane shares its address with the lane whose
     // number differs in bit 0, or each with the one that differs in bit 1.
-    SHEAF_DEVICE FmaMath(const Factor & /*a*/, const Factor &b, int thread)
+    SHEAF_DEVICE FmaMath(const OperandView & /*a*/, const OperandView &b, int thread)
         : row_(warp_row<Shape>(thread) + ((thread & 1) | (thread >> 1 & 6)) * width),
           column_(warp_column<Shape>(thread) + ((thread >> 1 & 1) | (thread >> 3 & 2)) * width),
           imaginary_sign_(b.conjugate ? -1 : 1) {}
@@ -45,25 +45,25 @@ public:
         return {stage + row_ * Shape::element, stage + A::bytes + column_ * Shape::element};
     }
 
-    SHEAF_DEVICE void advance(Cursor &cursor, int depth) const {
-        cursor.a += depth * A::across_pitch;
-        cursor.b += depth * B::across_pitch;
+    SHEAF_DEVICE void advance(Cursor &cursor, int k_offset) const {
+        cursor.a += k_offset * A::mn_major_pitch;
+        cursor.b += k_offset * B::mn_major_pitch;
     }
 
-    SHEAF_DEVICE void load(Slice &slice, Cursor cursor, int depth) const {
-        advance(cursor, depth);
+    SHEAF_DEVICE void load(Fragment &fragment, Cursor cursor, int k_offset) const {
+        advance(cursor, k_offset);
 #pragma unroll
         for (int i = 0; i < vectors; ++i)
-            load_shared(slice.a[i], cursor.a + i * row_lanes * vector_bytes);
+            load_shared(fragment.a[i], cursor.a + i * row_lanes * vector_bytes);
 #pragma unroll
         for (int j = 0; j < columns / width; ++j)
-            load_shared(slice.b[j], cursor.b + j * column_lanes * vector_bytes);
+            load_shared(fragment.b[j], cursor.b + j * column_lanes * vector_bytes);
     }
 
-    SHEAF_DEVICE void multiply(const Slice &slice) {
-        multiply_by_part<0>(slice);
+    SHEAF_DEVICE void multiply(const Fragment &fragment) {
+        multiply_by_part<0>(fragment);
         if constexpr (parts == 2)
-            multiply_by_part<1>(slice);
+            multiply_by_part<1>(fragment);
     }
 
     // Where in the tile a thread's vectors lie.
@@ -87,15 +87,15 @@ public:
 private:
     // The order snakes, so that each product finds one factor in the operand cache.
     template <int part>
-    SHEAF_DEVICE void multiply_by_part(const Slice &slice) {
+    SHEAF_DEVICE void multiply_by_part(const Fragment &fragment) {
         unrolled<0, columns>([&]<int j>() SHEAF_INLINED {
 #pragma unroll
             for (int step = 0; step < vectors * reals; ++step) {
                 const int i = j % 2 == 0 ? step : vectors * reals - 1 - step;
                 const int from = i ^ part; // B's imaginary part swaps the parts of A
-                const bool negated = from % parts == 1 && (part == 1) != opposed;
-                const Real a = slice.a[from / reals].at[from % reals];
-                const Real b = slice.b[j / width].at[j % width * parts + part];
+                const bool negated = from % parts == 1 && (part == 1) != one_conjugated;
+                const Real a = fragment.a[from / reals].at[from % reals];
+                const Real b = fragment.b[j / width].at[j % width * parts + part];
                 Real &sum = sums_[j][i / reals].at[i % reals];
                 sum = fma(negated ? -a : a, b, sum);
             }

@@ -8,19 +8,19 @@ namespace sheaf::cuda::gemm {
 // Each takes a Job.
 struct Kernel {
     const void *plain;
-    const void *opposed; // for when just one factor is conjugated
+    const void *one_conjugated; // for when just one factor is conjugated
     int threads;
     int shared_bytes;
 };
 
 struct Kernels {
     std::span<const Kernel> of_tiles;
-    const void *reduce;             // takes a Job, and the tile's rows and columns
-    std::span<const Kernel> fanned; // for S and C
+    const void *reduce;               // takes a Job, and the tile's rows and columns
+    std::span<const Kernel> sliced_k; // for S and C
 };
 
 // The portable kernel of S, for factors of 16 bits.
-const void *widening_kernel(Precision factors);
+const void *widening_kernel(Precision input);
 
 constexpr int reduce_threads = 256;
 

@@ -1,8 +1,8 @@
 // Starts the kernels of a product.
 #pragma once
 
-#include "backend/cuda/gemm/choose.hpp"
-#include "backend/cuda/gemm/job.hpp"
+#include "backend/cuda/gemm/cost_model.hpp"
+#include "backend/cuda/gemm/params.hpp"
 #include "backend/cuda/runtime/stream.hpp"
 
 #include <string>
@@ -10,16 +10,16 @@
 namespace sheaf::cuda::gemm {
 
 // Of the current context.
-Chip current_chip(Precision precision);
+HardwareInfo current_hardware(Precision precision);
 
 // Within the stream's scope. A product has at most 2^30 tiles, and a depth of at most 2^30. Without
 // room for `partials` it borrows some.
-void start(std::span<const Launch> launches, const Chip &chip, CudaStream &stream,
-           std::byte *partials = nullptr, const Gate &gate = {});
+void start(std::span<const Launch> launches, const HardwareInfo &hardware, CudaStream &stream,
+           std::byte *partials = nullptr, const FallbackPredicate &predicate = {});
 
 // Follows a kernel that has run the job, if any of its tiles are sliced.
 template <class Real>
-void add_slices(const Launch &launch, Job<Real> &job, cudaStream_t stream);
+void reduce_split_k(const Launch &launch, Params<Real> &params, cudaStream_t stream);
 
 void log_launch(const Launch &launch, const std::string &kernel, int device);
 

@@ -16,13 +16,14 @@ void for_each_countable(const Product &product, const Visit &visit) {
     product.for_each_part(m, n, most, most / (down * divide_up(n, least_side)), visit);
 }
 
-void run_part(const Product &part, const gemm::Chip &chip, CudaStream &stream, Allowance allowed) {
-    const gemm::Launch plain = gemm::in_one_launch(part, chip);
+void run_part(const Product &part, const gemm::HardwareInfo &hardware, CudaStream &stream,
+              Allowance allowed) {
+    const gemm::Launch plain = gemm::in_one_launch(part, hardware);
     if (const auto plan =
-            gemm::wgmma::faster_plan(part, plain.cut.microseconds, chip, allowed.bytes))
-        gemm::wgmma::start(part, *plan, chip, stream, allowed.data);
+            gemm::wgmma::faster_plan(part, plain.config.microseconds, hardware, allowed.bytes))
+        gemm::wgmma::start(part, *plan, hardware, stream, allowed.data);
     else
-        gemm::start(gemm::with_edges(part, plain, chip), chip, stream, allowed.data);
+        gemm::start(gemm::with_edges(part, plain, hardware), hardware, stream, allowed.data);
 }
 
 class CudaMultiplier final : public Multiplier {
@@ -30,11 +31,11 @@ public:
     void run(const Product &product, Stream &on, Allowance allowed) const override {
         auto &stream = static_cast<CudaStream &>(on);
         const Scope scope = stream.enter();
-        gemm::Chip chip = gemm::current_chip(product.precision);
+        gemm::HardwareInfo hardware = gemm::current_hardware(product.precision);
         if (allowed.data != nullptr)
-            chip.most_partial_bytes = allowed.bytes;
+            hardware.most_partial_bytes = allowed.bytes;
         for_each_countable(product.c.row_major() ? product.transposed() : product,
-                           [&](const Product &part) { run_part(part, chip, stream, allowed); });
+                           [&](const Product &part) { run_part(part, hardware, stream, allowed); });
     }
 };
 

@@ -13,44 +13,45 @@ using PanelRing =
     Ring<Shape::stages, Panel<Shape, Shape::rows>::bytes + Panel<Shape, Shape::columns>::bytes>;
 
 template <class Shape>
-SHEAF_DEVICE void produce(const Job<typename Shape::Real> &job, PanelRing<Shape> ring, int thread) {
+SHEAF_DEVICE void produce(const Params<typename Shape::Real> &params, PanelRing<Shape> ring,
+                          int thread) {
     using A = Panel<Shape, Shape::rows>;
     using B = Panel<Shape, Shape::columns>;
-    constexpr int warning_depth = 3 * Shape::depth;
-    const Schedule &schedule = job.schedule;
-    for (uint32_t index = blockIdx.x; index < schedule.units; index += gridDim.x) {
-        const Unit unit = schedule.unit(index, Shape::rows, Shape::columns);
-        typename A::Window a(job.a, unit, unit.row, schedule.m);
-        typename B::Window b(job.b, unit, unit.column, schedule.n);
+    constexpr int prefetch_k = 3 * Shape::k;
+    const TileScheduler &scheduler = params.scheduler;
+    for (uint32_t index = blockIdx.x; index < scheduler.work_tiles; index += gridDim.x) {
+        const WorkTile work = scheduler.work_tile(index, Shape::rows, Shape::columns);
+        typename A::Window a(params.a, work, work.row, scheduler.m);
+        typename B::Window b(params.b, work, work.column, scheduler.n);
 #pragma unroll 1
-        for (int left = unit.depth; left > 0; left -= Shape::depth) {
-            a.valid_depth = b.valid_depth = min(left, Shape::depth);
+        for (int left = work.k; left > 0; left -= Shape::k) {
+            a.valid_k = b.valid_k = min(left, Shape::k);
             ring.emptied().wait(ring.parity() ^ 1);
-            A::fill(ring.stage(), job.a, a, thread);
-            B::fill(ring.stage() + A::bytes, job.b, b, thread);
+            A::fill(ring.stage(), params.a, a, thread);
+            B::fill(ring.stage() + A::bytes, params.b, b, thread);
             ring.filled().arrive_after_copies();
             ring.advance();
-            if (left == lesser(unit.depth, (unit.depth - 1) % Shape::depth + 1 + warning_depth))
+            if (left == lesser(work.k, (work.k - 1) % Shape::k + 1 + prefetch_k))
                 prefetch_tile<Shape::rows, Shape::columns, Shape::element,
-                              Shape::producers * warp_threads>(job, unit, thread);
-            a.from += Shape::depth * job.a.depth_stride;
-            b.from += Shape::depth * job.b.depth_stride;
+                              Shape::producers * warp_threads>(params, work, thread);
+            a.from += Shape::k * params.a.k_stride;
+            b.from += Shape::k * params.b.k_stride;
         }
     }
     wait_for_copies();
 }
 
 // For the tensor cores, where the other warp of a scheduler hides this one's loads.
-template <class Shape, bool a_along, bool b_along, class Math>
-SHEAF_DEVICE void multiply_stages(Math &math, PanelRing<Shape> &ring, int depth) {
+template <class Shape, bool a_k_major, bool b_k_major, class Math>
+SHEAF_DEVICE void multiply_stages(Math &math, PanelRing<Shape> &ring, int k) {
 #pragma unroll 1
-    for (; depth > 0; depth -= Shape::depth) {
+    for (; k > 0; k -= Shape::k) {
         ring.filled().wait(ring.parity());
         const Cursor cursor = math.start(ring.stage());
-        unrolled<0, Shape::depth / Math::slice_depth>([&]<int slice>() SHEAF_INLINED {
-            constexpr int deep = slice * Math::slice_depth;
-            if (deep < Shape::turn || deep / Shape::turn * Shape::turn < depth)
-                math.template multiply<a_along, b_along>(cursor, deep);
+        unrolled<0, Shape::k / Math::mma_k>([&]<int step>() SHEAF_INLINED {
+            constexpr int k_index = step * Math::mma_k;
+            if (k_index < Shape::unroll_k || k_index / Shape::unroll_k * Shape::unroll_k < k)
+                math.template multiply<a_k_major, b_k_major>(cursor, k_index);
         });
         ring.release();
     }
@@ -58,63 +59,66 @@ SHEAF_DEVICE void multiply_stages(Math &math, PanelRing<Shape> &ring, int depth)
 
 // Each slice is read from shared memory while the one before it is multiplied, across stages too.
 template <class Shape, class Math>
-SHEAF_DEVICE void multiply_stages_reading_ahead(Math &math, PanelRing<Shape> &ring, int depth) {
-    static_assert(Shape::turn % 2 == 0);
-    typename Math::Slice slices[2];
+SHEAF_DEVICE void multiply_stages_reading_ahead(Math &math, PanelRing<Shape> &ring, int k) {
+    static_assert(Shape::unroll_k % 2 == 0);
+    typename Math::Fragment fragments[2];
     ring.filled().wait(ring.parity());
     Cursor cursor = math.start(ring.stage());
-    math.load(slices[0], cursor, 0);
+    math.load(fragments[0], cursor, 0);
 #pragma unroll 1
-    for (int left = min(depth, Shape::depth);;) {
-        unrolled<1, Shape::turn>([&]<int deep>() SHEAF_INLINED {
-            math.load(slices[deep % 2], cursor, deep);
-            math.multiply(slices[1 - deep % 2]);
+    for (int left = min(k, Shape::k);;) {
+        unrolled<1, Shape::unroll_k>([&]<int k_index>() SHEAF_INLINED {
+            math.load(fragments[k_index % 2], cursor, k_index);
+            math.multiply(fragments[1 - k_index % 2]);
         });
-        math.advance(cursor, Shape::turn);
-        left -= Shape::turn;
+        math.advance(cursor, Shape::unroll_k);
+        left -= Shape::unroll_k;
         if (left <= 0) {
             ring.release();
-            depth -= Shape::depth;
-            if (depth <= 0)
+            k -= Shape::k;
+            if (k <= 0)
                 break;
             ring.filled().wait(ring.parity());
             cursor = math.start(ring.stage());
-            left = min(depth, Shape::depth);
+            left = min(k, Shape::k);
         }
-        math.load(slices[0], cursor, 0);
-        math.multiply(slices[1]);
+        math.load(fragments[0], cursor, 0);
+        math.multiply(fragments[1]);
     }
-    math.multiply(slices[1]);
+    math.multiply(fragments[1]);
 }
 
 template <class Shape, class Math>
-SHEAF_DEVICE void consume(const Job<typename Shape::Real> &job, PanelRing<Shape> ring, int thread) {
-    static_assert(Shape::depth % Shape::turn == 0);
-    Math math(job.a, job.b, thread);
-    for (uint32_t index = blockIdx.x; index < job.schedule.units; index += gridDim.x) {
+SHEAF_DEVICE void consume(const Params<typename Shape::Real> &params, PanelRing<Shape> ring,
+                          int thread) {
+    static_assert(Shape::k % Shape::unroll_k == 0);
+    Math math(params.a, params.b, thread);
+    for (uint32_t index = blockIdx.x; index < params.scheduler.work_tiles; index += gridDim.x) {
         math.clear();
-        const int depth = job.schedule.unit(index, Shape::rows, Shape::columns).depth;
+        const int k = params.scheduler.work_tile(index, Shape::rows, Shape::columns).k;
         if constexpr (Shape::tensor_cores)
             with_constant<0, 4>(
-                job.a.along_depth + 2 * job.b.along_depth, [&]<int ways>() SHEAF_INLINED {
-                    multiply_stages<Shape, ways % 2 == 1, ways / 2 == 1>(math, ring, depth);
+                params.a.k_major + 2 * params.b.k_major, [&]<int ways>() SHEAF_INLINED {
+                    multiply_stages<Shape, ways % 2 == 1, ways / 2 == 1>(math, ring, k);
                 });
         else
-            multiply_stages_reading_ahead<Shape>(math, ring, depth);
-        write_unit<Shape>(math, job, job.schedule.unit(index, Shape::rows, Shape::columns), thread);
+            multiply_stages_reading_ahead<Shape>(math, ring, k);
+        write_work_tile<Shape>(
+            math, params, params.scheduler.work_tile(index, Shape::rows, Shape::columns), thread);
     }
 }
 
 // Elsewhere the kernel is empty, and its bound of one thread tells the host so.
 #if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
 template <class Shape, class Math>
-__global__ void __launch_bounds__(1) pipelined(const __grid_constant__ Job<typename Shape::Real>) {}
+__global__ void __launch_bounds__(1)
+    pipelined(const __grid_constant__ Params<typename Shape::Real>) {}
 #else
 template <class Shape, class Math>
 __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
-    pipelined(const __grid_constant__ Job<typename Shape::Real> job) {
+    pipelined(const __grid_constant__ Params<typename Shape::Real> params) {
     alignas(128) extern __shared__ unsigned char ring_memory[];
-    if (job.gate.closed())
+    if (params.predicate.skips())
         return;
     constexpr int consumer_threads = Shape::consumers * warp_threads;
     const PanelRing<Shape> ring(shared_address(ring_memory));
@@ -129,11 +133,11 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     if (thread >= consumer_threads) {
         if constexpr (trades_registers)
             give_up_registers<56>();
-        produce<Shape>(job, ring, thread - consumer_threads);
+        produce<Shape>(params, ring, thread - consumer_threads);
     } else {
         if constexpr (trades_registers)
             take_registers<224>();
-        consume<Shape, Math>(job, ring, thread);
+        consume<Shape, Math>(params, ring, thread);
     }
 }
 #endif

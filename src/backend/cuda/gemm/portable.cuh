@@ -18,94 +18,95 @@ struct Bfloat16 {
 };
 
 // A thread's elements of one factor's panel, on their way to shared memory.
-template <class Shape, class Stored, int lines>
-class Carrier {
+template <class Shape, class Stored, int mn_count>
+class TileLoader {
     using Real = typename Shape::Real;
-    static constexpr int count = lines * Shape::depth / Shape::threads;
-    static_assert(Shape::threads % lines == 0 && Shape::threads % Shape::depth == 0);
+    static constexpr int count = mn_count * Shape::k / Shape::threads;
+    static_assert(Shape::threads % mn_count == 0 && Shape::threads % Shape::k == 0);
 
 public:
-    SHEAF_DEVICE Carrier(const Factor &factor, const Unit &unit, int64_t first_line,
-                         int64_t all_lines, int thread)
-        : line_(factor.along_depth ? thread / Shape::depth : thread % lines),
-          deep_(factor.along_depth ? thread % Shape::depth : thread / lines),
-          line_step_(factor.along_depth ? Shape::threads / Shape::depth : 0),
-          depth_step_(factor.along_depth ? 0 : Shape::threads / lines),
-          window_(factor, unit, first_line, all_lines) {
-        window_.from += line_ * factor.line_stride + deep_ * factor.depth_stride;
+    SHEAF_DEVICE TileLoader(const OperandView &operand, const WorkTile &work, int64_t first_mn,
+                            int64_t mn_extent, int thread)
+        : mn_(operand.k_major ? thread / Shape::k : thread % mn_count),
+          k_index_(operand.k_major ? thread % Shape::k : thread / mn_count),
+          mn_step_(operand.k_major ? Shape::threads / Shape::k : 0),
+          k_step_(operand.k_major ? 0 : Shape::threads / mn_count),
+          window_(operand, work, first_mn, mn_extent) {
+        window_.from += mn_ * operand.mn_stride + k_index_ * operand.k_stride;
     }
 
     // `left` is the depth that the unit has yet to read.
-    SHEAF_DEVICE void fetch(const Factor &factor, int left) {
-        const int64_t step = line_step_ * factor.line_stride + depth_step_ * factor.depth_stride;
+    SHEAF_DEVICE void fetch(const OperandView &operand, int left) {
+        const int64_t step = mn_step_ * operand.mn_stride + k_step_ * operand.k_stride;
 #pragma unroll
         for (int i = 0; i < count; ++i) {
             const bool valid =
-                line_ + i * line_step_ < window_.valid_lines && deep_ + i * depth_step_ < left;
+                mn_ + i * mn_step_ < window_.valid_mn && k_index_ + i * k_step_ < left;
 #pragma unroll
             for (int part = 0; part < Shape::parts; ++part)
                 held_[i][part] =
                     valid ? reinterpret_cast<const Stored *>(window_.from + i * step)[part]
                           : Stored{};
         }
-        window_.from += Shape::depth * factor.depth_stride;
+        window_.from += Shape::k * operand.k_stride;
     }
 
-    SHEAF_DEVICE void skip(const Factor &factor, int depth) {
-        window_.from += depth * factor.depth_stride;
+    SHEAF_DEVICE void skip(const OperandView &operand, int k) {
+        window_.from += k * operand.k_stride;
     }
 
-    SHEAF_DEVICE void deliver(const Factor &factor, unsigned char *panel) const {
+    SHEAF_DEVICE void store(const OperandView &operand, unsigned char *panel) const {
 #pragma unroll
         for (int i = 0; i < count; ++i) {
-            auto *to = reinterpret_cast<Real *>(panel + (line_ + i * line_step_) * Shape::element +
-                                                (deep_ + i * depth_step_) *
-                                                    Panel<Shape, lines>::across_pitch);
+            auto *to = reinterpret_cast<Real *>(panel + (mn_ + i * mn_step_) * Shape::element +
+                                                (k_index_ + i * k_step_) *
+                                                    Panel<Shape, mn_count>::mn_major_pitch);
             to[0] = static_cast<Real>(held_[i][0]);
             if constexpr (Shape::parts == 2)
-                to[1] = factor.conjugate ? -held_[i][1] : held_[i][1];
+                to[1] = operand.conjugate ? -held_[i][1] : held_[i][1];
         }
     }
 
 private:
-    int line_, deep_, line_step_, depth_step_;
-    typename Panel<Shape, lines>::Window window_;
+    int mn_, k_index_, mn_step_, k_step_;
+    typename Panel<Shape, mn_count>::Window window_;
     Stored held_[count][Shape::parts];
 };
 
 template <class Shape, class Stored = typename Shape::Real>
 __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
-    portable(const __grid_constant__ Job<typename Shape::Real> job) {
+    portable(const __grid_constant__ Params<typename Shape::Real> params) {
     constexpr int a_bytes = Panel<Shape, Shape::rows>::bytes;
     alignas(vector_bytes)
         __shared__ unsigned char stage[a_bytes + Panel<Shape, Shape::columns>::bytes];
-    if (job.gate.closed())
+    if (params.predicate.skips())
         return;
     const auto thread = static_cast<int>(threadIdx.x);
-    const Unit unit = job.schedule.unit(blockIdx.x, Shape::rows, Shape::columns);
-    Carrier<Shape, Stored, Shape::rows> a(job.a, unit, unit.row, job.schedule.m, thread);
-    Carrier<Shape, Stored, Shape::columns> b(job.b, unit, unit.column, job.schedule.n, thread);
+    const WorkTile work = params.scheduler.work_tile(blockIdx.x, Shape::rows, Shape::columns);
+    TileLoader<Shape, Stored, Shape::rows> a(params.a, work, work.row, params.scheduler.m, thread);
+    TileLoader<Shape, Stored, Shape::columns> b(params.b, work, work.column, params.scheduler.n,
+                                                thread);
     FmaMath<Shape> math({}, {}, thread); // the carriers conjugate
     const auto cursor = math.start(shared_address(stage));
     math.clear();
 
-    a.fetch(job.a, unit.depth);
-    b.fetch(job.b, unit.depth);
+    a.fetch(params.a, work.k);
+    b.fetch(params.b, work.k);
 #pragma unroll 1
-    for (int left = unit.depth; left > 0; left -= Shape::depth) {
-        a.deliver(job.a, stage);
-        b.deliver(job.b, stage + a_bytes);
+    for (int left = work.k; left > 0; left -= Shape::k) {
+        a.store(params.a, stage);
+        b.store(params.b, stage + a_bytes);
         __syncthreads(); // the stage is whole
-        a.fetch(job.a, left - Shape::depth);
-        b.fetch(job.b, left - Shape::depth);
-        unrolled<0, Shape::depth>([&]<int deep>() SHEAF_INLINED {
-            typename FmaMath<Shape>::Slice slice;
-            math.load(slice, cursor, deep);
-            math.multiply(slice);
+        a.fetch(params.a, left - Shape::k);
+        b.fetch(params.b, left - Shape::k);
+        unrolled<0, Shape::k>([&]<int k_index>() SHEAF_INLINED {
+            typename FmaMath<Shape>::Fragment fragment;
+            math.load(fragment, cursor, k_index);
+            math.multiply(fragment);
         });
         __syncthreads(); // no one reads the stage any more
     }
-    write_unit<Shape>(math, job, unit, thread);
+    write_work_tile<Shape>(math, params, work, thread);
 }
 
 } // namespace sheaf::cuda::gemm

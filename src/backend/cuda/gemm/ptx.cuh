@@ -1,7 +1,7 @@
 // The instructions that GEMM needs by name. Shared memory is known by its 32-bit addresses.
 #pragma once
 
-#include "backend/cuda/gemm/job.hpp"
+#include "backend/cuda/gemm/params.hpp"
 
 #define SHEAF_INLINED __attribute__((always_inline))
 #define SHEAF_DEVICE __device__ inline SHEAF_INLINED

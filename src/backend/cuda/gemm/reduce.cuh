@@ -10,32 +10,33 @@ namespace sheaf::cuda::gemm {
 // still keep many loads in flight.
 template <class Real, int parts>
 __global__ void __launch_bounds__(reduce_threads)
-    reduce(const __grid_constant__ Job<Real> job, int tile_rows, int tile_columns) {
+    reduce(const __grid_constant__ Params<Real> params, int tile_rows, int tile_columns) {
     constexpr int reals = Vector<Real>::reals, width = reals / parts;
     __shared__ Real shares[reals][reduce_threads];
-    if (job.gate.closed())
+    if (params.predicate.skips())
         return;
-    const Schedule &schedule = job.schedule;
-    const Unit unit = schedule.unit(schedule.whole_tiles + blockIdx.y, tile_rows, tile_columns);
+    const TileScheduler &scheduler = params.scheduler;
+    const WorkTile work =
+        scheduler.work_tile(scheduler.whole_tiles + blockIdx.y, tile_rows, tile_columns);
     const auto first = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x) * width;
     const int row = first % tile_rows, column = first / tile_rows;
     const bool inside =
-        unit.row + row < schedule.m && column < tile_columns && unit.column + column < schedule.n;
+        work.row + row < scheduler.m && column < tile_columns && work.column + column < scheduler.n;
 
     Vector<Real> sum{};
     if (inside) {
-        const int64_t tile_bytes = job.partials.batch_stride;
+        const int64_t tile_bytes = params.partials.batch_stride;
         const char *from =
-            job.partials.data + blockIdx.y * tile_bytes + first * job.partials.row_stride;
+            params.partials.data + blockIdx.y * tile_bytes + first * params.partials.row_stride;
         constexpr uint32_t together = 4;
-        for (uint32_t slice = threadIdx.y; slice < schedule.slices;
-             slice += together * blockDim.y) {
+        for (uint32_t split = threadIdx.y; split < scheduler.splits;
+             split += together * blockDim.y) {
             Vector<Real> terms[together] = {};
 #pragma unroll
             for (uint32_t at = 0; at < together; ++at) {
-                const uint32_t next = slice + at * blockDim.y;
-                load_global(terms[at], from + next * schedule.sliced_tiles.divisor * tile_bytes,
-                            next < schedule.slices);
+                const uint32_t next = split + at * blockDim.y;
+                load_global(terms[at], from + next * scheduler.split_k_tiles.divisor * tile_bytes,
+                            next < scheduler.splits);
             }
 #pragma unroll
             for (const Vector<Real> &term : terms)
@@ -53,7 +54,7 @@ __global__ void __launch_bounds__(reduce_threads)
         for (int at = 0; at < reals; ++at)
             sum.at[at] += shares[at][other * blockDim.x + threadIdx.x];
 
-    update_vector<parts>(job, unit, row, column, sum);
+    update_vector<parts>(params, work, row, column, sum);
 }
 
 } // namespace sheaf::cuda::gemm

@@ -1,13 +1,13 @@
-#include "backend/cuda/gemm/table.cuh"
+#include "backend/cuda/gemm/kernel_table.cuh"
 
 namespace sheaf::cuda::gemm {
 
 template Kernels kernels<Precision::s>();
 
-const void *widening_kernel(Precision factors) {
+const void *widening_kernel(Precision input) {
     using Shape = ShapeOf<Precision::s, 0>;
-    return reinterpret_cast<const void *>(factors == Precision::h ? &portable<Shape, Float16>
-                                                                  : &portable<Shape, Bfloat16>);
+    return reinterpret_cast<const void *>(input == Precision::h ? &portable<Shape, Float16>
+                                                                : &portable<Shape, Bfloat16>);
 }
 
 } // namespace sheaf::cuda::gemm

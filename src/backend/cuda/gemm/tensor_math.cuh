@@ -9,17 +9,17 @@ namespace sheaf::cuda::gemm {
 template <class Shape, int span>
 class TensorMath {
 public:
-    static constexpr int slice_depth = 16 / Shape::parts;
+    static constexpr int mma_k = 16 / Shape::parts;
     static constexpr int vectors = Shape::warp_rows / 8;
     static constexpr int blocks = Shape::warp_columns / span;
     static constexpr int columns = 2 * blocks;
 
-    SHEAF_DEVICE TensorMath(const Factor &a, const Factor &b, int thread, int row, int column)
-        : start_{A::place(a.along_depth, warp_row<Shape>(thread) + thread % warp_threads / 4,
-                          thread % 4),
-                 A::bytes + B::place(b.along_depth,
-                                     warp_column<Shape>(thread) + thread % warp_threads / 4,
-                                     thread % 4)},
+    SHEAF_DEVICE TensorMath(const OperandView &a, const OperandView &b, int thread, int row,
+                            int column)
+        : start_{
+              A::place(a.k_major, warp_row<Shape>(thread) + thread % warp_threads / 4, thread % 4),
+              A::bytes + B::place(b.k_major, warp_column<Shape>(thread) + thread % warp_threads / 4,
+                                  thread % 4)},
           row_(warp_row<Shape>(thread) + row), column_(warp_column<Shape>(thread) + column) {}
 
     SHEAF_DEVICE void clear() {
@@ -59,25 +59,25 @@ public:
     using Base::vectors;
     static constexpr int row_lanes = 4, column_spacing = 1;
 
-    SHEAF_DEVICE RealTensorMath(const Factor &a, const Factor &b, int thread)
+    SHEAF_DEVICE RealTensorMath(const OperandView &a, const OperandView &b, int thread)
         : Base(a, b, thread, thread % 4 * 2, thread % warp_threads / 4) {}
 
-    template <bool a_along, bool b_along>
-    SHEAF_DEVICE void multiply(Cursor cursor, int depth) {
+    template <bool a_k_major, bool b_k_major>
+    SHEAF_DEVICE void multiply(Cursor cursor, int k_index) {
         double a[vectors][4], b[8];
 #pragma unroll
         for (int j = 0; j < blocks; ++j) {
 #pragma unroll
             for (int at = 0; at < 8; ++at)
-                load_shared(b[at], Base::B::moved(cursor.b, b_along, 16 * j + at % 2 * 8,
-                                                  depth + at / 2 * 4));
+                load_shared(b[at], Base::B::moved(cursor.b, b_k_major, 16 * j + at % 2 * 8,
+                                                  k_index + at / 2 * 4));
 #pragma unroll
             for (int i = 0; i < vectors; ++i) {
                 if (j == 0)
 #pragma unroll
                     for (int at = 0; at < 4; ++at)
                         load_shared(a[i][at],
-                                    Base::A::moved(cursor.a, a_along, 8 * i, depth + 4 * at));
+                                    Base::A::moved(cursor.a, a_k_major, 8 * i, k_index + 4 * at));
                 multiply_add(sums_[j][i], b, a[i]);
             }
         }
@@ -101,20 +101,20 @@ public:
     using Base::vectors;
     static constexpr int row_lanes = 8, column_spacing = 2;
 
-    SHEAF_DEVICE ComplexTensorMath(const Factor &a, const Factor &b, int thread)
+    SHEAF_DEVICE ComplexTensorMath(const OperandView &a, const OperandView &b, int thread)
         : Base(a, b, thread, thread % warp_threads / 4, thread % 4 * 2),
           cross_sign_(a.conjugate == b.conjugate ? sign_bit : 0),
           result_sign_(a.conjugate ? sign_bit : 0) {}
 
-    template <bool a_along, bool b_along>
-    SHEAF_DEVICE void multiply(Cursor cursor, int depth) {
+    template <bool a_k_major, bool b_k_major>
+    SHEAF_DEVICE void multiply(Cursor cursor, int k_index) {
         Vector<double> a[2], b[blocks][2];
 #pragma unroll
         for (int i = 0; i < vectors; ++i) {
             double left[8];
 #pragma unroll
             for (int at = 0; at < 2; ++at) {
-                load_shared(a[at], Base::A::moved(cursor.a, a_along, 8 * i, depth + 4 * at));
+                load_shared(a[at], Base::A::moved(cursor.a, a_k_major, 8 * i, k_index + 4 * at));
                 left[4 * at] = a[at].at[0];
                 left[4 * at + 1] = a[at].at[1];
                 left[4 * at + 2] = flipped(a[at].at[1], cross_sign_);
@@ -126,7 +126,7 @@ public:
 #pragma unroll
                     for (int at = 0; at < 2; ++at)
                         load_shared(b[j][at],
-                                    Base::B::moved(cursor.b, b_along, 8 * j, depth + 4 * at));
+                                    Base::B::moved(cursor.b, b_k_major, 8 * j, k_index + 4 * at));
                 multiply_add(sums_[j][i], left,
                              {b[j][0].at[0], b[j][0].at[1], b[j][1].at[0], b[j][1].at[1]});
             }

@@ -9,12 +9,12 @@
 namespace sheaf::cuda::gemm {
 
 struct Tile {
-    int rows, columns, depth; // the depth is that of a stage
+    int rows, columns, k; // the depth is that of a stage
     int warp_rows, warp_columns;
     int stages;    // 0 for the portable kernel
     int producers; // warps
     int blocks;    // on a multiprocessor
-    int turn;      // the depth that the inner loop unrolls
+    int unroll_k;  // the depth that the inner loop unrolls
 
     // Shares of a multiprocessor's peak: with all the blocks that it holds, and with one.
     float speed, speed_alone;
@@ -59,16 +59,16 @@ constexpr std::array z_tiles{
     Tile{ 64,   8, 16,  16,  8, 4, 4, 2, 16, 0.50F, 0.43F, 12}};
 
 // The fanned kernel's: two for S, and one for C. So many warps share the depth of each.
-constexpr int fan_warps = 16;
-inline constexpr std::array fanned_tiles{
+constexpr int sliced_k_warps = 16;
+inline constexpr std::array sliced_k_tiles{
     Tile{ 32,  32,  8,  32, 32, 0, 0, 1,  8, 0.39F, 0.39F, 110},
     Tile{ 32,  16,  8,  32, 16, 0, 0, 1,  8, 0.28F, 0.28F, 130},
     Tile{ 32,  16,  8,  32, 16, 0, 0, 1,  8, 0.49F, 0.49F,  70}};
 // clang-format on
 
-constexpr std::span<const Tile> fanned_tiles_of(Precision precision) {
-    return is_complex(precision) ? std::span<const Tile>(fanned_tiles).last(1)
-                                 : std::span<const Tile>(fanned_tiles).first(2);
+constexpr std::span<const Tile> sliced_k_tiles_of(Precision precision) {
+    return is_complex(precision) ? std::span<const Tile>(sliced_k_tiles).last(1)
+                                 : std::span<const Tile>(sliced_k_tiles).first(2);
 }
 
 constexpr std::span<const Tile> tiles_of(Precision precision) {

@@ -1,4 +1,4 @@
-#include "backend/cuda/gemm/table.cuh"
+#include "backend/cuda/gemm/kernel_table.cuh"
 
 namespace sheaf::cuda::gemm {
 

@@ -28,7 +28,7 @@ BlasInteger leading_dimension(const Matrix &matrix, int element) {
     return dense && safe && leading >= matrix.rows.count ? leading : 0;
 }
 
-Argument as_factor(const Matrix &matrix, int element) {
+Argument as_input(const Matrix &matrix, int element) {
     if (const BlasInteger leading = leading_dimension(matrix, element);
         leading != 0 && !matrix.conjugate)
         return {'N', leading};
@@ -53,8 +53,8 @@ public:
             copy.resize(static_cast<size_t>(std::min(matrix.rows.count, side_) *
                                             std::min(matrix.columns.count, side_) * parts));
         };
-        prepare(a_, first.a, as_factor(first.a, element).leading);
-        prepare(b_, first.b, as_factor(first.b, element).leading);
+        prepare(a_, first.a, as_input(first.a, element).leading);
+        prepare(b_, first.b, as_input(first.b, element).leading);
         prepare(c_, first.c, leading_dimension(first.c, element));
     }
 
@@ -64,8 +64,8 @@ public:
                 Product block = product.part(rows, columns, {0, product.k()}, {0, 1});
                 const Matrix home = block.c;
                 block.c = usable(home, c_, block.beta != 0.0);
-                for_each_range(block.k(), side_, [&](Range deep) {
-                    call(block.part({0, block.m()}, {0, block.n()}, deep, {0, 1}));
+                for_each_range(block.k(), side_, [&](Range k_range) {
+                    call(block.part({0, block.m()}, {0, block.n()}, k_range, {0, 1}));
                 });
                 if (!c_.empty())
                     copy(home, block.c);
@@ -98,7 +98,7 @@ private:
 
     void call(const Product &block) {
         const Matrix a = usable(block.a, a_, true), b = usable(block.b, b_, true);
-        const Argument of_a = as_factor(a, element), of_b = as_factor(b, element);
+        const Argument of_a = as_input(a, element), of_b = as_input(b, element);
         const BlasInteger m = block.m(), n = block.n(), k = block.k();
         const BlasInteger ldc = leading_dimension(block.c, element);
         const auto alpha = static_cast<std::complex<Real>>(block.alpha);

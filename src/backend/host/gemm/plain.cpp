@@ -8,7 +8,7 @@ namespace sheaf::host {
 namespace {
 
 // A block of A stays in the second-level cache, and a strip of B in the first.
-constexpr int64_t block_rows = 128, block_depth = 256;
+constexpr int64_t block_rows = 128, block_k = 256;
 
 template <class Real, int parts>
 class Plain {
@@ -16,28 +16,28 @@ class Plain {
     static constexpr size_t height = 32 / sizeof(Real), width = 4 / parts;
 
     // The elements of some lines at one depth, with their real parts first.
-    template <size_t lines>
-    using Layer = std::array<std::array<Real, lines>, parts>;
+    template <size_t mn_count>
+    using Layer = std::array<std::array<Real, mn_count>, parts>;
 
 public:
     static void run(const Product &product) {
-        const auto depth = static_cast<size_t>(std::min(product.k(), block_depth));
+        const auto k = static_cast<size_t>(std::min(product.k(), block_k));
         const size_t patches = static_cast<size_t>(std::min(product.m(), block_rows)) / height + 1;
-        const auto a = std::make_unique_for_overwrite<Layer<height>[]>(patches * depth);
-        for_each_range(product.k(), block_depth, [&](Range deep) {
+        const auto a = std::make_unique_for_overwrite<Layer<height>[]>(patches * k);
+        for_each_range(product.k(), block_k, [&](Range k_range) {
             for_each_range(product.m(), block_rows, [&](Range rows) {
-                run_block(product.part(rows, {0, product.n()}, deep, {0, 1}), a.get());
+                run_block(product.part(rows, {0, product.n()}, k_range, {0, 1}), a.get());
             });
         });
     }
 
 private:
-    template <size_t lines>
-    static void gather(const Matrix &matrix, Range rows, Layer<lines> *layers) {
-        for (int64_t deep = 0; deep < matrix.columns.count; ++deep) {
-            Layer<lines> &layer = layers[deep] = {};
+    template <size_t mn_count>
+    static void gather(const Matrix &matrix, Range rows, Layer<mn_count> *layers) {
+        for (int64_t k_index = 0; k_index < matrix.columns.count; ++k_index) {
+            Layer<mn_count> &layer = layers[k_index] = {};
             for (int64_t row = 0; row < rows.count; ++row) {
-                const Real *value = element_at<Real>(matrix, rows.first + row, deep);
+                const Real *value = element_at<Real>(matrix, rows.first + row, k_index);
                 layer[0][static_cast<size_t>(row)] = value[0];
                 if constexpr (parts == 2)
                     layer[1][static_cast<size_t>(row)] = matrix.conjugate ? -value[1] : value[1];
@@ -46,9 +46,9 @@ private:
     }
 
     static std::array<Layer<height>, width> multiply(const Layer<height> *a, const Layer<width> *b,
-                                                     int64_t depth) {
+                                                     int64_t k) {
         std::array<Layer<height>, width> sums{};
-        for (const auto *end = a + depth; a != end; ++a, ++b)
+        for (const auto *end = a + k; a != end; ++a, ++b)
 #pragma GCC unroll 4
             for (size_t j = 0; j < width; ++j)
 #pragma GCC unroll 8
@@ -76,7 +76,7 @@ private:
         };
         for_each_range(block.m(), height,
                        [&](Range rows) { gather(block.a, rows, patch_of(rows)); });
-        std::array<Layer<width>, block_depth> b;
+        std::array<Layer<width>, block_k> b;
         for_each_range(block.n(), width, [&](Range columns) {
             gather(block.b.transposed(), columns, b.data());
             for_each_range(block.m(), height, [&](Range rows) {

@@ -29,9 +29,9 @@ Matrix widened(const Matrix &matrix, Precision precision, std::vector<float> &ro
 } // namespace
 
 void multiply_widened(const Product &product, void (*kernel)(const Product &)) {
-    const auto room = [&](int64_t lines) {
-        return std::vector<float>(
-            static_cast<size_t>(std::min(lines, block_side) * std::min(product.k(), block_side)));
+    const auto room = [&](int64_t mn_count) {
+        return std::vector<float>(static_cast<size_t>(std::min(mn_count, block_side) *
+                                                      std::min(product.k(), block_side)));
     };
     std::vector<float> a = room(product.m()), b = room(product.n());
     product.for_each_part(block_side, block_side, block_side, 1, [&](const Product &block) {

@@ -3,37 +3,37 @@
 #pragma once
 
 #include "backend/cuda/gemm/epilogue.cuh"
-#include "backend/cuda/gemm/wgmma/job.hpp"
+#include "backend/cuda/gemm/wgmma/params.hpp"
 #include "backend/cuda/gemm/wgmma/split.hpp"
 
 namespace sheaf::cuda::gemm::wgmma {
 
 // Undoes the scales of a split. `column` is the warp's first in the unit.
 template <int count>
-SHEAF_DEVICE void unscale(float (&sums)[count], const MainJob &job, const Unit &unit, int column,
-                          int lane) {
-    const auto lines = [&](const Maxima &maxima) {
-        return maxima.of_lines + unit.matrix * maxima.batch_stride;
+SHEAF_DEVICE void unscale(float (&sums)[count], const MainLoopParams &params, const WorkTile &work,
+                          int column, int lane) {
+    const auto of_matrix = [&](const Maxima &maxima) {
+        return maxima.values + work.matrix * maxima.batch_stride;
     };
-    const uint32_t *of_rows = lines(job.a.maxima) + unit.row;
-    const uint32_t *of_columns = lines(job.b.maxima) + unit.column + column + lane / 4;
+    const uint32_t *of_rows = of_matrix(params.a.maxima) + work.row;
+    const uint32_t *of_columns = of_matrix(params.b.maxima) + work.column + column + lane / 4;
     const auto undoing = [](uint32_t largest) { return Scale::of(-scale_exponent(largest)); };
     const Scale column_scales[]{undoing(of_columns[0]), undoing(of_columns[8])};
 #pragma unroll
     for (int i = 0; i < count; ++i) {
-        const int row = (i / 4 * 8 + lane % 4 * 2 + i % 2) >> job.complex_shift;
+        const int row = (i / 4 * 8 + lane % 4 * 2 + i % 2) >> params.complex_shift;
         sums[i] = (undoing(of_rows[row]) * column_scales[i / 2 % 2])(sums[i]);
     }
 }
 
-class Table {
+class EpilogueBuffer {
 public:
     static constexpr int rows = 64; // of reals
 
-    SHEAF_DEVICE Table(float *memory, int lane) : memory_(memory), lane_(lane) {}
+    SHEAF_DEVICE EpilogueBuffer(float *memory, int lane) : memory_(memory), lane_(lane) {}
 
     template <int chunk, int count>
-    SHEAF_DEVICE void lay(const float (&sums)[count]) const {
+    SHEAF_DEVICE void store(const float (&sums)[count]) const {
 #pragma unroll
         for (int i = 0; i < rows / 2; i += 2)
             *reinterpret_cast<float2 *>(at(i / 4 * 8 + lane_ % 4 * 2, i / 2 % 2 * 8 + lane_ / 4)) =
@@ -43,7 +43,7 @@ public:
     // A lane takes vectors down a column, or else elements of one row from neighbouring columns.
     // `to` is where the table's corner goes, with so many rows and columns left in the target.
     template <int parts, bool whole_vectors>
-    SHEAF_DEVICE void write(const Target<float> &target, char *to, int rows_left,
+    SHEAF_DEVICE void write(const OutputView<float> &target, char *to, int rows_left,
                             int columns_left) const {
         constexpr int reals = Vector<float>::reals, width = reals / parts, group = 4;
         constexpr int column_lanes = rows / reals, lane_rows = rows / parts / warp_threads;
@@ -71,7 +71,7 @@ public:
                             *at(row(i) * parts + real % parts, column(i) + real / parts);
                 }
             update<parts>(target, sums, [&](int i) SHEAF_INLINED {
-                return Place<float, parts, whole_vectors>{
+                return OutputVector<float, parts, whole_vectors>{
                     to + row(i) * row_stride + column(i) * target.column_stride,
                     target.column_stride, row(i) < rows_left ? columns_left - column(i) : 0};
             });
@@ -90,30 +90,30 @@ private:
 
 // `column` is the warp's first in the unit.
 template <class Shape>
-SHEAF_DEVICE void write_sums(const float (&sums)[Shape::sums], const Table &table,
-                             const MainJob &job, const Unit &unit, int column) {
-    const Job<float> &common = job.common;
-    const int shift = Shape::may_be_complex ? job.complex_shift : 0;
+SHEAF_DEVICE void write_sums(const float (&sums)[Shape::sums], const EpilogueBuffer &buffer,
+                             const MainLoopParams &params, const WorkTile &work, int column) {
+    const Params<float> &common = params.common;
+    const int shift = Shape::may_be_complex ? params.complex_shift : 0;
     const auto rows =
-        static_cast<int>(lesser<int64_t>(Shape::rows >> shift, common.schedule.m - unit.row));
+        static_cast<int>(lesser<int64_t>(Shape::rows >> shift, common.scheduler.m - work.row));
     const auto columns =
-        static_cast<int>(lesser<int64_t>(warp_columns, common.schedule.n - unit.column - column));
-    const bool whole = unit.partial < 0;
-    const Target<float> &target = whole ? common.c : common.partials;
-    char *to = (whole ? corner(target, unit) : target.data + unit.partial * target.batch_stride) +
+        static_cast<int>(lesser<int64_t>(warp_columns, common.scheduler.n - work.column - column));
+    const bool whole = work.partial < 0;
+    const OutputView<float> &target = whole ? common.c : common.partials;
+    char *to = (whole ? corner(target, work) : target.data + work.partial * target.batch_stride) +
                column * target.column_stride;
     const bool vectors = !whole || (target.vectors && (rows << shift) % Vector<float>::reals == 0);
 #pragma unroll 1
-    for (int chunk = 0; chunk * Table::rows < rows << shift; ++chunk) {
+    for (int chunk = 0; chunk * EpilogueBuffer::rows < rows << shift; ++chunk) {
         __syncwarp(); // the last chunk has been picked up
-        with_constant<0, Shape::rows / Table::rows>(
-            chunk, [&]<int known>() SHEAF_INLINED { table.lay<known>(sums); });
+        with_constant<0, Shape::rows / EpilogueBuffer::rows>(
+            chunk, [&]<int known>() SHEAF_INLINED { buffer.store<known>(sums); });
         __syncwarp(); // this one is on the table
-        const int row = chunk * Table::rows >> shift;
+        const int row = chunk * EpilogueBuffer::rows >> shift;
         with_constant<0, Shape::may_be_complex ? 4 : 2>(
             2 * shift + int{vectors}, [&]<int way>() SHEAF_INLINED {
-                table.write<way / 2 + 1, way % 2 == 1>(target, to + row * target.row_stride,
-                                                       rows - row, columns);
+                buffer.write<way / 2 + 1, way % 2 == 1>(target, to + row * target.row_stride,
+                                                        rows - row, columns);
             });
     }
 }

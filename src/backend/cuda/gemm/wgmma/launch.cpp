@@ -1,8 +1,8 @@
 #include "backend/cuda/gemm/wgmma/launch.hpp"
 
-#include "backend/cuda/gemm/jobs.hpp"
 #include "backend/cuda/gemm/launch.hpp"
-#include "backend/cuda/gemm/wgmma/factors.hpp"
+#include "backend/cuda/gemm/make_params.hpp"
+#include "backend/cuda/gemm/wgmma/operands.hpp"
 #include "backend/workspace.hpp"
 #include "support/checked.hpp"
 #include "support/settings.hpp"
@@ -12,41 +12,42 @@
 namespace sheaf::cuda::gemm::wgmma {
 namespace {
 
-void start_main_loop(MainJob &job, const Launch &launch, Format format, const Chip &chip,
-                     cudaStream_t stream) {
+void start_main_loop(MainLoopParams &params, const Launch &launch, Format format,
+                     const HardwareInfo &hardware, cudaStream_t stream) {
     const auto cluster = static_cast<unsigned>(launch.tile().cluster);
-    const unsigned resident = std::max(static_cast<unsigned>(chip.processors) / cluster, 1U);
+    const unsigned resident = std::max(static_cast<unsigned>(hardware.sm_count) / cluster, 1U);
     cudaLaunchAttribute clustered{};
     clustered.id = cudaLaunchAttributeClusterDimension;
     clustered.val.clusterDim = {cluster, 1, 1};
-    const cudaLaunchConfig_t config{std::min(job.common.schedule.units, resident) * cluster,
-                                    main_threads,
-                                    main_shared_bytes,
-                                    stream,
-                                    &clustered,
-                                    1};
-    std::array<void *, 1> arguments{&job};
-    check(cudaLaunchKernelExC(&config, main_kernel(format, launch.cut.tile), arguments.data()),
+    const cudaLaunchConfig_t grid{std::min(params.common.scheduler.work_tiles, resident) * cluster,
+                                  main_threads,
+                                  main_shared_bytes,
+                                  stream,
+                                  &clustered,
+                                  1};
+    std::array<void *, 1> arguments{&params};
+    check(cudaLaunchKernelExC(&grid, main_kernel(format, launch.config.tile), arguments.data()),
           "cudaLaunchKernelExC");
 }
 
 // One chain of sums over a great depth would be less accurate than the split that it stands in for.
-void start_fallback(const Product &block, const Chip &chip, CudaStream &stream, std::byte *partials,
-                    Gate gate) {
+void start_fallback(const Product &block, const HardwareInfo &hardware, CudaStream &stream,
+                    std::byte *partials, FallbackPredicate predicate) {
     constexpr int64_t longest_chain = 2048;
-    const Launch whole = in_one_launch(block, chip);
+    const Launch whole = in_one_launch(block, hardware);
     const bool in_parts = !whole.has_short_sums() && block.k() > longest_chain;
-    gate.open_for = Gate::may_overflow | (in_parts ? 0 : Gate::unsplit);
-    gemm::start({&whole, 1}, chip, stream, partials, gate);
+    predicate.runs_for =
+        FallbackPredicate::may_overflow | (in_parts ? 0 : FallbackPredicate::unsplit);
+    gemm::start({&whole, 1}, hardware, stream, partials, predicate);
     if (!in_parts)
         return;
-    gate.open_for = Gate::unsplit;
-    const Chip unsliced{chip.processors, true, 0};
-    const int64_t depth = divide_up(block.k(), divide_up(block.k(), longest_chain));
-    block.for_each_part(block.m(), block.n(), divide_up(depth, box_lines) * box_lines,
+    predicate.runs_for = FallbackPredicate::unsplit;
+    const HardwareInfo no_split_k{hardware.sm_count, true, 0};
+    const int64_t part_k = divide_up(block.k(), divide_up(block.k(), longest_chain));
+    block.for_each_part(block.m(), block.n(), divide_up(part_k, tma_box_mn) * tma_box_mn,
                         block.batch(), [&](const Product &part) {
-                            const Launch launch = in_one_launch(part, unsliced);
-                            gemm::start({&launch, 1}, chip, stream, partials, gate);
+                            const Launch launch = in_one_launch(part, no_split_k);
+                            gemm::start({&launch, 1}, hardware, stream, partials, predicate);
                         });
 }
 
@@ -64,44 +65,46 @@ void load_kernels() {
         check(cudaFuncGetAttributes(&unused, conversion_kernel(pass)), "cudaFuncGetAttributes");
 }
 
-Gate gate_of(const Product &block, const Findings *findings) {
+FallbackPredicate predicate_of(const Product &block, const RangeStatistics *statistics) {
     const auto terms = static_cast<uint32_t>(block.k() * (is_complex(block.precision) ? 2 : 1));
     const double alpha = std::abs(block.alpha.real()) + std::abs(block.alpha.imag());
     const int alpha_bits = alpha <= 1 ? 0 : std::ilogb(std::fmin(alpha, 0x1p512)) + 1;
-    return {findings, terms, static_cast<int>(std::bit_width(terms)) + alpha_bits, Gate::split};
+    return {statistics, terms, static_cast<int>(std::bit_width(terms)) + alpha_bits,
+            FallbackPredicate::split};
 }
 
-void start_block(const Launch &launch, const Plan &plan, const Chip &chip, CudaStream &stream,
-                 std::byte *workspace) {
+void start_block(const Launch &launch, const WgmmaPlan &plan, const HardwareInfo &hardware,
+                 CudaStream &stream, std::byte *workspace) {
     const Product &block = launch.product;
     const int shift = is_complex(block.precision) ? 1 : 0;
     std::byte *partials = workspace + plan.partials_at;
-    const auto [a, b] = prepare_factors(block, plan, workspace, stream);
-    const Gate gate = plan.format == Format::split
-                          ? gate_of(block, reinterpret_cast<const Findings *>(workspace))
-                          : Gate{};
+    const auto [a, b] = prepare_operands(block, plan, workspace, stream);
+    const FallbackPredicate predicate =
+        plan.format == Format::split
+            ? predicate_of(block, reinterpret_cast<const RangeStatistics *>(workspace))
+            : FallbackPredicate{};
     if (settings().log) {
         constexpr std::array names{"float16", "bfloat16", "tf32", "split"};
         log_launch(launch, names[static_cast<size_t>(plan.format)], stream.device());
     }
-    MainJob job{a, b, job_of<float>(launch, partials, gate), shift};
-    start_main_loop(job, launch, plan.format, chip, stream.handle());
-    add_slices(launch, job.common, stream.handle());
+    MainLoopParams params{a, b, params_of<float>(launch, partials, predicate), shift};
+    start_main_loop(params, launch, plan.format, hardware, stream.handle());
+    reduce_split_k(launch, params.common, stream.handle());
     if (plan.format == Format::split)
-        start_fallback(block, chip, stream, partials, gate);
+        start_fallback(block, hardware, stream, partials, predicate);
 }
 
-void start(const Product &product, const Plan &plan, Chip chip, CudaStream &stream,
+void start(const Product &product, const WgmmaPlan &plan, HardwareInfo hardware, CudaStream &stream,
            std::byte *workspace) {
     const auto borrowed =
         plan.bytes > 0 && workspace == nullptr ? borrow_workspace(plan.bytes, stream) : nullptr;
     if (borrowed)
         workspace = borrowed->bytes().data();
-    chip.most_partial_bytes = plan.bytes - plan.partials_at;
+    hardware.most_partial_bytes = plan.bytes - plan.partials_at;
     product.for_each_part(
-        plan.rows, plan.columns, plan.depth, plan.matrices, [&](const Product &block) {
-            start_block(best_of(block, tiles_of(plan.format, block.precision), chip), plan, chip,
-                        stream, workspace);
+        plan.rows, plan.columns, plan.k, plan.matrices, [&](const Product &block) {
+            start_block(best_of(block, tiles_of(plan.format, block.precision), hardware), plan,
+                        hardware, stream, workspace);
         });
 }
 

@@ -1,7 +1,7 @@
 // Starts the kernels of a product on the tensor cores.
 #pragma once
 
-#include "backend/cuda/gemm/gate.hpp"
+#include "backend/cuda/gemm/fallback.hpp"
 #include "backend/cuda/gemm/wgmma/plan.hpp"
 #include "backend/cuda/runtime/stream.hpp"
 
@@ -11,14 +11,14 @@ namespace sheaf::cuda::gemm::wgmma {
 void load_kernels();
 
 // Within the stream's scope. Without a `workspace` it borrows one.
-void start(const Product &product, const Plan &plan, Chip chip, CudaStream &stream,
+void start(const Product &product, const WgmmaPlan &plan, HardwareInfo hardware, CudaStream &stream,
            std::byte *workspace = nullptr);
 
 // Open for the split.
-Gate gate_of(const Product &block, const Findings *findings);
+FallbackPredicate predicate_of(const Product &block, const RangeStatistics *statistics);
 
 // One block of the plan, in a tile of its format.
-void start_block(const Launch &launch, const Plan &plan, const Chip &chip, CudaStream &stream,
-                 std::byte *workspace);
+void start_block(const Launch &launch, const WgmmaPlan &plan, const HardwareInfo &hardware,
+                 CudaStream &stream, std::byte *workspace);
 
 } // namespace sheaf::cuda::gemm::wgmma

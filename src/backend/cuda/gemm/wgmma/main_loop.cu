@@ -13,7 +13,7 @@ class ShapeOf {
 
 public:
     static constexpr Format format = of;
-    static constexpr int rows = tile.rows, columns = tile.columns, depth = tile.depth;
+    static constexpr int rows = tile.rows, columns = tile.columns, k = tile.k;
     static constexpr int stages = tile.stages, cluster = tile.cluster;
     static constexpr int sums = rows * warp_columns / warp_threads;
     static constexpr bool may_be_complex = number_bytes(of) == sizeof(float);
@@ -21,84 +21,87 @@ public:
 
 #if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
 template <class Shape>
-__global__ void __launch_bounds__(1) main_loop(const __grid_constant__ MainJob) {}
+__global__ void __launch_bounds__(1) main_loop(const __grid_constant__ MainLoopParams) {}
 #else
 // Calls visit(unit) for the units of this block's cluster.
 template <class Shape, class Visit>
-SHEAF_DEVICE void for_each_unit(const MainJob &job, const Visit &visit) {
-    const Schedule &schedule = job.common.schedule;
+SHEAF_DEVICE void for_each_work_tile(const MainLoopParams &params, const Visit &visit) {
+    const TileScheduler &scheduler = params.common.scheduler;
 #pragma unroll 1
-    for (uint32_t index = blockIdx.x / Shape::cluster; index < schedule.units;
+    for (uint32_t index = blockIdx.x / Shape::cluster; index < scheduler.work_tiles;
          index += gridDim.x / Shape::cluster)
-        visit(schedule.unit(index, Shape::rows >> job.complex_shift, Shape::columns));
+        visit(scheduler.work_tile(index, Shape::rows >> params.complex_shift, Shape::columns));
 }
 
 template <class Shape>
-SHEAF_DEVICE void produce(const MainJob &job, StageRing<Shape> ring, int rank, int lane) {
-    constexpr int own_boxes = Shape::rows / box_lines / Shape::cluster;
-    const int shift = job.complex_shift;
-    for_each_unit<Shape>(job, [&](Unit unit) SHEAF_INLINED {
-        unit.column += rank * block_columns;
-        const int row = static_cast<int>(unit.row) << shift, column = static_cast<int>(unit.column);
-        const auto matrix = static_cast<int>(unit.matrix);
-        const int end = (unit.first_depth + unit.depth) << shift;
+SHEAF_DEVICE void produce(const MainLoopParams &params, StageRing<Shape> ring, int rank, int lane) {
+    constexpr int own_tma_boxes = Shape::rows / tma_box_mn / Shape::cluster;
+    const int shift = params.complex_shift;
+    for_each_work_tile<Shape>(params, [&](WorkTile work) SHEAF_INLINED {
+        work.column += rank * block_columns;
+        const int row = static_cast<int>(work.row) << shift, column = static_cast<int>(work.column);
+        const auto matrix = static_cast<int>(work.matrix);
+        const int end = (work.first_k + work.k) << shift;
 #pragma unroll 1
-        for (int deep = unit.first_depth << shift; deep < end; deep += Shape::depth) {
+        for (int k_index = work.first_k << shift; k_index < end; k_index += Shape::k) {
             ring.emptied().wait(ring.parity() ^ 1);
             if (lane == 0) {
                 expect_bytes(ring.filled(), StageRing<Shape>::stage_bytes);
 #pragma unroll
-                for (int own = 0; own < own_boxes; ++own) {
-                    const int box = rank * own_boxes + own;
-                    copy_box<Shape::cluster>(ring.stage() + box * box_bytes, job.a,
-                                             row + box * box_lines, deep, matrix, ring.filled());
+                for (int own = 0; own < own_tma_boxes; ++own) {
+                    const int tma_box = rank * own_tma_boxes + own;
+                    tma_load<Shape::cluster>(ring.stage() + tma_box * tma_box_bytes, params.a,
+                                             row + tma_box * tma_box_mn, k_index, matrix,
+                                             ring.filled());
                 }
 #pragma unroll
-                for (int box = 0; box < block_columns / box_lines; ++box)
-                    copy_box<1>(ring.stage() + Shape::rows * line_bytes + box * box_bytes, job.b,
-                                column + box * box_lines, deep, matrix, ring.filled());
+                for (int tma_box = 0; tma_box < block_columns / tma_box_mn; ++tma_box)
+                    tma_load<1>(
+                        ring.stage() + Shape::rows * swizzle_bytes + tma_box * tma_box_bytes,
+                        params.b, column + tma_box * tma_box_mn, k_index, matrix, ring.filled());
             }
             __syncwarp(); // no lane falls a phase behind
             ring.advance();
         }
         with_constant<0, Shape::may_be_complex ? 2 : 1>(shift, [&]<int complex>() SHEAF_INLINED {
             prefetch_tile<(Shape::rows >> complex), block_columns, (4 << complex), warp_threads>(
-                job.common, unit, lane);
+                params.common, work, lane);
         });
     });
 }
 
 template <class Shape>
-SHEAF_DEVICE void consume(const MainJob &job, Reader<Shape> reader, float *warp_memory, int column,
-                          int lane) {
+SHEAF_DEVICE void consume(const MainLoopParams &params, StageReader<Shape> reader,
+                          float *warp_memory, int column, int lane) {
     float sums[Shape::sums] = {};
-    for_each_unit<Shape>(job, [&](const Unit &unit) SHEAF_INLINED {
-        const int stages = ((unit.depth << job.complex_shift) + Shape::depth - 1) / Shape::depth;
+    for_each_work_tile<Shape>(params, [&](const WorkTile &work) SHEAF_INLINED {
+        const int stages = ((work.k << params.complex_shift) + Shape::k - 1) / Shape::k;
         if constexpr (Shape::format == Format::split) {
             sum_split(sums, reader, stages, warp_memory, lane);
-            unscale(sums, job, unit, column, lane);
+            unscale(sums, params, work, column, lane);
         } else if constexpr (Shape::format == Format::tf32) {
             sum_directly<true, true>(sums, reader, stages);
         } else {
             with_constant<0, 4>(
-                job.a.along_depth + 2 * job.b.along_depth, [&]<int ways>() SHEAF_INLINED {
+                params.a.k_major + 2 * params.b.k_major, [&]<int ways>() SHEAF_INLINED {
                     sum_directly<ways % 2 == 1, ways / 2 == 1>(sums, reader, stages);
                 });
         }
-        write_sums<Shape>(sums, {warp_memory, lane}, job, unit, column);
+        write_sums<Shape>(sums, {warp_memory, lane}, params, work, column);
     });
 }
 
 template <class Shape>
-__global__ void __launch_bounds__(main_threads, 1) main_loop(const __grid_constant__ MainJob job) {
+__global__ void __launch_bounds__(main_threads, 1)
+    main_loop(const __grid_constant__ MainLoopParams params) {
     // The swizzle repeats every eight rows, and goes by the address.
-    alignas(8 * line_bytes) extern __shared__ unsigned char stages_and_tables[];
-    constexpr int tables = main_shared_bytes - consumer_warps * warp_bytes(Shape::format);
-    static_assert(StageRing<Shape>::bytes <= tables);
-    if (job.common.gate.closed())
+    alignas(8 * swizzle_bytes) extern __shared__ unsigned char stages_and_buffers[];
+    constexpr int buffers = main_shared_bytes - consumer_warps * warp_bytes(Shape::format);
+    static_assert(StageRing<Shape>::bytes <= buffers);
+    if (params.common.predicate.skips())
         return;
 
-    const StageRing<Shape> ring(shared_address(stages_and_tables));
+    const StageRing<Shape> ring(shared_address(stages_and_buffers));
     const auto thread = static_cast<int>(threadIdx.x);
     const int warp = __shfl_sync(~0U, thread / warp_threads, 0), lane = thread % warp_threads;
     const auto rank = static_cast<int>(blockIdx.x % Shape::cluster);
@@ -109,13 +112,13 @@ __global__ void __launch_bounds__(main_threads, 1) main_loop(const __grid_consta
     if (warp >= consumer_warps) {
         give_up_registers<40>();
         if (warp == consumer_warps)
-            produce<Shape>(job, ring, rank, lane);
+            produce<Shape>(params, ring, rank, lane);
     } else {
         take_registers<232>();
-        auto *table = reinterpret_cast<float *>(stages_and_tables + tables +
-                                                warp * warp_bytes(Shape::format));
-        consume<Shape>(job, {ring, warp, lane}, table, rank * block_columns + warp * warp_columns,
-                       lane);
+        auto *buffer = reinterpret_cast<float *>(stages_and_buffers + buffers +
+                                                 warp * warp_bytes(Shape::format));
+        consume<Shape>(params, {ring, warp, lane}, buffer,
+                       rank * block_columns + warp * warp_columns, lane);
     }
     sync_cluster(); // no block leaves while another may arrive at its barriers
 }

@@ -6,21 +6,22 @@
 
 namespace sheaf::cuda::gemm::wgmma {
 
-constexpr int box_bytes = box_lines * line_bytes;
+constexpr int tma_box_bytes = tma_box_mn * swizzle_bytes;
 
 // One instruction takes a quarter of a stage.
 constexpr int steps = 4;
 
 // Describes a step of a panel: a row of boxes, each with 64 swizzled rows of 128 bytes. Those rows
 // are lines if the factor is dense along its depth, and else depths.
-template <bool along_depth>
-SHEAF_DEVICE uint64_t describe(uint32_t panel, int step) {
-    constexpr uint32_t unit = 16, address_mask = 0x3FFFF;
-    constexpr uint32_t step_bytes = (along_depth ? line_bytes : box_bytes) / steps;
-    constexpr uint64_t next_box = box_bytes / unit, next_eight_rows = 8 * line_bytes / unit;
+template <bool k_major>
+SHEAF_DEVICE uint64_t matrix_descriptor(uint32_t panel, int step) {
+    constexpr uint32_t granule = 16, address_mask = 0x3FFFF;
+    constexpr uint32_t step_bytes = (k_major ? swizzle_bytes : tma_box_bytes) / steps;
+    constexpr uint64_t next_tma_box = tma_box_bytes / granule,
+                       next_eight_rows = 8 * swizzle_bytes / granule;
     constexpr uint64_t widest_swizzle = 1;
-    const uint32_t start = (panel & address_mask) / unit + step * (step_bytes / unit);
-    return widest_swizzle << 62 | next_eight_rows << 32 | (start + uint32_t{next_box << 16});
+    const uint32_t start = (panel & address_mask) / granule + step * (step_bytes / granule);
+    return widest_swizzle << 62 | next_eight_rows << 32 | (start + uint32_t{next_tma_box << 16});
 }
 
 #define SHEAF_SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
@@ -38,19 +39,20 @@ SHEAF_DEVICE uint64_t describe(uint32_t panel, int step) {
     "%82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98, %99, "   \
     "%100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114, "   \
     "%115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define SHEAF_INPUTS "l"(of_b), "l"(of_a), "r"(int{adds}), "n"(int{!b_along}), "n"(int{!a_along})
-#define SHEAF_WGMMA(types, turns_of_narrow, turns_of_wide)                                         \
+#define SHEAF_INPUTS                                                                               \
+    "l"(of_b), "l"(of_a), "r"(int{adds}), "n"(int{!b_k_major}), "n"(int{!a_k_major})
+#define SHEAF_WGMMA(types, narrow_transposes, wide_transposes)                                     \
     if constexpr (count == 64)                                                                     \
         asm volatile("{\n.reg .pred adds;\nsetp.ne.b32 adds, %66, 0;\n"                            \
                      "wgmma.mma_async.sync.aligned.m64n128" types " {" SHEAF_FIRST_64              \
-                     "}, %64, %65, adds, 1, 1" turns_of_narrow ";\n}"                              \
+                     "}, %64, %65, adds, 1, 1" narrow_transposes ";\n}"                            \
                      : SHEAF_SUMS_64(0)                                                            \
                      : SHEAF_INPUTS                                                                \
                      : "memory");                                                                  \
     else                                                                                           \
         asm volatile("{\n.reg .pred adds;\nsetp.ne.b32 adds, %130, 0;\n"                           \
                      "wgmma.mma_async.sync.aligned.m64n256" types " {" SHEAF_FIRST_64              \
-                     ", " SHEAF_NEXT_64 "}, %128, %129, adds, 1, 1" turns_of_wide ";\n}"           \
+                     ", " SHEAF_NEXT_64 "}, %128, %129, adds, 1, 1" wide_transposes ";\n}"         \
                      : SHEAF_SUMS_64(0), SHEAF_SUMS_64(64)                                         \
                      : SHEAF_INPUTS                                                                \
                      : "memory")
@@ -58,13 +60,14 @@ SHEAF_DEVICE uint64_t describe(uint32_t panel, int step) {
 // The instruction's rows are columns of C, so that a thread's neighbouring sums are neighbours in
 // memory. A thread holds at index i row 8 (i / 4) + 2 (lane % 4) + i % 2, of column 16 warp +
 // 8 (i / 2 % 2) + lane / 4. Unless it `adds`, the sums start anew.
-template <Format format, bool a_along, bool b_along, int count>
+template <Format format, bool a_k_major, bool b_k_major, int count>
 SHEAF_DEVICE void multiply_async(float (&sums)[count], uint32_t a, int a_step, uint32_t b,
                                  int b_step, bool adds) {
-    const uint64_t of_a = describe<a_along>(a, a_step), of_b = describe<b_along>(b, b_step);
+    const uint64_t of_a = matrix_descriptor<a_k_major>(a, a_step),
+                   of_b = matrix_descriptor<b_k_major>(b, b_step);
     // NOLINTBEGIN(bugprone-branch-clone): the check does not read the text of an asm
     if constexpr (format == Format::tf32) {
-        static_assert(a_along && b_along);
+        static_assert(a_k_major && b_k_major);
         SHEAF_WGMMA("k8.f32.tf32.tf32", "", "");
     } else if constexpr (format == Format::bfloat16) {
         SHEAF_WGMMA("k16.f32.bf16.bf16", ", %67, %68", ", %131, %132");
@@ -75,22 +78,22 @@ SHEAF_DEVICE void multiply_async(float (&sums)[count], uint32_t a, int a_step, u
 }
 
 // Ordinary accesses to the sums come before the products that follow.
-SHEAF_DEVICE void open_group() {
+SHEAF_DEVICE void warpgroup_fence() {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
 
-SHEAF_DEVICE void close_group() {
+SHEAF_DEVICE void warpgroup_commit() {
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 
 template <int still_running>
-SHEAF_DEVICE void wait_for_groups() {
+SHEAF_DEVICE void warpgroup_wait() {
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(still_running) : "memory");
 }
 
 // The compilers do not know that a wait guards the sums. No access moves across this.
 template <int count>
-SHEAF_DEVICE void pin(float (&sums)[count]) {
+SHEAF_DEVICE void fence_registers(float (&sums)[count]) {
 #pragma unroll
     for (float &sum : sums)
         asm volatile("" : "+f"(sum)::"memory");

@@ -1,6 +1,6 @@
 #include "backend/cuda/gemm/wgmma/plan.hpp"
 
-#include "backend/cuda/gemm/gate.hpp"
+#include "backend/cuda/gemm/fallback.hpp"
 #include "backend/cuda/runtime/context.hpp"
 #include "support/checked.hpp"
 
@@ -17,7 +17,7 @@ constexpr double copied_bytes = 2.75e6, pass_us = 4.5;
 // Coordinates of bulk copies have 32 bits, also for the reals of complex numbers.
 constexpr int64_t longest_block = int64_t{1} << 28;
 // Each block reads and writes its part of C, which only a deep one repays.
-constexpr int64_t ample_depth = 2048;
+constexpr int64_t ample_k = 2048;
 
 constexpr int64_t part_alignment = 256;
 
@@ -26,7 +26,7 @@ int64_t round_up(int64_t value, int64_t multiple) {
 }
 
 // Whether a bulk copy can take these columns as they lie.
-bool can_be_mapped(const Matrix &runs, int element) {
+bool suits_tma(const Matrix &runs, int element) {
     const auto steps = [](const Extent &extent, int64_t least) {
         constexpr int64_t alignment = 16, limit = int64_t{1} << 40;
         return extent.count == 1 ||
@@ -38,27 +38,27 @@ bool can_be_mapped(const Matrix &runs, int element) {
 }
 
 // Only the 16-bit instructions can turn a factor.
-Route route_of(const Matrix &lines, Format format, Precision factors) {
-    if (format == Format::split || is_complex(factors))
-        return {Route::Copy::converted, true};
-    const bool along = format == Format::tf32 || lines.row_major();
-    return {can_be_mapped(along ? lines.transposed() : lines, element_bytes(factors))
-                ? Route::Copy::none
-                : Route::Copy::repacked,
-            along};
+OperandPlan operand_plan_of(const Matrix &operand, Format format, Precision input) {
+    if (format == Format::split || is_complex(input))
+        return {OperandPlan::Copy::converted, true};
+    const bool k_major = format == Format::tf32 || operand.row_major();
+    return {suits_tma(k_major ? operand.transposed() : operand, element_bytes(input))
+                ? OperandPlan::Copy::none
+                : OperandPlan::Copy::repacked,
+            k_major};
 }
 
-int64_t distinct_matrices(const Matrix &lines) {
-    return lines.batch.stride == 0 ? 1 : lines.batch.count;
+int64_t distinct_matrices(const Matrix &operand) {
+    return operand.batch.stride == 0 ? 1 : operand.batch.count;
 }
 
-class Planner {
+class WgmmaPlanner {
 public:
-    Planner(const Product &product, Format format)
+    WgmmaPlanner(const Product &product, Format format)
         : product_(product),
           plan_{format,
-                route_of(product.a, format, product.input_precision),
-                route_of(product.b.transposed(), format, product.input_precision),
+                operand_plan_of(product.a, format, product.input_precision),
+                operand_plan_of(product.b.transposed(), format, product.input_precision),
                 std::min(product.m(), longest_block),
                 std::min(product.n(), longest_block),
                 std::min(product.k(), longest_block),
@@ -81,21 +81,22 @@ public:
     // A split also clears, measures, and launches the plain kernels.
     [[nodiscard]] double copies_us() const {
         const bool split = plan_.format == Format::split;
-        const int passes =
-            split ? 4
-                  : int{plan_.a.copy != Route::Copy::none} + int{plan_.b.copy != Route::Copy::none};
+        const int passes = split ? 4
+                                 : int{plan_.a.copy != OperandPlan::Copy::none} +
+                                       int{plan_.b.copy != OperandPlan::Copy::none};
         return blocks() * (passes * pass_us +
                            static_cast<double>(plan_.partials_at) * (split ? 3 : 2) / copied_bytes);
     }
 
-    Plan finish(const Chip &chip) {
+    WgmmaPlan finish(const HardwareInfo &hardware) {
         const Product block = first_block(plan_.matrices);
-        const Launch launch = best_of(block, tiles_of(plan_.format, block.precision), chip);
-        plan_.bytes = plan_.partials_at + std::max(launch.partial_bytes(),
-                                                   plan_.format == Format::split
-                                                       ? in_one_launch(block, chip).partial_bytes()
-                                                       : 0);
-        plan_.microseconds = copies_us() + blocks() * launch.cut.microseconds;
+        const Launch launch = best_of(block, tiles_of(plan_.format, block.precision), hardware);
+        plan_.bytes =
+            plan_.partials_at +
+            std::max(launch.partial_bytes(), plan_.format == Format::split
+                                                 ? in_one_launch(block, hardware).partial_bytes()
+                                                 : 0);
+        plan_.microseconds = copies_us() + blocks() * launch.config.microseconds;
         return plan_;
     }
 
@@ -105,11 +106,11 @@ private:
             return static_cast<double>(divide_up(all, each));
         };
         return parts(product_.m(), plan_.rows) * parts(product_.n(), plan_.columns) *
-               parts(product_.k(), plan_.depth) * parts(product_.batch(), plan_.matrices);
+               parts(product_.k(), plan_.k) * parts(product_.batch(), plan_.matrices);
     }
 
     [[nodiscard]] Product first_block(int64_t matrices) const {
-        return product_.part({0, plan_.rows}, {0, plan_.columns}, {0, plan_.depth}, {0, matrices});
+        return product_.part({0, plan_.rows}, {0, plan_.columns}, {0, plan_.k}, {0, matrices});
     }
 
     // Returns the bytes before the partial sums.
@@ -120,18 +121,19 @@ private:
         const auto take = [&](int64_t bytes) {
             return std::exchange(end, end + round_up(bytes, part_alignment));
         };
-        const std::array factors{std::pair(&plan_.a, block.a),
-                                 std::pair(&plan_.b, block.b.transposed())};
-        for (const auto &[route, lines] : factors)
-            for (int64_t *place : {&route->maxima_at, &route->zeros_at})
-                *place = take(split ? padded_lines(lines) * distinct_matrices(lines) *
+        const std::array operands{std::pair(&plan_.a, block.a),
+                                  std::pair(&plan_.b, block.b.transposed())};
+        for (const auto &[operand_plan, operand] : operands)
+            for (int64_t *place : {&operand_plan->maxima_at, &operand_plan->zeros_at})
+                *place = take(split ? padded_mn(operand) * distinct_matrices(operand) *
                                           int64_t{sizeof(uint32_t)}
                                     : 0);
-        for (const auto &[route, lines] : factors) {
-            const Extent copies =
-                copy_of(lines, route == &plan_.a, *route, block.input_precision, nullptr).batch;
-            route->copy_at =
-                take(route->copy == Route::Copy::none ? 0 : copies.count * copies.stride);
+        for (const auto &[operand_plan, operand] : operands) {
+            const Extent copies = copy_of(operand, operand_plan == &plan_.a, *operand_plan,
+                                          block.input_precision, nullptr)
+                                      .batch;
+            operand_plan->copy_at = take(
+                operand_plan->copy == OperandPlan::Copy::none ? 0 : copies.count * copies.stride);
         }
         return plan_.partials_at = end;
     }
@@ -141,15 +143,15 @@ private:
         const auto halved = [](int64_t &side, int64_t grain) {
             return side > grain && (side = round_up(divide_up(side, 2), grain)) > 0;
         };
-        const int64_t rows = plan_.a.copy == Route::Copy::none ? 0 : plan_.rows;
-        const int64_t columns = plan_.b.copy == Route::Copy::none ? 0 : plan_.columns;
-        return (plan_.depth > ample_depth && halved(plan_.depth, least_split_depth)) ||
+        const int64_t rows = plan_.a.copy == OperandPlan::Copy::none ? 0 : plan_.rows;
+        const int64_t columns = plan_.b.copy == OperandPlan::Copy::none ? 0 : plan_.columns;
+        return (plan_.k > ample_k && halved(plan_.k, least_split_mode_k)) ||
                halved(rows >= columns ? plan_.rows : plan_.columns, longest_side) ||
-               halved(plan_.depth, least_split_depth);
+               halved(plan_.k, least_split_mode_k);
     }
 
     const Product &product_;
-    Plan plan_;
+    WgmmaPlan plan_;
 };
 
 } // namespace
@@ -161,48 +163,49 @@ std::optional<Format> format_for(const Product &product) {
         return product.input_precision == Precision::h ? Format::float16 : Format::bfloat16;
     if (product.math == Math::tf32)
         return Format::tf32;
-    if (product.math == Math::split && product.k() >= least_split_depth)
+    if (product.math == Math::split && product.k() >= least_split_mode_k)
         return Format::split;
     return std::nullopt;
 }
 
-std::optional<Plan> plan_for(const Product &product, Format format, Chip chip, int64_t most_bytes,
-                             double most_us) {
+std::optional<WgmmaPlan> plan_for(const Product &product, Format format, HardwareInfo hardware,
+                                  int64_t most_bytes, double most_us) {
     most_bytes = std::min(most_bytes, kept_workspace_bytes);
-    chip.most_partial_bytes = most_bytes / 12;
-    Planner planner(product, format);
-    if (!planner.fit_copies(most_bytes - chip.most_partial_bytes) || planner.copies_us() > most_us)
+    hardware.most_partial_bytes = most_bytes / 12;
+    WgmmaPlanner planner(product, format);
+    if (!planner.fit_copies(most_bytes - hardware.most_partial_bytes) ||
+        planner.copies_us() > most_us)
         return std::nullopt;
-    const Plan plan = planner.finish(chip);
+    const WgmmaPlan plan = planner.finish(hardware);
     return plan.microseconds <= most_us ? std::optional(plan) : std::nullopt;
 }
 
-std::optional<Plan> faster_plan(const Product &product, double plain_us, const Chip &chip,
-                                int64_t most_bytes) {
+std::optional<WgmmaPlan> faster_plan(const Product &product, double plain_us,
+                                     const HardwareInfo &hardware, int64_t most_bytes) {
     const std::optional<Format> format = format_for(product);
-    if (!format || !chip.pipelined)
+    if (!format || !hardware.pipelined)
         return std::nullopt;
     // Floats leave the plain kernels only for more than the model errs.
-    const double doubt = product.input_precision == product.precision ? 1.05 : 1;
-    return plan_for(product, *format, chip, most_bytes, plain_us / doubt);
+    const double margin = product.input_precision == product.precision ? 1.05 : 1;
+    return plan_for(product, *format, hardware, most_bytes, plain_us / margin);
 }
 
-Matrix copy_of(const Matrix &lines, bool is_a, const Route &route, Precision factors,
+Matrix copy_of(const Matrix &operand, bool is_a, const OperandPlan &operand_plan, Precision input,
                std::byte *data) {
-    const int64_t real = real_bytes(factors), parts = is_complex(factors) ? 2 : 1;
-    const int64_t count = lines.rows.count * (is_a ? parts : 1);
-    const int64_t depth = lines.columns.count * parts;
-    const int64_t pitch = round_up((route.along_depth ? depth : count) * real, line_bytes);
+    const int64_t real = real_bytes(input), parts = is_complex(input) ? 2 : 1;
+    const int64_t count = operand.rows.count * (is_a ? parts : 1);
+    const int64_t k = operand.columns.count * parts;
+    const int64_t pitch = round_up((operand_plan.k_major ? k : count) * real, swizzle_bytes);
     // A converted line is read to its pitch, since a split group has its low parts last.
-    const int64_t kept_depth = route.copy == Route::Copy::converted ? pitch / real : depth;
+    const int64_t kept_k = operand_plan.copy == OperandPlan::Copy::converted ? pitch / real : k;
     return {data,
-            {count, route.along_depth ? pitch : real},
-            {kept_depth, route.along_depth ? real : pitch},
-            {distinct_matrices(lines), pitch * (route.along_depth ? count : depth)}};
+            {count, operand_plan.k_major ? pitch : real},
+            {kept_k, operand_plan.k_major ? real : pitch},
+            {distinct_matrices(operand), pitch * (operand_plan.k_major ? count : k)}};
 }
 
-int64_t padded_lines(const Matrix &lines) {
-    return round_up(lines.rows.count, longest_side);
+int64_t padded_mn(const Matrix &operand) {
+    return round_up(operand.rows.count, longest_side);
 }
 
 } // namespace sheaf::cuda::gemm::wgmma

@@ -2,7 +2,7 @@
 // copies fit a workspace, and how long it all takes.
 #pragma once
 
-#include "backend/cuda/gemm/choose.hpp"
+#include "backend/cuda/gemm/cost_model.hpp"
 #include "backend/cuda/gemm/wgmma/tiles.hpp"
 
 #include <cmath>
@@ -11,19 +11,19 @@
 namespace sheaf::cuda::gemm::wgmma {
 
 // A factor's way to the main loop.
-struct Route {
+struct OperandPlan {
     enum class Copy : uint8_t { none, repacked, converted };
 
     Copy copy;
-    bool along_depth;
+    bool k_major;
     int64_t maxima_at = 0, zeros_at = 0, copy_at = 0; // in the workspace
 };
 
 // The workspace begins with what measuring finds, and ends with the partial sums.
-struct Plan {
+struct WgmmaPlan {
     Format format;
-    Route a, b;
-    int64_t rows, columns, depth, matrices; // of a block
+    OperandPlan a, b;
+    int64_t rows, columns, k, matrices; // of a block
     int64_t partials_at = 0, bytes = 0;
     double microseconds = 0;
 };
@@ -32,19 +32,19 @@ struct Plan {
 std::optional<Format> format_for(const Product &product);
 
 // None if the smallest block needs more than `most_bytes`, or if it would take over `most_us`.
-std::optional<Plan> plan_for(const Product &product, Format format, Chip chip, int64_t most_bytes,
-                             double most_us = HUGE_VAL);
+std::optional<WgmmaPlan> plan_for(const Product &product, Format format, HardwareInfo hardware,
+                                  int64_t most_bytes, double most_us = HUGE_VAL);
 
 // Only if that is allowed, and faster than the plain kernels.
-std::optional<Plan> faster_plan(const Product &product, double plain_us, const Chip &chip,
-                                int64_t most_bytes);
+std::optional<WgmmaPlan> faster_plan(const Product &product, double plain_us,
+                                     const HardwareInfo &hardware, int64_t most_bytes);
 
 // The copy at `data` of a block's rows of A, or columns of B, in reals. A shared matrix is copied
 // once.
-Matrix copy_of(const Matrix &lines, bool is_a, const Route &route, Precision factors,
+Matrix copy_of(const Matrix &operand, bool is_a, const OperandPlan &operand_plan, Precision input,
                std::byte *data);
 
 // From one matrix's maxima to the next one's.
-int64_t padded_lines(const Matrix &lines);
+int64_t padded_mn(const Matrix &operand);
 
 } // namespace sheaf::cuda::gemm::wgmma

@@ -9,11 +9,11 @@ namespace sheaf::cuda::gemm::wgmma {
 constexpr float low_scale = 0x1p11F;
 
 // The depths of one line whose high parts, and then low parts, fill a stage.
-constexpr int group_depth = 32;
+constexpr int group_k = 32;
 
-// Once scaled, a number below `least_held` loses digits, and one below `least_weighty` is light.
-constexpr float least_held = 0x1p-13F, least_weighty = 8;
-constexpr int most_light_in_group = group_depth / 4;
+// Once scaled, a number below `least_exact` loses digits, and one below `least_large` is light.
+constexpr float least_exact = 0x1p-13F, least_large = 8;
+constexpr int most_small_in_group = group_k / 4;
 
 constexpr uint32_t float_fraction_bits = 23, float_bias = 127;
 

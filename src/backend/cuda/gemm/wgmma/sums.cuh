@@ -2,22 +2,23 @@
 #pragma once
 
 #include "backend/cuda/gemm/ring.cuh"
-#include "backend/cuda/gemm/wgmma/bulk.cuh"
 #include "backend/cuda/gemm/wgmma/mma.cuh"
 #include "backend/cuda/gemm/wgmma/split.hpp"
+#include "backend/cuda/gemm/wgmma/tma.cuh"
 
 namespace sheaf::cuda::gemm::wgmma {
 
 // A stage is A's panel, then a box of B for each warpgroup.
 template <class Shape>
-using StageRing = Ring<Shape::stages, (Shape::rows + block_columns) * line_bytes>;
+using StageRing = Ring<Shape::stages, (Shape::rows + block_columns) * swizzle_bytes>;
 
 // A warp's way through the ring. A stage is given back one late, since its products still run.
 template <class Shape>
-class Reader {
+class StageReader {
 public:
-    SHEAF_DEVICE Reader(StageRing<Shape> ring, int warp, int lane)
-        : ring_(ring), b_offset_(Shape::rows * line_bytes + warp / 4 * box_bytes), lane_(lane) {}
+    SHEAF_DEVICE StageReader(StageRing<Shape> ring, int warp, int lane)
+        : ring_(ring), b_offset_(Shape::rows * swizzle_bytes + warp / 4 * tma_box_bytes),
+          lane_(lane) {}
 
     SHEAF_DEVICE void await() const { ring_.filled().wait(ring_.parity()); }
     [[nodiscard]] SHEAF_DEVICE uint32_t a() const { return ring_.stage(); }
@@ -40,23 +41,23 @@ private:
     int lane_;
 };
 
-template <bool a_along, bool b_along, class Shape>
-SHEAF_DEVICE void sum_directly(float (&sums)[Shape::sums], Reader<Shape> &reader, int stages) {
+template <bool a_k_major, bool b_k_major, class Shape>
+SHEAF_DEVICE void sum_directly(float (&sums)[Shape::sums], StageReader<Shape> &reader, int stages) {
 #pragma unroll 1
     for (int stage = 0; stage < stages; ++stage) {
         reader.await();
-        open_group();
+        warpgroup_fence();
         unrolled<0, steps>([&]<int step>() SHEAF_INLINED {
-            multiply_async<Shape::format, a_along, b_along>(sums, reader.a(), step, reader.b(),
-                                                            step, step > 0 || stage > 0);
+            multiply_async<Shape::format, a_k_major, b_k_major>(sums, reader.a(), step, reader.b(),
+                                                                step, step > 0 || stage > 0);
         });
-        close_group();
-        wait_for_groups<1>();
+        warpgroup_commit();
+        warpgroup_wait<1>();
         reader.release_last(stage > 0);
         reader.advance();
     }
-    wait_for_groups<0>();
-    pin(sums);
+    warpgroup_wait<0>();
+    fence_registers(sums);
     reader.release_last(true);
 }
 
@@ -64,7 +65,7 @@ SHEAF_DEVICE void sum_directly(float (&sums)[Shape::sums], Reader<Shape> &reader
 // and are added with rounding while the corrections run. After a span of stages, both join the
 // totals in shared memory, which keeps every chain of sums short.
 template <class Shape>
-SHEAF_DEVICE void sum_split(float (&sums)[Shape::sums], Reader<Shape> &reader, int stages,
+SHEAF_DEVICE void sum_split(float (&sums)[Shape::sums], StageReader<Shape> &reader, int stages,
                             float *warp_memory, int lane) {
     constexpr int span = 16, low = steps / 2, reals = Vector<float>::reals;
     float highs[Shape::sums] = {}, corrections[Shape::sums] = {};
@@ -79,31 +80,31 @@ SHEAF_DEVICE void sum_split(float (&sums)[Shape::sums], Reader<Shape> &reader, i
 #pragma unroll
         for (float &sum : sums)
             sum = 0;
-        pin(corrections);
+        fence_registers(corrections);
 #pragma unroll 1
         for (int stage = 0; stage < min(left, span); ++stage) {
             reader.await();
-            pin(highs);
-            open_group();
+            fence_registers(highs);
+            warpgroup_fence();
             multiply(highs, 0, 0, false);
             multiply(highs, 1, 1, true);
-            close_group();
+            warpgroup_commit();
             multiply(corrections, 0, low, stage > 0);
             multiply(corrections, low, 0, true);
             multiply(corrections, 1, low + 1, true);
             multiply(corrections, low + 1, 1, true);
-            close_group();
-            wait_for_groups<1>();
-            pin(highs);
+            warpgroup_commit();
+            warpgroup_wait<1>();
+            fence_registers(highs);
             reader.release_last(stage > 0);
             reader.advance();
 #pragma unroll
             for (int i = 0; i < Shape::sums; ++i)
                 sums[i] += highs[i];
-            pin(sums);
+            fence_registers(sums);
         }
-        wait_for_groups<0>();
-        pin(corrections);
+        warpgroup_wait<0>();
+        fence_registers(corrections);
         reader.release_last(true);
 #pragma unroll
         for (int i = 0; i < Shape::sums; i += reals) {

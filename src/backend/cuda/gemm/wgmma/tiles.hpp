@@ -9,10 +9,10 @@ namespace sheaf::cuda::gemm::wgmma {
 enum class Format : uint8_t { float16, bfloat16, tf32, split };
 
 // A stage holds this much of each line, which is the width of the widest swizzle.
-constexpr int line_bytes = 128;
+constexpr int swizzle_bytes = 128;
 // What one bulk copy brings, and the columns of one warpgroup.
-constexpr int box_lines = 64;
-constexpr int block_columns = 2 * box_lines;
+constexpr int tma_box_mn = 64;
+constexpr int block_columns = 2 * tma_box_mn;
 
 // A split number counts with both its parts.
 SHEAF_HOST_DEVICE constexpr int number_bytes(Format format) {
@@ -31,18 +31,18 @@ constexpr int stage_and_warp_bytes = 224 << 10;
 // A complex product runs as a real one of twice the rows and twice the depth. The blocks of a
 // cluster take different columns, and share their copies of A. The speeds are an H100's.
 constexpr std::array<Tile, 2> make_tiles(Format format, int parts) {
-    const int depth = line_bytes / number_bytes(format) / parts;
+    const int k = swizzle_bytes / number_bytes(format) / parts;
     const auto tile = [&](int real_rows, int cluster, float speed, float overhead) {
         const int ring_bytes = stage_and_warp_bytes - consumer_warps * warp_bytes(format);
         return Tile{real_rows / parts,
                     cluster * block_columns,
-                    depth,
+                    k,
                     real_rows / parts,
                     warp_columns,
-                    ring_bytes / ((real_rows + block_columns) * line_bytes),
+                    ring_bytes / ((real_rows + block_columns) * swizzle_bytes),
                     4,
                     1,
-                    depth,
+                    k,
                     speed,
                     speed,
                     overhead / static_cast<float>(parts),

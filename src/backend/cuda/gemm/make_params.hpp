@@ -1,15 +1,15 @@
 // Turns a product into a kernel's parameters.
 #pragma once
 
-#include "backend/cuda/gemm/choose.hpp"
-#include "backend/cuda/gemm/job.hpp"
+#include "backend/cuda/gemm/cost_model.hpp"
+#include "backend/cuda/gemm/params.hpp"
 
 namespace sheaf::cuda::gemm {
 
-Schedule schedule_of(const Launch &launch);
+TileScheduler scheduler_of(const Launch &launch);
 
-// `lines` are A's rows, or B's transposed.
-Factor factor_of(const Matrix &lines, Precision precision);
+// `operand` are A's rows, or B's transposed.
+OperandView view_of(const Matrix &operand, Precision precision);
 
 bool in_vectors(const Matrix &matrix, Precision precision);
 
@@ -20,20 +20,20 @@ Scalar<Real> scalar_of(std::complex<double> value) {
 }
 
 template <class Real>
-Job<Real> job_of(const Launch &launch, void *partials, const Gate &gate) {
+Params<Real> params_of(const Launch &launch, void *partials, const FallbackPredicate &predicate) {
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
     const Matrix &c = product.c;
     const int64_t element = element_bytes(product.precision);
-    return {schedule_of(launch),
-            factor_of(product.a, product.input_precision),
-            factor_of(product.b.transposed(), product.input_precision),
+    return {scheduler_of(launch),
+            view_of(product.a, product.input_precision),
+            view_of(product.b.transposed(), product.input_precision),
             {reinterpret_cast<char *>(c.data), c.rows.stride, c.columns.stride, c.batch.stride,
              scalar_of<Real>(product.alpha), scalar_of<Real>(product.beta),
              in_vectors(c, product.precision)},
             {static_cast<char *>(partials), element, element * tile.rows,
              element * tile.rows * tile.columns, scalar_of<Real>(1), scalar_of<Real>(0), true},
-            gate};
+            predicate};
 }
 
 } // namespace sheaf::cuda::gemm

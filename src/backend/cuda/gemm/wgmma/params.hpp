@@ -1,7 +1,7 @@
 // What the wgmma kernels and their conversions are told, and their handles.
 #pragma once
 
-#include "backend/cuda/gemm/job.hpp"
+#include "backend/cuda/gemm/params.hpp"
 #include "backend/cuda/gemm/wgmma/tiles.hpp"
 
 #include <cuda.h>
@@ -10,30 +10,30 @@ namespace sheaf::cuda::gemm::wgmma {
 
 // The magnitude_bits of the largest number of each line, padded to whole tiles.
 struct Maxima {
-    uint32_t *of_lines;
+    uint32_t *values;
     int64_t batch_stride;
 };
 
 // A factor as bulk copies see it: real, with its dense side first and its batch last.
-struct MappedFactor {
+struct TmaOperand {
     CUtensorMap map;
     Maxima maxima; // if it is split
-    bool along_depth;
+    bool k_major;
     bool batched;
 };
 
-struct MainJob {
-    MappedFactor a, b;
-    Job<float> common; // its own factors are not read
-    int complex_shift; // from elements to reals
+struct MainLoopParams {
+    TmaOperand a, b;
+    Params<float> common; // its own factors are not read
+    int complex_shift;    // from elements to reals
 };
 
 // A factor of floats, and its copy, whose lines are dense and padded with zeros to whole stages.
 struct Conversion {
-    Factor from;
-    int32_t lines, real_depth;
+    OperandView from;
+    int32_t mn_count, real_k;
     char *to;
-    int64_t line_pitch, batch_pitch;
+    int64_t mn_pitch, batch_pitch;
     bool doubled; // a complex line becomes those that give the real and the imaginary parts of C
     Maxima maxima;
     uint32_t *zeros; // how many each line has, laid out as the maxima
@@ -44,9 +44,9 @@ struct Conversion {
 // A block converts a patch of so many lines and real depths.
 constexpr int patch_side = 64, conversion_threads = 256;
 
-struct ConversionJob {
-    Conversion factors[2];
-    Findings *findings;
+struct ConversionParams {
+    Conversion operands[2];
+    RangeStatistics *statistics;
     int complex_shift;
 };
 

@@ -1,7 +1,7 @@
 // What a GEMM kernel is told, and how it finds its share of the work.
 #pragma once
 
-#include "backend/cuda/gemm/gate.hpp"
+#include "backend/cuda/gemm/fallback.hpp"
 #include "support/divider.hpp"
 
 namespace sheaf::cuda::gemm {
@@ -10,14 +10,14 @@ namespace sheaf::cuda::gemm {
 constexpr int vector_bytes = 16;
 
 // What the strides and the alignment of a factor allow a single copy to move.
-enum class Grain : uint8_t { vector, element, real };
+enum class CopyWidth : uint8_t { vector, element, real };
 
 // A or B. A line is a row of A or a column of B, and the depth runs along k. Strides are in bytes.
-struct Factor {
+struct OperandView {
     const char *data;
-    int64_t line_stride, depth_stride, batch_stride;
-    Grain grain;
-    bool along_depth; // neighbours in memory lie on one line
+    int64_t mn_stride, k_stride, batch_stride;
+    CopyWidth copy_width;
+    bool k_major; // neighbours in memory lie on one line
     bool conjugate;
 };
 
@@ -30,7 +30,7 @@ struct Scalar {
 
 // Where results go: alpha times the sum, plus beta times what was there.
 template <class Real>
-struct Target {
+struct OutputView {
     char *data;
     int64_t row_stride, column_stride, batch_stride;
     Scalar<Real> alpha, beta;
@@ -38,31 +38,31 @@ struct Target {
 };
 
 // A tile of C, or a slice of its depth.
-struct Unit {
+struct WorkTile {
     int64_t row, column, matrix;
-    int32_t first_depth, depth;
+    int32_t first_k, k;
     int32_t partial; // its place among the partial sums; negative if it is a whole tile
 };
 
 // The first units are whole tiles. The tiles after them, too few to occupy the GPU, are sliced.
 // Units that run together have equal depths and lie in a band of rows, so they share their reads.
-struct Schedule {
+struct TileScheduler {
     int64_t m, n;
-    int32_t k, slice_depth;
-    uint32_t units, whole_tiles, slices;
+    int32_t k, split_k_size;
+    uint32_t work_tiles, whole_tiles, splits;
     uint32_t full_bands;
-    Divider<uint32_t> sliced_tiles, matrix_tiles, band_tiles, band_rows, last_band_rows;
+    Divider<uint32_t> split_k_tiles, matrix_tiles, band_tiles, band_rows, last_band_rows;
 
-    [[nodiscard]] SHEAF_HOST_DEVICE Unit unit(uint32_t index, int tile_rows,
-                                              int tile_columns) const {
-        Unit found{0, 0, 0, 0, k, -1};
+    [[nodiscard]] SHEAF_HOST_DEVICE WorkTile work_tile(uint32_t index, int tile_rows,
+                                                       int tile_columns) const {
+        WorkTile found{0, 0, 0, 0, k, -1};
         uint32_t tile = index;
         if (index >= whole_tiles) {
-            const uint32_t slice = sliced_tiles.quotient(index - whole_tiles);
-            tile -= slice * sliced_tiles.divisor;
+            const uint32_t split = split_k_tiles.quotient(index - whole_tiles);
+            tile -= split * split_k_tiles.divisor;
             found.partial = static_cast<int32_t>(index - whole_tiles);
-            found.first_depth = static_cast<int32_t>(slice) * slice_depth;
-            found.depth = lesser(slice_depth, k - found.first_depth);
+            found.first_k = static_cast<int32_t>(split) * split_k_size;
+            found.k = lesser(split_k_size, k - found.first_k);
         }
         const uint32_t matrix = matrix_tiles.quotient(tile);
         tile -= matrix * matrix_tiles.divisor;
@@ -78,12 +78,12 @@ struct Schedule {
 };
 
 template <class Real>
-struct Job {
-    Schedule schedule;
-    Factor a, b;
-    Target<Real> c;
-    Target<Real> partials; // a batch of dense tiles, one for each slice
-    Gate gate;
+struct Params {
+    TileScheduler scheduler;
+    OperandView a, b;
+    OutputView<Real> c;
+    OutputView<Real> partials; // a batch of dense tiles, one for each slice
+    FallbackPredicate predicate;
 };
 
 } // namespace sheaf::cuda::gemm

@@ -1,4 +1,4 @@
-#include "backend/cuda/gemm/jobs.hpp"
+#include "backend/cuda/gemm/make_params.hpp"
 
 #include "support/checked.hpp"
 
@@ -23,25 +23,25 @@ bool dense_and_aligned(const Matrix &matrix, int element, int bytes) {
 
 } // namespace
 
-Schedule schedule_of(const Launch &launch) {
+TileScheduler scheduler_of(const Launch &launch) {
     // The tiles that run together read least if they form a square, which is about this tall.
     constexpr int64_t band_height = 1536;
     const Product &product = launch.product;
-    const Cut &cut = launch.cut;
+    const GemmConfig &config = launch.config;
     const int64_t down = divide_up(product.m(), launch.tile().rows);
     const int64_t across = divide_up(product.n(), launch.tile().columns);
-    const int64_t whole = tile_count(product, launch.tile()) - cut.sliced_tiles;
-    const int64_t slices = launch.slices();
+    const int64_t whole = tile_count(product, launch.tile()) - config.split_k_tiles;
+    const int64_t splits = launch.splits();
     const int64_t band_rows = std::min(band_height / launch.tile().rows, down);
     return {product.m(),
             product.n(),
             static_cast<int32_t>(product.k()),
-            static_cast<int32_t>(cut.slice_depth),
-            static_cast<uint32_t>(whole + cut.sliced_tiles * slices),
+            static_cast<int32_t>(config.split_k_size),
+            static_cast<uint32_t>(whole + config.split_k_tiles * splits),
             static_cast<uint32_t>(whole),
-            static_cast<uint32_t>(slices),
+            static_cast<uint32_t>(splits),
             static_cast<uint32_t>(down / band_rows),
-            by(cut.sliced_tiles),
+            by(config.split_k_tiles),
             by(down * across),
             by(band_rows * across),
             by(band_rows),
@@ -52,18 +52,18 @@ bool in_vectors(const Matrix &matrix, Precision precision) {
     return dense_and_aligned(matrix, element_bytes(precision), vector_bytes);
 }
 
-Factor factor_of(const Matrix &lines, Precision precision) {
+OperandView view_of(const Matrix &operand, Precision precision) {
     const int element = element_bytes(precision);
-    const Matrix runs = lines.row_major() ? lines.transposed() : lines;
-    return {reinterpret_cast<const char *>(lines.data),
-            lines.rows.stride,
-            lines.columns.stride,
-            lines.batch.stride,
-            in_vectors(runs, precision)                 ? Grain::vector
-            : dense_and_aligned(runs, element, element) ? Grain::element
-                                                        : Grain::real,
-            lines.row_major(),
-            lines.conjugate};
+    const Matrix runs = operand.row_major() ? operand.transposed() : operand;
+    return {reinterpret_cast<const char *>(operand.data),
+            operand.rows.stride,
+            operand.columns.stride,
+            operand.batch.stride,
+            in_vectors(runs, precision)                 ? CopyWidth::vector
+            : dense_and_aligned(runs, element, element) ? CopyWidth::element
+                                                        : CopyWidth::real,
+            operand.row_major(),
+            operand.conjugate};
 }
 
 } // namespace sheaf::cuda::gemm

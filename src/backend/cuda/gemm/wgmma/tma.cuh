@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/cuda/gemm/ptx.cuh"
-#include "backend/cuda/gemm/wgmma/job.hpp"
+#include "backend/cuda/gemm/wgmma/params.hpp"
 
 namespace sheaf::cuda::gemm::wgmma {
 
@@ -41,18 +41,18 @@ SHEAF_DEVICE void sync_cluster() {
 // Copies a box to the same place in the first so many blocks of the cluster, or with 1 to this one.
 // What lies outside the factor arrives as zeros.
 template <int blocks>
-SHEAF_DEVICE void copy_box(uint32_t to, const MappedFactor &factor, int line, int deep, int matrix,
+SHEAF_DEVICE void tma_load(uint32_t to, const TmaOperand &operand, int mn, int k_index, int matrix,
                            Barrier landed) {
-    const int first = factor.along_depth ? deep : line, second = factor.along_depth ? line : deep;
-    const int third = factor.batched ? matrix : 0;
+    const int first = operand.k_major ? k_index : mn, second = operand.k_major ? mn : k_index;
+    const int third = operand.batched ? matrix : 0;
     if constexpr (blocks == 1)
-        asm volatile(SHEAF_BULK_COPY " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to), "l"(&factor.map),
-                     "r"(first), "r"(second), "r"(third), "r"(landed.address)
+        asm volatile(SHEAF_BULK_COPY " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
+                     "l"(&operand.map), "r"(first), "r"(second), "r"(third), "r"(landed.address)
                      : "memory");
     else
         asm volatile(SHEAF_BULK_COPY
                      ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
-                     "l"(&factor.map), "r"(first), "r"(second), "r"(third), "r"(landed.address),
+                     "l"(&operand.map), "r"(first), "r"(second), "r"(third), "r"(landed.address),
                      "h"(uint16_t{(1 << blocks) - 1})
                      : "memory");
 }

@@ -1,12 +1,12 @@
 // Makes the kernels of a precision from its tiles.
 #pragma once
 
-#include "backend/cuda/gemm/fanned.cuh"
 #include "backend/cuda/gemm/fma_math.cuh"
 #include "backend/cuda/gemm/kernels.hpp"
 #include "backend/cuda/gemm/pipeline.cuh"
 #include "backend/cuda/gemm/portable.cuh"
 #include "backend/cuda/gemm/reduce.cuh"
+#include "backend/cuda/gemm/sliced_k.cuh"
 #include "backend/cuda/gemm/tensor_math.cuh"
 
 #include <utility>
@@ -14,31 +14,32 @@
 namespace sheaf::cuda::gemm {
 
 // A tile as the constants that device code may name.
-template <Precision precision, size_t index, bool is_fanned = false>
+template <Precision precision, size_t index, bool is_sliced_k = false>
 class ShapeOf {
     static constexpr Tile tile =
-        (is_fanned ? fanned_tiles_of(precision) : tiles_of(precision))[index];
+        (is_sliced_k ? sliced_k_tiles_of(precision) : tiles_of(precision))[index];
 
 public:
     using Real = std::conditional_t<real_bytes(precision) == sizeof(float), float, double>;
     static constexpr int parts = is_complex(precision) ? 2 : 1;
     static constexpr int element = element_bytes(precision);
-    static constexpr int rows = tile.rows, columns = tile.columns, depth = tile.depth;
+    static constexpr int rows = tile.rows, columns = tile.columns, k = tile.k;
     static constexpr int warp_rows = tile.warp_rows, warp_columns = tile.warp_columns;
     static constexpr int stages = tile.stages, producers = tile.producers, blocks = tile.blocks;
-    static constexpr int turn = tile.turn;
+    static constexpr int unroll_k = tile.unroll_k;
     static constexpr int consumers = rows / warp_rows * (columns / warp_columns);
     static constexpr int threads = (consumers + producers) * warp_threads;
-    static constexpr bool fans_out = is_fanned;
+    static constexpr bool sliced_k = is_sliced_k;
     static constexpr bool tensor_cores = sizeof(Real) == sizeof(double) && !tile.portable();
 };
 
 template <class Shape>
 Kernel kernel_of() {
     const auto handle = [](auto *kernel) { return reinterpret_cast<const void *>(kernel); };
-    if constexpr (Shape::fans_out) {
-        const void *only = handle(&fanned<Shape>);
-        return {only, only, fan_warps * warp_threads, fan_warps * Slot<Shape>::bytes};
+    if constexpr (Shape::sliced_k) {
+        const void *only = handle(&sliced_k<Shape>);
+        return {only, only, sliced_k_warps * warp_threads,
+                sliced_k_warps * WarpStorage<Shape>::bytes};
     } else if constexpr (Shape::stages == 0) {
         return {handle(&portable<Shape>), handle(&portable<Shape>), Shape::threads, 0};
     } else if constexpr (Shape::tensor_cores) {
@@ -53,21 +54,21 @@ Kernel kernel_of() {
     }
 }
 
-template <Precision precision, bool is_fanned, size_t... indices>
+template <Precision precision, bool is_sliced_k, size_t... indices>
 std::span<const Kernel> kernels_of(std::index_sequence<indices...> /*all*/) {
     static const std::array<Kernel, sizeof...(indices)> all{
-        kernel_of<ShapeOf<precision, indices, is_fanned>>()...};
+        kernel_of<ShapeOf<precision, indices, is_sliced_k>>()...};
     return all;
 }
 
 template <Precision precision>
 Kernels kernels() {
     using Shape = ShapeOf<precision, 0>;
-    constexpr size_t fans =
-        real_bytes(precision) == sizeof(float) ? fanned_tiles_of(precision).size() : 0;
+    constexpr size_t sliced_k_count =
+        real_bytes(precision) == sizeof(float) ? sliced_k_tiles_of(precision).size() : 0;
     return {kernels_of<precision, false>(std::make_index_sequence<tiles_of(precision).size()>{}),
             reinterpret_cast<const void *>(&reduce<typename Shape::Real, Shape::parts>),
-            kernels_of<precision, true>(std::make_index_sequence<fans>{})};
+            kernels_of<precision, true>(std::make_index_sequence<sliced_k_count>{})};
 }
 
 } // namespace sheaf::cuda::gemm
