@@ -1,4 +1,4 @@
-// Factors of 16 bits, and the math modes.
+// 16-bit operands, and the math modes.
 #include "support/products.hpp"
 
 #include <cstring>
@@ -115,7 +115,7 @@ TEST_F(GpuGemmMath, TakesOperandsFromAnyMemory) {
     }
 }
 
-// It shows who multiplied it by 1: a split drops its last bit, and TF32 rounds it up.
+// Multiplied by 1, it reveals the mode: split drops its last bit, and TF32 rounds it up.
 constexpr float all_bits = 0x1.002802p0F;
 
 template <class T>

@@ -7,7 +7,7 @@
 namespace sheaf::test {
 namespace {
 
-// C = A A', deep enough to be sliced, and for a small workspace to take it in many tiles.
+// C = A A', with a k long enough for split-K, and for a small workspace to need many tiles.
 class GemmOnGpu : public OnGpu {
 protected:
     static constexpr int64_t side = 24, k = 4000;
@@ -38,7 +38,7 @@ TEST_F(GemmOnGpu, IsCapturedAndReplayedOnNewData) {
     }
 }
 
-// The odd side has the factors copied. A replay judges anew whether they can be split.
+// The odd size forces copies of the operands. Each replay evaluates the fallback predicate again.
 TEST_F(GemmOnGpu, IsCapturedOnTheTensorCores) {
     constexpr int64_t odd = 1537;
     const auto square_of = []<class T>(T value) { return std::vector<T>(odd * odd, value); };

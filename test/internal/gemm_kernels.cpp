@@ -21,7 +21,7 @@ void run_with_tile(const sheaf_gemm &gemm, Precision precision, size_t index, Ra
     }
     cuda::CudaStream stream(nullptr, 0, nullptr);
     const cuda::Scope scope = stream.enter();
-    // With one processor a block takes many units, as it does in a large product.
+    // With one SM a block takes many work tiles, as it does in a large product.
     start({&launch, 1}, {random.one_in(2) ? 1 : current_hardware(precision).sm_count, true},
           stream);
     stream.wait();

@@ -16,7 +16,7 @@ using wgmma::Format;
 constexpr int64_t ample = 1 << 30;
 
 Format format_of(Product product) {
-    product.a.columns.count = ample; // a split is offered only to deep products
+    product.a.columns.count = ample; // the split mode needs a long k
     return wgmma::format_for(product).value();
 }
 
@@ -51,7 +51,7 @@ protected:
             launch.config.split_k_tiles = random_.between(1, tile_count(product, launch.tile()));
             launch.config.split_k_size = launch.tile().k * random_.between(1, 7);
         }
-        // With one processor a cluster takes many units, as it does in a large product.
+        // With one SM a cluster takes many work tiles, as it does in a large product.
         hardware.sm_count = vary && random_.one_in(2) ? 1 : hardware.sm_count;
         const Buffer<std::byte> workspace(
             static_cast<size_t>(plan.partials_at + launch.partial_bytes() + 1),
@@ -153,8 +153,8 @@ TEST_F(GpuGemmKernelsOfWgmma, AreRightRoundEveryEdge) {
     }
 }
 
-// Too large for the fanned kernel, so that the plain kernels take the depth in parts. Parts that
-// overflow with opposite signs would add up to NaN.
+// Too large for the sliced-K kernel, so the plain kernels take k in parts. Parts that overflow with
+// opposite signs would add up to NaN.
 TEST_F(GpuGemmKernelsOfWgmma, FallBackOverALongK) {
     constexpr int64_t side = 1700, k = 4200;
     struct Case {
@@ -189,7 +189,7 @@ TEST_F(GpuGemmKernelsOfWgmma, SplitAsAccuratelyAsPlainFp32) {
                          return std::abs(uniform()) * (of_b && 2 * k_index >= k ? -1.0F : 1.0F);
                      }),
             Operands(k, [&](auto...) { return any_float(random_, random_.between(-10, 10)); }),
-            // Lines from one end of FP32's range, times lines from the other.
+            // Rows from one end of FP32's range, times columns from the other.
             Operands(k,
                      [&](int64_t mn, auto, bool of_b) {
                          return any_float(random_, of_b ? 100 + mn : mn - 126) *
@@ -233,7 +233,7 @@ TEST_F(GpuGemmKernelsOfWgmma, LeaveWhatASplitCannotHoldToPlainFp32) {
             });
     all.emplace_back(k, [&](auto...) { return any_float(random_, random_.between(-60, 60)); });
     all.emplace_back(k, [&](auto...) { return any_float(random_, 62); }); // some sums overflow
-    // One factor picks out a number far below its neighbours in the other.
+    // One operand picks out a number far below its neighbours in the other.
     all.emplace_back(k, [&](auto, int64_t k_index, bool of_b) {
         return any_float(random_, (k_index == 3) == of_b ? 0 : -40);
     });

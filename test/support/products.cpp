@@ -202,8 +202,8 @@ private:
     }
 
     // Each part is a sum of parts * k products, in any order, and then two scalings and a sum.
-    // Tensor cores truncate, which doubles each error. TF32 rounds both factors to 11 bits. A split
-    // drops 2 units of each, and 4 with the product of their low parts.
+    // Tensor cores truncate, which doubles each error. TF32 rounds both operands to 11 bits. A
+    // split drops 2 units of each, and 4 with the product of their low parts.
     [[nodiscard]] int64_t roundings() const {
         const int64_t plain = k_ + 4;
         if (gemm_.math == SHEAF_MATH_TF32)

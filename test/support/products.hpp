@@ -39,7 +39,7 @@ GemmCase random_gemm(Random &random, sheaf_type type, int64_t m, int64_t n, int6
 // Sizes at and round the edges of every tile, with at most about `most_work` multiplications.
 GemmCase random_gemm(Random &random, int64_t most_work, bool as_blas = false);
 
-// The ways to the tensor cores.
+// The types and math modes that may use the tensor cores.
 struct GemmMode {
     sheaf_type type, input_type;
     sheaf_math math;

@@ -1,4 +1,4 @@
-// Random factors on the GPU, and the error of a product.
+// Random operands on the GPU, and the error of a product.
 #pragma once
 
 #include "tools/bench/hand_kernels.hpp"
@@ -13,7 +13,7 @@ enum class Data : uint8_t {
     positive,   // from 0 to 1
     cancelling, // positive, and then B's second half nearly undoes its first
     graded,     // each number has a scale from 2^-10 to 2^10
-    scaled,     // each line has one from 2^-50 to 2^50
+    scaled,     // each row of A or column of B has one from 2^-50 to 2^50
     wide        // each number has one from 2^-60 to 2^60
 };
 

@@ -14,7 +14,7 @@ constexpr double peak_products = 128 * 1980.0; // real multiply-adds of one mult
 constexpr double memory_bytes = 2.75e6, partial_bytes = 4.9e6;
 constexpr double launch_us = 4, reduce_us = 4.9;
 
-constexpr int64_t most_split_k_waves = 4; // which bounds the partial sums
+constexpr int64_t most_split_k_waves = 4; // bounds the size of the partial sums
 
 class CostModel {
 public:
@@ -78,7 +78,7 @@ private:
         return work_tile_us * (static_cast<double>(each - last) / tile.speed + last_wave);
     }
 
-    // Neither bound hides the other entirely.
+    // Compute and memory traffic overlap, but not perfectly.
     [[nodiscard]] double total_us(double compute_us) const {
         return launch_us + std::max(compute_us, memory_us_) + std::min(compute_us, memory_us_) / 10;
     }
@@ -88,7 +88,7 @@ private:
     double memory_us_;
 };
 
-// The pipelined kernels copy their factors as they are.
+// The pipelined kernels cannot convert their operands.
 bool may_pipeline(const Product &product, const HardwareInfo &hardware) {
     return hardware.pipelined && product.k() > 0 && product.input_precision == product.precision;
 }
@@ -107,7 +107,7 @@ Launch fastest(const Product &product, const HardwareInfo &hardware) {
     for_each_tile(product, hardware, [&](size_t index, const Tile &) {
         best = std::ranges::min(best, model.best(index), {}, &GemmConfig::microseconds);
     });
-    // The thinnest tile is tall, so a product of few rows may do better turned.
+    // The thinnest tile is tall, so a product of few rows may run faster transposed.
     const size_t thinnest = tiles_of(product.precision).size() - 1;
     if (may_pipeline(product, hardware) &&
         product.m() <= tiles_of(product.precision)[thinnest].columns) {
@@ -119,11 +119,11 @@ Launch fastest(const Product &product, const HardwareInfo &hardware) {
     return {product, best};
 }
 
-// A product that leaves most of the GPU idle, or is deep for its size, is usually sliced, which
-// also makes it more accurate. A split owes that accuracy even where slices do not pay for us.
+// A product that leaves most of the GPU idle, or has a long k for its size, usually runs with
+// split-K, which is also more accurate. The split mode must match that accuracy even where split-K
+// is not our fastest choice.
 bool needs_short_sums(const Launch &launch, const HardwareInfo &hardware) {
-    constexpr double small_side = 48, middle_side = 136,
-                     k_weight = 2.5; // sides for a multiprocessor
+    constexpr double small_side = 48, middle_side = 136, k_weight = 2.5; // sides of C per SM
     const Product &product = launch.product;
     if (product.math != Math::split || !may_pipeline(product, hardware) || launch.has_short_sums())
         return false;
@@ -173,7 +173,7 @@ Launch in_one_launch(const Product &product, const HardwareInfo &hardware) {
 std::vector<Launch> with_edges(const Product &product, const Launch &whole,
                                const HardwareInfo &hardware) {
     std::vector<Launch> best{whole};
-    constexpr double margin = 1.04; // more launches must win by more than the model errs
+    constexpr double margin = 1.04; // extra launches must gain more than the model's error
     double best_us = best[0].config.microseconds / margin;
     if (best_us < 8 * launch_us || whole.sliced_k())
         return best;

@@ -1,4 +1,4 @@
-// The cost model that picks a product's tiles and slices.
+// The cost model that picks a product's tile and its split-K.
 #pragma once
 
 #include "backend/cuda/gemm/tiles.hpp"
@@ -13,9 +13,9 @@ struct HardwareInfo {
     int64_t most_partial_bytes = INT64_MAX;
 };
 
-// How a product is cut into units. See Schedule.
+// How a product is divided into work tiles. See TileScheduler.
 struct GemmConfig {
-    size_t tile = 0; // among those of the launch
+    size_t tile = 0; // an index into Launch::tiles
     int64_t split_k_tiles = 0;
     int64_t split_k_size = 0;
     double microseconds = 0; // as predicted
@@ -30,7 +30,7 @@ struct Launch {
     [[nodiscard]] bool sliced_k() const {
         return tiles.data() == sliced_k_tiles_of(product.precision).data();
     }
-    [[nodiscard]] bool has_short_sums() const; // fanned, or all in many slices
+    [[nodiscard]] bool has_short_sums() const; // sliced-K, or many splits of every tile
     [[nodiscard]] int64_t splits() const;
     [[nodiscard]] int64_t partial_bytes() const;
 };
@@ -40,10 +40,10 @@ int64_t tile_count(const Product &product, const Tile &tile);
 // One launch, in the best of these tiles.
 Launch best_of(const Product &product, std::span<const Tile> tiles, const HardwareInfo &hardware);
 
-// In the product's own precision. It depends on the sizes, the math mode and the chip alone.
+// The best single launch without wgmma. Only the sizes, math mode and hardware decide it.
 Launch in_one_launch(const Product &product, const HardwareInfo &hardware);
 
-// That launch, or up to three if its ragged edges are better left to others.
+// `whole`, or up to three launches if its ragged edges run faster in other tiles.
 std::vector<Launch> with_edges(const Product &product, const Launch &whole,
                                const HardwareInfo &hardware);
 

@@ -5,8 +5,7 @@
 
 namespace sheaf::cuda::gemm {
 
-// to += scalar * value. A real scalar does not cross the parts, where 0 times infinity would be
-// NaN.
+// to += scalar * value. A real scalar skips the cross terms, where 0 times infinity would give NaN.
 template <int parts, class Real, int count>
 SHEAF_DEVICE void add_scaled(Vector<Real> (&to)[count], const Scalar<Real> &scalar,
                              const Vector<Real> (&values)[count]) {
@@ -82,8 +81,8 @@ SHEAF_DEVICE void update(const OutputView<Real> &target, const Vector<Real> (&su
         place(i).write(results[i]);
 }
 
-// A thread that stored its vector piece by piece would fill a part of each sector each time. So a
-// warp deals its vectors anew: each lane takes one row of their patch, in several columns.
+// Storing a vector element by element would fill only part of each sector. So the warp first
+// transposes its vectors through shared memory: each lane gets one row, in several columns.
 template <class Shape, class Math>
 class WarpTransposer {
     using Real = typename Shape::Real;
@@ -106,9 +105,9 @@ public:
         constexpr int parts = Shape::parts, reals = Vector<Real>::reals;
         alignas(vector_bytes) __shared__ Real buffers[Shape::consumers][warp_threads * reals];
         Real *buffer = buffers[thread_ / warp_threads];
-        __syncwarp(); // the last deal has been picked up
+        __syncwarp(); // every lane has read the previous vectors
         store_shared(buffer + mine_ * parts, vector);
-        __syncwarp(); // this one is on the table
+        __syncwarp(); // every lane has stored its vector
 #pragma unroll
         for (int at = 0; at < reals; ++at)
             vector.at[at] =
@@ -128,7 +127,7 @@ SHEAF_DEVICE char *corner(const OutputView<Real> &target, const WorkTile &work) 
            work.matrix * target.batch_stride;
 }
 
-// One vector of C, which begins inside it, at this place in the unit's tile.
+// Updates one vector of C, at this position in the work tile. Its first element is inside C.
 template <int parts, class Real>
 SHEAF_DEVICE void update_vector(const Params<Real> &params, const WorkTile &work, int row,
                                 int column, const Vector<Real> &sum) {
@@ -145,7 +144,7 @@ SHEAF_DEVICE void update_vector(const Params<Real> &params, const WorkTile &work
         });
 }
 
-// All blocks want their tiles' old values at about the same time, so those are asked for early.
+// All blocks read C at about the same time, so they prefetch it.
 template <int rows, int columns, int element, int threads, class Real>
 SHEAF_DEVICE void prefetch_tile(const Params<Real> &params, const WorkTile &work, int thread) {
     constexpr int cache_line_bytes = 128, cache_line_rows = cache_line_bytes / element;
@@ -162,7 +161,7 @@ SHEAF_DEVICE void prefetch_tile(const Params<Real> &params, const WorkTile &work
     }
 }
 
-// It takes as many vectors at a time as the registers have room for.
+// Writes as many vectors at a time as fit in registers.
 template <class Shape, bool whole_vectors, class Math>
 SHEAF_DEVICE void write_tile(const Math &math, const OutputView<typename Shape::Real> &target,
                              char *tile, int rows, int columns, int thread) {
@@ -206,8 +205,8 @@ SHEAF_DEVICE void write_work_tile(const Math &math, const Params<typename Shape:
     const auto rows = static_cast<int>(lesser<int64_t>(Shape::rows, params.scheduler.m - work.row));
     const auto columns =
         static_cast<int>(lesser<int64_t>(Shape::columns, params.scheduler.n - work.column));
-    // Slices are scaled too, by one. Sums that were stored as they are would be tied to aligned
-    // registers, and so to the banks of their factors.
+    // Partial sums are scaled too, by one. Storing the accumulators directly would pin them to
+    // aligned registers, which causes register bank conflicts with the operands.
     const bool whole = work.partial < 0;
     const auto &target = whole ? params.c : params.partials;
     char *tile = whole ? corner(target, work) : target.data + work.partial * target.batch_stride;

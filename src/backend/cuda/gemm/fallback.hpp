@@ -1,5 +1,6 @@
-// Whether a product can be split is known only on the GPU. So its split and its plain kernels are
-// both launched, and one kind returns at once.
+// Only the GPU knows whether the data allows the split mode. So the split kernel and the plain
+// kernels are both launched, and each evaluates a predicate and returns at once if it is not the
+// one to run.
 #pragma once
 
 #include "support/portable.hpp"
@@ -8,27 +9,27 @@
 
 namespace sheaf::cuda::gemm {
 
-// Plain sums shorter than this round so seldom that a split might err twice as much.
+// For a shorter k, plain FP32 rounds so few times that the split mode could have twice its error.
 constexpr int least_split_mode_k = 64;
 
-// What splitting found in A and B.
+// What the conversion passes found in A and B.
 struct RangeStatistics {
     static constexpr uint32_t abnormal = 1; // an infinity, a NaN or a subnormal
-    static constexpr uint32_t lossy = 2;    // a number too far below its line's largest
-    static constexpr uint32_t sparse = 4;   // a stretch with too few numbers near that largest
+    static constexpr uint32_t lossy = 2;    // a number too far below its row's or column's maximum
+    static constexpr uint32_t sparse = 4;   // a group with too few numbers near that maximum
 
     uint32_t flags;
     uint32_t largest_exponents[2]; // biased
-    uint32_t most_zeros[2];        // in a line that has other numbers too
+    uint32_t most_zeros[2];        // in a row or column that is not all zeros
 };
 
 struct FallbackPredicate {
     // The verdicts. A sum that might overflow must do so in the plain mode's order.
     static constexpr uint32_t split = 1, unsplit = 2, may_overflow = 4;
 
-    const RangeStatistics *statistics = nullptr; // without them it is open
+    const RangeStatistics *statistics = nullptr; // null: the kernel always runs
     uint32_t terms = 0;                          // of a real sum
-    int growth_bits = 0; // alpha times a sum is below 2^growth_bits of a term
+    int growth_bits = 0;                         // alpha * sum < 2^growth_bits * the largest term
     uint32_t runs_for = 0;
 
     [[nodiscard]] SHEAF_HOST_DEVICE uint32_t verdict() const {
@@ -37,7 +38,7 @@ struct FallbackPredicate {
             static_cast<int>(found.largest_exponents[0] + found.largest_exponents[1]) - 2 * 126;
         if (term_bits + growth_bits > 127)
             return may_overflow;
-        // What lossy numbers drop is negligible only beside many weighty products.
+        // The error from lossy numbers is negligible only beside many large products.
         constexpr uint32_t harmful = RangeStatistics::lossy | RangeStatistics::sparse;
         // Zeros add without rounding, so they shorten a plain sum.
         const uint32_t zeros = found.most_zeros[0] + found.most_zeros[1];

@@ -5,7 +5,7 @@
 
 namespace sheaf::cuda::gemm {
 
-// Lanes stand 8 by 4, and each holds a grid of vectors. With `one_conjugated`, A is conjugated.
+// The lanes form an 8 x 4 grid, and each holds a grid of vectors. `one_conjugated` conjugates A.
 template <class Shape, bool one_conjugated = false>
 class FmaMath {
     using Real = typename Shape::Real;
@@ -74,7 +74,7 @@ public:
         return j / width * column_lanes * width + j % width;
     }
 
-    // A conj(B) is the conjugate of conj(A) B, so B's flag only turns the result.
+    // A conj(B) is the conjugate of conj(A) B, so B's flag only conjugates the result.
     [[nodiscard]] SHEAF_DEVICE Vector<Real> sum(int i, int j) const {
         Vector<Real> result = sums_[j][i];
         if constexpr (parts == 2)
@@ -85,7 +85,7 @@ public:
     }
 
 private:
-    // The order snakes, so that each product finds one factor in the operand cache.
+    // The order is serpentine, so that each FMA finds one operand in the register reuse cache.
     template <int part>
     SHEAF_DEVICE void multiply_by_part(const Fragment &fragment) {
         unrolled<0, columns>([&]<int j>() SHEAF_INLINED {

@@ -5,21 +5,21 @@
 
 namespace sheaf::cuda::gemm {
 
-// Each takes a Job.
+// Each takes Params.
 struct Kernel {
     const void *plain;
-    const void *one_conjugated; // for when just one factor is conjugated
+    const void *one_conjugated; // for when exactly one operand is conjugated
     int threads;
     int shared_bytes;
 };
 
 struct Kernels {
     std::span<const Kernel> of_tiles;
-    const void *reduce;               // takes a Job, and the tile's rows and columns
+    const void *reduce;               // takes Params, and the tile's rows and columns
     std::span<const Kernel> sliced_k; // for S and C
 };
 
-// The portable kernel of S, for factors of 16 bits.
+// The portable kernel of S, for 16-bit operands.
 const void *widening_kernel(Precision input);
 
 constexpr int reduce_threads = 256;

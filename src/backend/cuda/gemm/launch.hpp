@@ -12,12 +12,12 @@ namespace sheaf::cuda::gemm {
 // Of the current context.
 HardwareInfo current_hardware(Precision precision);
 
-// Within the stream's scope. A product has at most 2^30 tiles, and a depth of at most 2^30. Without
-// room for `partials` it borrows some.
+// Call it within the stream's scope. The number of tiles and k are at most 2^30. If `partials` is
+// null, it borrows a workspace for them.
 void start(std::span<const Launch> launches, const HardwareInfo &hardware, CudaStream &stream,
            std::byte *partials = nullptr, const FallbackPredicate &predicate = {});
 
-// Follows a kernel that has run the job, if any of its tiles are sliced.
+// Launches the split-K reduction, if the launch needs one.
 template <class Real>
 void reduce_split_k(const Launch &launch, Params<Real> &params, cudaStream_t stream);
 

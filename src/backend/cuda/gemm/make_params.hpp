@@ -8,7 +8,7 @@ namespace sheaf::cuda::gemm {
 
 TileScheduler scheduler_of(const Launch &launch);
 
-// `operand` are A's rows, or B's transposed.
+// `operand` is A, or B transposed.
 OperandView view_of(const Matrix &operand, Precision precision);
 
 bool in_vectors(const Matrix &matrix, Precision precision);

@@ -7,7 +7,7 @@
 namespace sheaf::cuda {
 namespace {
 
-// The kernels count tiles and depths in 32 bits.
+// The kernels count tiles and k in 32 bits.
 template <class Visit>
 void for_each_countable(const Product &product, const Visit &visit) {
     constexpr int64_t most = int64_t{1} << 30, least_side = 32;

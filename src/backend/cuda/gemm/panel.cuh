@@ -1,4 +1,4 @@
-// One factor's share of a stage: its layout in shared memory, and the copies that fill it.
+// One operand's part of a stage: its layout in shared memory, and the copies that fill it.
 #pragma once
 
 #include "backend/cuda/gemm/ptx.cuh"
@@ -7,10 +7,10 @@ namespace sheaf::cuda::gemm {
 
 constexpr int bank_bytes = 128; // one word of each
 
-// Rows of shared memory run across the lines, one for each depth, and their padding spreads a
-// column over the banks. The tensor cores read single elements, so for them a factor that is dense
-// along its depth gets a row for each line instead, and moves in whole vectors. Their rows are
-// swizzled, since a copy to a row that is not aligned to the banks takes twice the requests.
+// For FMA kernels a panel is MN-major: one padded row for each k, so that a column is spread over
+// the banks. The tensor cores load single elements, so their panel is K-major if the operand is,
+// which lets it be copied in whole vectors. Their rows are swizzled instead of padded, since a copy
+// to a row that is not aligned to the banks takes twice the requests.
 template <class Shape, int mn_count>
 struct Panel {
     static constexpr int k = Shape::k;
@@ -29,7 +29,7 @@ struct Panel {
         return may_be_k_major && k_major ? element : mn_major_pitch;
     }
 
-    // Four rows in turn put the quarters of a round of the banks in different orders.
+    // An XOR swizzle over four rows avoids bank conflicts.
     static SHEAF_DEVICE constexpr uint32_t swizzle(int row) {
         return may_be_k_major ? static_cast<uint32_t>((row & 1) << 6 | (row & 2) << 4) : 0;
     }
@@ -39,14 +39,15 @@ struct Panel {
                swizzle(k_major ? mn : k_index);
     }
 
-    // The place some lines and depths further: multiples of 4 that share no bit with the first's.
+    // The address `mn` and `k_index` further on. Both are multiples of 4, and share no bit with the
+    // coordinates of `from`.
     static SHEAF_DEVICE uint32_t moved(uint32_t from, bool k_major, int mn, int k_index) {
         const auto offset =
             static_cast<uint32_t>(mn * mn_step(k_major) + k_index * k_step(k_major));
         return (from ^ offset % bank_bytes) + offset / bank_bytes * bank_bytes;
     }
 
-    // What a stage takes from the factor. All beyond the valid lines and depth becomes zero.
+    // The part of the operand that a stage holds. Elements beyond valid_mn or valid_k become zero.
     struct Window {
         const char *from;
         int valid_mn, valid_k = 0;
@@ -90,7 +91,7 @@ private:
         constexpr int run_bytes = (k_major ? k : mn_count) * element;
         constexpr int run_step = k_major ? mn_step(true) : k_step(false);
         constexpr int word_step = word / element * (k_major ? k_step(true) : mn_step(false));
-        // A warp that turns its words over meets no bank twice with so few lanes to a run.
+        // A warp that transposes as it copies has no bank conflicts with at most 8 lanes to a run.
         constexpr int most_lanes = k_major && !may_be_k_major ? 8 : warp_threads;
         constexpr int lanes = run_bytes / word < most_lanes ? run_bytes / word : most_lanes;
         constexpr int teams = threads / lanes;

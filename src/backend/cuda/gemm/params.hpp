@@ -1,4 +1,4 @@
-// What a GEMM kernel is told, and how it finds its share of the work.
+// A GEMM kernel's parameters, and the scheduler that gives a block its work tiles.
 #pragma once
 
 #include "backend/cuda/gemm/fallback.hpp"
@@ -9,19 +9,19 @@ namespace sheaf::cuda::gemm {
 // The most that one copy or one store moves.
 constexpr int vector_bytes = 16;
 
-// What the strides and the alignment of a factor allow a single copy to move.
+// The widest copy that an operand's strides and alignment allow.
 enum class CopyWidth : uint8_t { vector, element, real };
 
-// A or B. A line is a row of A or a column of B, and the depth runs along k. Strides are in bytes.
+// A or B. As in CUTLASS, `mn` counts the rows of A or the columns of B. Strides are in bytes.
 struct OperandView {
     const char *data;
     int64_t mn_stride, k_stride, batch_stride;
     CopyWidth copy_width;
-    bool k_major; // neighbours in memory lie on one line
+    bool k_major; // k has the smaller stride
     bool conjugate;
 };
 
-// A comparison of doubles would hold up the tensor cores, so the host makes them.
+// The host compares alpha and beta, since an FP64 comparison would stall the tensor cores.
 template <class Real>
 struct Scalar {
     Real real, imaginary;
@@ -34,18 +34,19 @@ struct OutputView {
     char *data;
     int64_t row_stride, column_stride, batch_stride;
     Scalar<Real> alpha, beta;
-    bool vectors; // columns are dense and aligned for them
+    bool vectors; // columns are dense and aligned for vector stores
 };
 
-// A tile of C, or a slice of its depth.
+// A tile of C with its range of k: all of k, or one split of it.
 struct WorkTile {
     int64_t row, column, matrix;
     int32_t first_k, k;
-    int32_t partial; // its place among the partial sums; negative if it is a whole tile
+    int32_t partial; // its index among the partial sums; negative without split-K
 };
 
-// The first units are whole tiles. The tiles after them, too few to occupy the GPU, are sliced.
-// Units that run together have equal depths and lie in a band of rows, so they share their reads.
+// The first work tiles cover all of k. The remaining tiles of C are too few to fill the GPU, and
+// use split-K. Work tiles that run together have the same range of k and lie in one band of rows (a
+// threadblock swizzle), so they share their reads in L2.
 struct TileScheduler {
     int64_t m, n;
     int32_t k, split_k_size;
@@ -82,7 +83,7 @@ struct Params {
     TileScheduler scheduler;
     OperandView a, b;
     OutputView<Real> c;
-    OutputView<Real> partials; // a batch of dense tiles, one for each slice
+    OutputView<Real> partials; // a batch of dense tiles, one for each split
     FallbackPredicate predicate;
 };
 

@@ -1,5 +1,5 @@
-// Hopper's kernel. A block stays for many units. Its producer warps copy stages into a ring, and
-// run ahead into the next unit while its consumer warps multiply and write.
+// Hopper's persistent, warp-specialised kernel. Producer warps copy stages into a ring, and run
+// ahead into the next work tile while consumer warps multiply and write.
 #pragma once
 
 #include "backend/cuda/gemm/epilogue.cuh"
@@ -57,7 +57,7 @@ SHEAF_DEVICE void multiply_stages(Math &math, PanelRing<Shape> &ring, int k) {
     }
 }
 
-// Each slice is read from shared memory while the one before it is multiplied, across stages too.
+// Loads each fragment from shared memory while the previous one is multiplied, across stages too.
 template <class Shape, class Math>
 SHEAF_DEVICE void multiply_stages_reading_ahead(Math &math, PanelRing<Shape> &ring, int k) {
     static_assert(Shape::unroll_k % 2 == 0);

@@ -1,4 +1,5 @@
-// The kernel for every architecture. Each stage waits in registers while the last is multiplied.
+// The kernel for every architecture. It loads the next stage into registers while it multiplies the
+// current one.
 #pragma once
 
 #include "backend/cuda/gemm/epilogue.cuh"
@@ -17,7 +18,7 @@ struct Bfloat16 {
     SHEAF_DEVICE explicit operator float() const { return from_bfloat16(bits); }
 };
 
-// A thread's elements of one factor's panel, on their way to shared memory.
+// Copies a thread's part of one operand's panel from global to shared memory, through registers.
 template <class Shape, class Stored, int mn_count>
 class TileLoader {
     using Real = typename Shape::Real;
@@ -35,7 +36,7 @@ public:
         window_.from += mn_ * operand.mn_stride + k_index_ * operand.k_stride;
     }
 
-    // `left` is the depth that the unit has yet to read.
+    // `left` is the k that remains to be read.
     SHEAF_DEVICE void fetch(const OperandView &operand, int left) {
         const int64_t step = mn_step_ * operand.mn_stride + k_step_ * operand.k_stride;
 #pragma unroll
@@ -86,7 +87,7 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     TileLoader<Shape, Stored, Shape::rows> a(params.a, work, work.row, params.scheduler.m, thread);
     TileLoader<Shape, Stored, Shape::columns> b(params.b, work, work.column, params.scheduler.n,
                                                 thread);
-    FmaMath<Shape> math({}, {}, thread); // the carriers conjugate
+    FmaMath<Shape> math({}, {}, thread); // the loaders conjugate
     const auto cursor = math.start(shared_address(stage));
     math.clear();
 
@@ -96,7 +97,7 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     for (int left = work.k; left > 0; left -= Shape::k) {
         a.store(params.a, stage);
         b.store(params.b, stage + a_bytes);
-        __syncthreads(); // the stage is whole
+        __syncthreads(); // the stage is complete
         a.fetch(params.a, left - Shape::k);
         b.fetch(params.b, left - Shape::k);
         unrolled<0, Shape::k>([&]<int k_index>() SHEAF_INLINED {

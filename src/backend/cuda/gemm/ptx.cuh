@@ -1,4 +1,4 @@
-// The instructions that GEMM needs by name. Shared memory is known by its 32-bit addresses.
+// PTX wrappers. Shared memory is addressed with 32 bits.
 #pragma once
 
 #include "backend/cuda/gemm/params.hpp"
@@ -33,7 +33,7 @@ SHEAF_DEVICE void unrolled(const Body &body) {
     }
 }
 
-// The shuffle hides its origin, or ptxas would work it out anew in every loop.
+// The shuffle keeps ptxas from recomputing the address in every loop.
 SHEAF_DEVICE uint32_t shared_address(const void *pointer) {
     return __shfl_sync(~0U, static_cast<uint32_t>(__cvta_generic_to_shared(pointer)), 0);
 }
@@ -68,7 +68,7 @@ SHEAF_DEVICE void store_shared(float *to, const Vector<float> &from) {
                  : "memory");
 }
 
-// These four take their condition along, since clang would branch round each one.
+// These four are predicated in PTX, since clang would branch round each one.
 #define SHEAF_IF(operand, instruction)                                                             \
     "{\n.reg .pred wanted;\nsetp.ne.b32 wanted, " operand ", 0;\n@wanted " instruction "\n}"
 
@@ -175,7 +175,7 @@ SHEAF_DEVICE void take_registers() {
 
 // A warp's sums[16 x 8] += left[16 x 16] right[16 x 8]. With g = lane / 4 and t = lane % 4, a
 // thread holds left(g + 8 (i % 2), t + 4 (i / 2)), right(t + 4 i, g) and sums(g + 8 (i / 2), 2 t +
-// i % 2) at index i. The shallower shapes are as fast, but draw more power.
+// i % 2) at index i. Shapes with a smaller k are as fast, but draw more power.
 SHEAF_DEVICE void multiply_add(double (&sums)[4], const double (&left)[8],
                                const double (&right)[4]) {
     asm("mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, "
@@ -185,7 +185,7 @@ SHEAF_DEVICE void multiply_add(double (&sums)[4], const double (&left)[8],
           "d"(left[6]), "d"(left[7]), "d"(right[0]), "d"(right[1]), "d"(right[2]), "d"(right[3]));
 }
 
-// `sign` is 0 or the sign bit. The integer unit does it, which the products leave idle.
+// `sign` is 0 or the sign bit. The XOR runs on the integer unit, which is otherwise idle.
 SHEAF_DEVICE double flipped(double value, uint32_t sign) {
     return __hiloint2double(static_cast<int>(static_cast<uint32_t>(__double2hiint(value)) ^ sign),
                             __double2loint(value));

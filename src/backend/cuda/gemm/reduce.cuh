@@ -1,4 +1,4 @@
-// Adds the slices of the sliced tiles, in a fixed order, and writes C.
+// The split-K reduction: adds the partial sums in a fixed order, and writes C.
 #pragma once
 
 #include "backend/cuda/gemm/epilogue.cuh"
@@ -6,8 +6,8 @@
 
 namespace sheaf::cuda::gemm {
 
-// A column of threads takes one vector and shares its slices, so that a few tiles of many slices
-// still keep many loads in flight.
+// A column of threads shares the splits of one vector, so that a few tiles with many splits still
+// keep many loads in flight.
 template <class Real, int parts>
 __global__ void __launch_bounds__(reduce_threads)
     reduce(const __grid_constant__ Params<Real> params, int tile_rows, int tile_columns) {

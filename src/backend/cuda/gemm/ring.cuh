@@ -1,4 +1,5 @@
-// Stages in shared memory that producers fill and consumers empty in turn, and then their barriers.
+// A ring of stages in shared memory, followed by their barriers. Producers fill the stages and
+// consumers empty them.
 #pragma once
 
 #include "backend/cuda/gemm/ptx.cuh"

@@ -1,5 +1,5 @@
-// FP32 with short sums: the warps of a block take turns at one small tile's depth, and their totals
-// are added in pairs.
+// Sliced-K, for FP32 with short chains of sums: the warps of a block share the k of one small tile,
+// and their totals are added pairwise.
 #pragma once
 
 #include "backend/cuda/gemm/portable.cuh"
@@ -7,7 +7,7 @@
 
 namespace sheaf::cuda::gemm {
 
-// A warp's slot holds its totals, as a dense tile, and then its stage.
+// A warp's shared memory: its totals, as a dense tile, and then its stage.
 template <class Shape>
 struct WarpStorage {
     static constexpr int column_bytes = Shape::rows * Shape::element;
@@ -38,7 +38,7 @@ template <class Shape>
 SHEAF_DEVICE void multiply_warp_slice(const Params<float> &params, WorkTile work,
                                       unsigned char *storage, int warp, int lane) {
     constexpr int round_k = sliced_k_warps * Shape::k, rounds_in_a_sum = 8;
-    // Less than one round is shared evenly too.
+    // A k shorter than one round is also shared evenly.
     const int share = min((work.k + sliced_k_warps - 1) / sliced_k_warps, Shape::k);
     work.first_k = warp * share;
     int left = work.k - work.first_k;
@@ -53,7 +53,7 @@ SHEAF_DEVICE void multiply_warp_slice(const Params<float> &params, WorkTile work
         a.skip(params.a, round_k - Shape::k);
         b.skip(params.b, round_k - Shape::k);
     };
-    FmaMath<Shape> math({}, {}, lane); // the carriers conjugate
+    FmaMath<Shape> math({}, {}, lane); // the loaders conjugate
     const auto cursor = math.start(shared_address(storage + WarpStorage<Shape>::a_at));
     fetch(left);
 #pragma unroll 1
@@ -63,7 +63,7 @@ SHEAF_DEVICE void multiply_warp_slice(const Params<float> &params, WorkTile work
         for (int round = 0; round < rounds_in_a_sum && left > 0; ++round) {
             a.store(params.a, storage + WarpStorage<Shape>::a_at);
             b.store(params.b, storage + WarpStorage<Shape>::b_at);
-            __syncwarp(); // the stage is whole
+            __syncwarp(); // the stage is complete
             left -= round_k;
             if (left > 0)
                 fetch(left);
@@ -78,7 +78,7 @@ SHEAF_DEVICE void multiply_warp_slice(const Params<float> &params, WorkTile work
     }
 }
 
-// Of the vectors at one place in so many slots.
+// Adds the vectors at one position in the totals of `warps` warps.
 template <int warps, int storage_bytes>
 SHEAF_DEVICE Vector<float> sum_in_pairs(uint32_t first) {
     Vector<float> sum;
@@ -107,7 +107,7 @@ __global__ void __launch_bounds__((sliced_k_warps * warp_threads), 1)
         const WorkTile work = params.scheduler.work_tile(index, Shape::rows, Shape::columns);
         multiply_warp_slice<Shape>(params, work, storages + warp * WarpStorage<Shape>::bytes, warp,
                                    thread % warp_threads);
-        __syncthreads(); // every slot holds its totals
+        __syncthreads(); // every warp has stored its totals
         if (column < Shape::columns && work.row + row < params.scheduler.m &&
             work.column + column < params.scheduler.n)
             update_vector<Shape::parts>(params, work, row, column,

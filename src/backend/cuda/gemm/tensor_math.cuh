@@ -1,4 +1,5 @@
-// A warp's share of a tile, on the FP64 tensor cores. It shows its sums as FmaMath does.
+// A warp's share of a tile, on the FP64 tensor cores. The epilogue sees the same interface as
+// FmaMath's.
 #pragma once
 
 #include "backend/cuda/gemm/panel.cuh"
@@ -135,7 +136,7 @@ public:
 
     static SHEAF_DEVICE constexpr int column_offset(int j) { return j / 2 * 8 + j % 2; }
 
-    // conj(A) B is the conjugate of A conj(B), so A's flag only turns the result.
+    // conj(A) B is the conjugate of A conj(B), so A's flag only conjugates the result.
     [[nodiscard]] SHEAF_DEVICE Vector<double> sum(int i, int j) const {
         return {{sums_[j / 2][i][j % 2], flipped(sums_[j / 2][i][2 + j % 2], result_sign_)}};
     }

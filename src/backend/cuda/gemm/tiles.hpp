@@ -9,16 +9,16 @@
 namespace sheaf::cuda::gemm {
 
 struct Tile {
-    int rows, columns, k; // the depth is that of a stage
+    int rows, columns, k; // k is that of one stage
     int warp_rows, warp_columns;
     int stages;    // 0 for the portable kernel
     int producers; // warps
     int blocks;    // on a multiprocessor
-    int unroll_k;  // the depth that the inner loop unrolls
+    int unroll_k;  // of the inner loop
 
     // Shares of a multiprocessor's peak: with all the blocks that it holds, and with one.
     float speed, speed_alone;
-    // What a unit costs beside its products, as a depth.
+    // A work tile's prologue and epilogue, as the k that takes as long.
     float overhead;
 
     int cluster = 1; // the multiprocessors that share it
@@ -58,7 +58,7 @@ constexpr std::array z_tiles{
     Tile{ 32,  32, 16,  16, 16, 5, 4, 2, 16, 0.70F, 0.58F, 10},
     Tile{ 64,   8, 16,  16,  8, 4, 4, 2, 16, 0.50F, 0.43F, 12}};
 
-// The fanned kernel's: two for S, and one for C. So many warps share the depth of each.
+// The sliced-K kernel's: two for S, and one for C. This many warps share each tile's k.
 constexpr int sliced_k_warps = 16;
 inline constexpr std::array sliced_k_tiles{
     Tile{ 32,  32,  8,  32, 32, 0, 0, 1,  8, 0.39F, 0.39F, 110},

@@ -40,7 +40,7 @@ class Blas {
     static constexpr int element = parts * sizeof(Real);
 
 public:
-    // All copies are made room for first, so that a failure leaves C untouched.
+    // Allocates every copy first, so that a failure leaves C untouched.
     explicit Blas(const Product &product) {
         const Product first =
             product.part({0, std::min(product.m(), longest)}, {0, std::min(product.n(), longest)},

@@ -11,7 +11,7 @@ void multiply_plainly(const Product &product);
 // Only in a build with a BLAS. k is not 0.
 void multiply_by_blas(const Product &product);
 
-// For factors of 16 bits: the kernel gets them as floats, block by block.
+// For 16-bit operands: the kernel gets them as floats, block by block.
 void multiply_widened(const Product &product, void (*kernel)(const Product &));
 
 // Calls f.template operator()<Real, parts>().

@@ -15,7 +15,7 @@ class Plain {
     // The sums of a patch fill eight 16-byte registers.
     static constexpr size_t height = 32 / sizeof(Real), width = 4 / parts;
 
-    // The elements of some lines at one depth, with their real parts first.
+    // The elements of some rows or columns at one k, with their real parts first.
     template <size_t mn_count>
     using Layer = std::array<std::array<Real, mn_count>, parts>;
 
@@ -62,7 +62,7 @@ private:
         return sums;
     }
 
-    // A real scalar does not cross the parts, where 0 times infinity would be NaN.
+    // A real scalar skips the cross terms, where 0 times infinity would give NaN.
     static std::complex<Real> scaled(std::complex<double> scalar, Real real, Real imaginary) {
         const auto x = static_cast<Real>(scalar.real()), y = static_cast<Real>(scalar.imag());
         if (parts == 1 || y == 0)

@@ -1,4 +1,4 @@
-// The passes that make factors of floats, with any strides, into what the main loop reads.
+// The passes that convert float operands, with any strides, into what the main loop reads.
 #include "backend/cuda/gemm/ptx.cuh"
 #include "backend/cuda/gemm/wgmma/params.hpp"
 #include "backend/cuda/gemm/wgmma/split.hpp"
@@ -6,7 +6,7 @@
 namespace sheaf::cuda::gemm::wgmma {
 namespace {
 
-// A thread takes so many depths of a line, and four neighbouring lanes a group.
+// A thread takes this many values of k in one row or column. Four neighbouring lanes take a group.
 constexpr int share = 8, group_lanes = group_k / share;
 static_assert(conversion_threads == patch_side * group_lanes);
 
@@ -14,7 +14,7 @@ static_assert(conversion_threads == patch_side * group_lanes);
 using Patch = float[patch_side][patch_side + 1];
 
 struct Corner {
-    int mn, k_index; // the depth is in reals
+    int mn, k_index; // k_index counts reals
     int64_t matrix;
 };
 
@@ -28,7 +28,7 @@ SHEAF_DEVICE Corner corner_of(const Conversion &operand, uint32_t patch) {
             (operand.from.k_major ? near : far) * patch_side, matrix};
 }
 
-// What lies outside the factor becomes zero.
+// Elements outside the operand become zero.
 SHEAF_DEVICE void read_patch(Patch &patch, const Conversion &operand, const Corner &corner,
                              int shift, int thread) {
     constexpr int step = conversion_threads / patch_side, count = patch_side / step;
@@ -66,13 +66,13 @@ SHEAF_DEVICE uint32_t sum_over_group(uint32_t value) {
     return over_group(value, [](uint32_t one, uint32_t other) { return one + other; });
 }
 
-// A look first, since all threads may have the same to say.
+// Reads first, to avoid the atomic when many threads have the same value.
 SHEAF_DEVICE void raise_to(uint32_t &shared, uint32_t value) {
     if (value > __ldcg(&shared))
         atomicMax(&shared, value);
 }
 
-// Scales a share, and returns the flags of Findings. Its first `valid` numbers exist.
+// Scales a thread's values, of which the first `valid` exist. Returns RangeStatistics flags.
 SHEAF_DEVICE uint32_t scale_and_classify(float (&values)[share], uint32_t largest, int valid) {
     uint32_t flags = 0, small = 0;
 #pragma unroll
@@ -84,7 +84,7 @@ SHEAF_DEVICE uint32_t scale_and_classify(float (&values)[share], uint32_t larges
         small += i < valid && fabsf(values[i]) < least_large ? 1 : 0;
     }
     small = sum_over_group(small);
-    // A line of zeros has no error to outweigh.
+    // A row or column of zeros has no error.
     return flags | (small > most_small_in_group && largest != 0 ? RangeStatistics::sparse : 0);
 }
 
@@ -125,7 +125,7 @@ template <Pass pass>
 __global__ void __launch_bounds__(conversion_threads)
     convert(const __grid_constant__ ConversionParams params) {
     __shared__ Patch patch;
-    // Measuring ends where splitting begins, which finds that part in the cache.
+    // The measuring pass runs backwards, so that the split pass starts on data that is still in L2.
     const uint32_t index = pass == Pass::measure ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
     const bool second = index >= params.operands[0].patches;
     const Conversion &operand = params.operands[second ? 1 : 0];
@@ -137,7 +137,7 @@ __global__ void __launch_bounds__(conversion_threads)
     uint32_t largest = pass == Pass::split ? operand.maxima.values[slot] : 0, flags = 0, zeros = 0;
 
     read_patch(patch, operand, corner, params.complex_shift, thread);
-    __syncthreads(); // the patch is whole
+    __syncthreads(); // the patch is complete
 #pragma unroll
     for (int group = 0; group < patch_side; group += group_k) {
         const int k_index = corner.k_index + group,
@@ -171,7 +171,7 @@ __global__ void __launch_bounds__(conversion_threads)
         if (place == 0 && zeros != 0 && mn < operand.mn_count)
             atomicAdd(&operand.zeros[slot], zeros);
     } else if constexpr (pass == Pass::split) {
-        // Without a whole group, nothing is sure to outweigh what is lost.
+        // With less than one group, there may be no large products to outweigh the loss.
         flags |= operand.real_k < group_k ? RangeStatistics::sparse : 0;
         RangeStatistics &found = *params.statistics;
         if (flags != 0 && (flags & ~__ldcg(&found.flags)) != 0)

@@ -1,5 +1,4 @@
-// Takes a warp's sums to C. They pass through a table in shared memory, from which the warp writes
-// long stretches of its columns.
+// Writes a warp's sums to C through shared memory, so that the stores are coalesced.
 #pragma once
 
 #include "backend/cuda/gemm/epilogue.cuh"
@@ -8,7 +7,7 @@
 
 namespace sheaf::cuda::gemm::wgmma {
 
-// Undoes the scales of a split. `column` is the warp's first in the unit.
+// Undoes the scales of a split. `column` is the warp's first in the work tile.
 template <int count>
 SHEAF_DEVICE void unscale(float (&sums)[count], const MainLoopParams &params, const WorkTile &work,
                           int column, int lane) {
@@ -41,7 +40,7 @@ public:
     }
 
     // A lane takes vectors down a column, or else elements of one row from neighbouring columns.
-    // `to` is where the table's corner goes, with so many rows and columns left in the target.
+    // `to` is where the buffer's corner goes, with so many rows and columns left in the target.
     template <int parts, bool whole_vectors>
     SHEAF_DEVICE void write(const OutputView<float> &target, char *to, int rows_left,
                             int columns_left) const {
@@ -79,7 +78,7 @@ public:
     }
 
 private:
-    // Four columns in turn start in different quarters of the banks.
+    // An XOR swizzle over four columns avoids bank conflicts.
     [[nodiscard]] SHEAF_DEVICE float *at(int row, int column) const {
         return memory_ + column * rows + (row ^ (column & 3) * 8);
     }
@@ -88,7 +87,7 @@ private:
     int lane_;
 };
 
-// `column` is the warp's first in the unit.
+// `column` is the warp's first in the work tile.
 template <class Shape>
 SHEAF_DEVICE void write_sums(const float (&sums)[Shape::sums], const EpilogueBuffer &buffer,
                              const MainLoopParams &params, const WorkTile &work, int column) {
@@ -105,10 +104,10 @@ SHEAF_DEVICE void write_sums(const float (&sums)[Shape::sums], const EpilogueBuf
     const bool vectors = !whole || (target.vectors && (rows << shift) % Vector<float>::reals == 0);
 #pragma unroll 1
     for (int chunk = 0; chunk * EpilogueBuffer::rows < rows << shift; ++chunk) {
-        __syncwarp(); // the last chunk has been picked up
+        __syncwarp(); // every lane has read the previous chunk
         with_constant<0, Shape::rows / EpilogueBuffer::rows>(
             chunk, [&]<int known>() SHEAF_INLINED { buffer.store<known>(sums); });
-        __syncwarp(); // this one is on the table
+        __syncwarp(); // every lane has stored this one
         const int row = chunk * EpilogueBuffer::rows >> shift;
         with_constant<0, Shape::may_be_complex ? 4 : 2>(
             2 * shift + int{vectors}, [&]<int way>() SHEAF_INLINED {

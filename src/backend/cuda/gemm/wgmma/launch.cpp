@@ -30,7 +30,8 @@ void start_main_loop(MainLoopParams &params, const Launch &launch, Format format
           "cudaLaunchKernelExC");
 }
 
-// One chain of sums over a great depth would be less accurate than the split that it stands in for.
+// Runs the plain kernels where the split mode cannot hold. It takes a long k in parts, since one
+// long chain of sums would be less accurate than the split mode.
 void start_fallback(const Product &block, const HardwareInfo &hardware, CudaStream &stream,
                     std::byte *partials, FallbackPredicate predicate) {
     constexpr int64_t longest_chain = 2048;

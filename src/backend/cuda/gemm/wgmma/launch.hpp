@@ -14,7 +14,7 @@ void load_kernels();
 void start(const Product &product, const WgmmaPlan &plan, HardwareInfo hardware, CudaStream &stream,
            std::byte *workspace = nullptr);
 
-// Open for the split.
+// The predicate under which the split kernel runs.
 FallbackPredicate predicate_of(const Product &block, const RangeStatistics *statistics);
 
 // One block of the plan, in a tile of its format.

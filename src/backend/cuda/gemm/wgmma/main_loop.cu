@@ -1,5 +1,5 @@
-// The one kernel for every format. A cluster stays for many units. One producer warp of each block
-// starts bulk copies into a ring, and two consumer warpgroups multiply what has landed.
+// The persistent wgmma kernel, for every format. One producer warp of each block issues TMA loads
+// into a ring, and two consumer warpgroups multiply the stages that have arrived.
 #include "backend/cuda/gemm/wgmma/epilogue.cuh"
 #include "backend/cuda/gemm/wgmma/sums.cuh"
 
@@ -23,7 +23,7 @@ public:
 template <class Shape>
 __global__ void __launch_bounds__(1) main_loop(const __grid_constant__ MainLoopParams) {}
 #else
-// Calls visit(unit) for the units of this block's cluster.
+// Calls visit(work) for each work tile of this block's cluster.
 template <class Shape, class Visit>
 SHEAF_DEVICE void for_each_work_tile(const MainLoopParams &params, const Visit &visit) {
     const TileScheduler &scheduler = params.common.scheduler;
@@ -94,7 +94,7 @@ SHEAF_DEVICE void consume(const MainLoopParams &params, StageReader<Shape> reade
 template <class Shape>
 __global__ void __launch_bounds__(main_threads, 1)
     main_loop(const __grid_constant__ MainLoopParams params) {
-    // The swizzle repeats every eight rows, and goes by the address.
+    // The swizzle depends on the address, and repeats every eight rows.
     alignas(8 * swizzle_bytes) extern __shared__ unsigned char stages_and_buffers[];
     constexpr int buffers = main_shared_bytes - consumer_warps * warp_bytes(Shape::format);
     static_assert(StageRing<Shape>::bytes <= buffers);

@@ -11,8 +11,8 @@ constexpr int tma_box_bytes = tma_box_mn * swizzle_bytes;
 // One instruction takes a quarter of a stage.
 constexpr int steps = 4;
 
-// Describes a step of a panel: a row of boxes, each with 64 swizzled rows of 128 bytes. Those rows
-// are lines if the factor is dense along its depth, and else depths.
+// wgmma's descriptor for one step of a panel. A panel is a row of TMA boxes, each with 64 swizzled
+// rows of 128 bytes. A row runs along k if the operand is K-major, and else along m or n.
 template <bool k_major>
 SHEAF_DEVICE uint64_t matrix_descriptor(uint32_t panel, int step) {
     constexpr uint32_t granule = 16, address_mask = 0x3FFFF;
@@ -77,7 +77,7 @@ SHEAF_DEVICE void multiply_async(float (&sums)[count], uint32_t a, int a_step, u
     // NOLINTEND(bugprone-branch-clone)
 }
 
-// Ordinary accesses to the sums come before the products that follow.
+// Orders earlier accesses to the sums before the wgmma instructions that follow.
 SHEAF_DEVICE void warpgroup_fence() {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 }
@@ -91,7 +91,8 @@ SHEAF_DEVICE void warpgroup_wait() {
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(still_running) : "memory");
 }
 
-// The compilers do not know that a wait guards the sums. No access moves across this.
+// The compilers do not know that a wait guards the sums. This keeps them from moving accesses
+// across it.
 template <int count>
 SHEAF_DEVICE void fence_registers(float (&sums)[count]) {
 #pragma unroll

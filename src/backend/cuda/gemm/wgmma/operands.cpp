@@ -8,8 +8,8 @@
 namespace sheaf::cuda::gemm::wgmma {
 namespace {
 
-// `runs` has its dense side down the columns. The engine rounds floats that it is told are TF32,
-// where the tensor cores would truncate them.
+// `runs` has dense columns. TMA rounds floats that are declared as TF32, whereas the tensor cores
+// would truncate them.
 CUtensorMap tensor_map_of(const Matrix &runs, Format format) {
     const auto number = [](int64_t value) { return static_cast<cuuint64_t>(value); };
     const auto stride = [&](const Extent &extent) {
@@ -34,7 +34,7 @@ CUtensorMap tensor_map_of(const Matrix &runs, Format format) {
     return map;
 }
 
-// A move like any other, in the order of the copy's columns.
+// Runs as an ordinary move, in the order of the copy's columns.
 void repack(const Matrix &from, const Matrix &to, int element, CudaStream &stream) {
     const auto layout = [&](const Matrix &matrix) {
         const NodeRef column = repeat(matrix.rows.count, matrix.rows.stride, make_run(element));

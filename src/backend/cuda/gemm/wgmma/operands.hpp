@@ -1,4 +1,4 @@
-// Brings a block's factors into the form that bulk copies take.
+// Brings a block's operands into a form that TMA can load.
 #pragma once
 
 #include "backend/cuda/gemm/wgmma/params.hpp"
@@ -7,7 +7,8 @@
 
 namespace sheaf::cuda::gemm::wgmma {
 
-// A and B. It starts the copies that the plan asks for. A split leaves its Findings at `workspace`.
+// Starts the copies that the plan asks for, and returns A and B. The split format leaves its
+// RangeStatistics at `workspace`.
 std::array<TmaOperand, 2> prepare_operands(const Product &block, const WgmmaPlan &plan,
                                            std::byte *workspace, CudaStream &stream);
 

@@ -14,9 +14,9 @@ namespace {
 // launch costs.
 constexpr double copied_bytes = 2.75e6, pass_us = 4.5;
 
-// Coordinates of bulk copies have 32 bits, also for the reals of complex numbers.
+// TMA coordinates have 32 bits, and count the reals of complex numbers.
 constexpr int64_t longest_block = int64_t{1} << 28;
-// Each block reads and writes its part of C, which only a deep one repays.
+// Each block reads and writes its part of C, which pays only if its k is long.
 constexpr int64_t ample_k = 2048;
 
 constexpr int64_t part_alignment = 256;
@@ -25,7 +25,7 @@ int64_t round_up(int64_t value, int64_t multiple) {
     return divide_up(value, multiple) * multiple;
 }
 
-// Whether a bulk copy can take these columns as they lie.
+// Whether TMA can load these columns in place.
 bool suits_tma(const Matrix &runs, int element) {
     const auto steps = [](const Extent &extent, int64_t least) {
         constexpr int64_t alignment = 16, limit = int64_t{1} << 40;
@@ -37,7 +37,7 @@ bool suits_tma(const Matrix &runs, int element) {
            steps(runs.columns, runs.rows.count * element) && steps(runs.batch, 0);
 }
 
-// Only the 16-bit instructions can turn a factor.
+// Only the 16-bit instructions accept an MN-major operand.
 OperandPlan operand_plan_of(const Matrix &operand, Format format, Precision input) {
     if (format == Format::split || is_complex(input))
         return {OperandPlan::Copy::converted, true};
@@ -65,7 +65,7 @@ public:
                 std::min(product.batch(), longest_block)} {}
 
     bool fit_copies(int64_t most_bytes) {
-        // In this order, since a batch of broadcast lines can hold more bytes than 64 bits count.
+        // One matrix first, since the size of a batch of broadcast operands can overflow 64 bits.
         const auto fits = [&](int64_t matrices) {
             return lay_out(1) <= most_bytes && lay_out(matrices) <= most_bytes;
         };
@@ -185,7 +185,7 @@ std::optional<WgmmaPlan> faster_plan(const Product &product, double plain_us,
     const std::optional<Format> format = format_for(product);
     if (!format || !hardware.pipelined)
         return std::nullopt;
-    // Floats leave the plain kernels only for more than the model errs.
+    // Floats use wgmma only if it gains more than the model's error.
     const double margin = product.input_precision == product.precision ? 1.05 : 1;
     return plan_for(product, *format, hardware, most_bytes, plain_us / margin);
 }
@@ -196,7 +196,7 @@ Matrix copy_of(const Matrix &operand, bool is_a, const OperandPlan &operand_plan
     const int64_t count = operand.rows.count * (is_a ? parts : 1);
     const int64_t k = operand.columns.count * parts;
     const int64_t pitch = round_up((operand_plan.k_major ? k : count) * real, swizzle_bytes);
-    // A converted line is read to its pitch, since a split group has its low parts last.
+    // A converted row is read up to its pitch, since a split group has its low parts last.
     const int64_t kept_k = operand_plan.copy == OperandPlan::Copy::converted ? pitch / real : k;
     return {data,
             {count, operand_plan.k_major ? pitch : real},

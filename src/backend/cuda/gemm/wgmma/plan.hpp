@@ -1,5 +1,5 @@
-// How a product would run on the tensor cores: which factors are copied first, in which blocks the
-// copies fit a workspace, and how long it all takes.
+// How a product would run with wgmma: which operands are copied first, the blocks whose copies fit
+// the workspace, and the predicted time.
 #pragma once
 
 #include "backend/cuda/gemm/cost_model.hpp"
@@ -10,7 +10,7 @@
 
 namespace sheaf::cuda::gemm::wgmma {
 
-// A factor's way to the main loop.
+// How one operand reaches the main loop.
 struct OperandPlan {
     enum class Copy : uint8_t { none, repacked, converted };
 
@@ -19,7 +19,7 @@ struct OperandPlan {
     int64_t maxima_at = 0, zeros_at = 0, copy_at = 0; // in the workspace
 };
 
-// The workspace begins with what measuring finds, and ends with the partial sums.
+// The workspace begins with the range statistics, and ends with the partial sums.
 struct WgmmaPlan {
     Format format;
     OperandPlan a, b;
@@ -39,12 +39,12 @@ std::optional<WgmmaPlan> plan_for(const Product &product, Format format, Hardwar
 std::optional<WgmmaPlan> faster_plan(const Product &product, double plain_us,
                                      const HardwareInfo &hardware, int64_t most_bytes);
 
-// The copy at `data` of a block's rows of A, or columns of B, in reals. A shared matrix is copied
-// once.
+// The layout, in reals, of a block's copy of A or of B transposed. A matrix that the batch shares
+// is copied once.
 Matrix copy_of(const Matrix &operand, bool is_a, const OperandPlan &operand_plan, Precision input,
                std::byte *data);
 
-// From one matrix's maxima to the next one's.
+// The stride between the maxima of successive matrices.
 int64_t padded_mn(const Matrix &operand);
 
 } // namespace sheaf::cuda::gemm::wgmma

@@ -8,10 +8,10 @@ namespace sheaf::cuda::gemm::wgmma {
 // The low part is stored this much larger, which keeps it clear of a half's subnormals.
 constexpr float low_scale = 0x1p11F;
 
-// The depths of one line whose high parts, and then low parts, fill a stage.
+// A stage holds this many values of k: their high parts, and then their low parts.
 constexpr int group_k = 32;
 
-// Once scaled, a number below `least_exact` loses digits, and one below `least_large` is light.
+// After scaling, a number below `least_exact` loses digits, and one below `least_large` is small.
 constexpr float least_exact = 0x1p-13F, least_large = 8;
 constexpr int most_small_in_group = group_k / 4;
 
@@ -27,12 +27,13 @@ SHEAF_HOST_DEVICE bool is_zero_or_normal(uint32_t magnitude) {
     return magnitude == 0 || magnitude - least_normal < 254 * least_normal;
 }
 
-// The power of two that takes a line's largest magnitude to [2^14, 2^15).
+// The power of two that scales a row's or column's maximum into [2^14, 2^15).
 SHEAF_HOST_DEVICE int scale_exponent(uint32_t largest) {
     return 14 + int{float_bias} - static_cast<int>(largest >> float_fraction_bits);
 }
 
-// As two factors, since it need not be a float. The product of two scales' factors is still exact.
+// A power of two, held as the product of two floats since it may be out of FP32's range.
+// Multiplying two scales is still exact.
 struct Scale {
     float first, second;
 

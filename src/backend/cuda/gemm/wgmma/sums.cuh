@@ -1,4 +1,4 @@
-// How a consumer warpgroup turns the stages of a unit into its sums.
+// A consumer warpgroup's loop over the stages of a work tile.
 #pragma once
 
 #include "backend/cuda/gemm/ring.cuh"
@@ -8,11 +8,11 @@
 
 namespace sheaf::cuda::gemm::wgmma {
 
-// A stage is A's panel, then a box of B for each warpgroup.
+// A stage is A's panel, then a TMA box of B for each warpgroup.
 template <class Shape>
 using StageRing = Ring<Shape::stages, (Shape::rows + block_columns) * swizzle_bytes>;
 
-// A warp's way through the ring. A stage is given back one late, since its products still run.
+// A warp's position in the ring. It releases each stage one step late, since its wgmma still runs.
 template <class Shape>
 class StageReader {
 public:
@@ -29,7 +29,7 @@ public:
         ring_.advance();
     }
 
-    // Every block of the cluster writes to it, so each is told.
+    // Every block of the cluster writes to the stage, so each gets an arrival.
     SHEAF_DEVICE void release_last(bool wanted) const {
         arrive_in(last_, lane_, wanted && lane_ < Shape::cluster);
     }
@@ -61,9 +61,9 @@ SHEAF_DEVICE void sum_directly(float (&sums)[Shape::sums], StageReader<Shape> &r
     reader.release_last(true);
 }
 
-// The tensor cores truncate as they add. So the products of high parts leave them after each stage,
-// and are added with rounding while the corrections run. After a span of stages, both join the
-// totals in shared memory, which keeps every chain of sums short.
+// The tensor cores truncate as they add. So after each stage the products of the high parts are
+// added outside them, with rounding, while the corrections run. After `span` stages both are added
+// to the totals in shared memory, which keeps every chain of sums short.
 template <class Shape>
 SHEAF_DEVICE void sum_split(float (&sums)[Shape::sums], StageReader<Shape> &reader, int stages,
                             float *warp_memory, int lane) {
@@ -74,7 +74,7 @@ SHEAF_DEVICE void sum_split(float (&sums)[Shape::sums], StageReader<Shape> &read
                                   multiply_async<Format::split, true, true>(
                                       into, reader.a(), a_step, reader.b(), b_step, adds);
                               };
-    __syncwarp(); // the last unit has left that memory
+    __syncwarp(); // the previous work tile's epilogue has read warp_memory
 #pragma unroll 1
     for (int left = stages; left > 0; left -= span) {
 #pragma unroll

@@ -8,9 +8,9 @@ namespace sheaf::cuda::gemm::wgmma {
 
 enum class Format : uint8_t { float16, bfloat16, tf32, split };
 
-// A stage holds this much of each line, which is the width of the widest swizzle.
+// A stage holds this many bytes of each row or column: the width of the widest swizzle.
 constexpr int swizzle_bytes = 128;
-// What one bulk copy brings, and the columns of one warpgroup.
+// The rows or columns of a TMA box, and the columns of one warpgroup.
 constexpr int tma_box_mn = 64;
 constexpr int block_columns = 2 * tma_box_mn;
 
@@ -28,7 +28,7 @@ SHEAF_HOST_DEVICE constexpr int warp_bytes(Format format) {
 }
 constexpr int stage_and_warp_bytes = 224 << 10;
 
-// A complex product runs as a real one of twice the rows and twice the depth. The blocks of a
+// A complex product runs as a real one of twice the rows and twice the k. The blocks of a
 // cluster take different columns, and share their copies of A. The speeds are an H100's.
 constexpr std::array<Tile, 2> make_tiles(Format format, int parts) {
     const int k = swizzle_bytes / number_bytes(format) / parts;

@@ -1,4 +1,4 @@
-// Bulk tensor copies, and the barriers of a cluster of blocks.
+// TMA loads, and the barriers of a cluster.
 #pragma once
 
 #include "backend/cuda/gemm/ptx.cuh"
@@ -13,7 +13,7 @@ SHEAF_DEVICE void expect_bytes(Barrier barrier, int bytes) {
                  : "memory");
 }
 
-// At the same barrier in the cluster's block of that rank.
+// Arrives at the same barrier in the cluster's block of that rank.
 SHEAF_DEVICE void arrive_in(Barrier barrier, int rank, bool wanted) {
     asm volatile("{\n"
                  ".reg .pred wanted;\n"
@@ -26,7 +26,7 @@ SHEAF_DEVICE void arrive_in(Barrier barrier, int rank, bool wanted) {
                  : "memory");
 }
 
-// So that bulk copies and other blocks find them initialised.
+// Makes the barriers' initialisation visible to TMA and to other blocks.
 SHEAF_DEVICE void publish_barriers() {
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
@@ -38,8 +38,8 @@ SHEAF_DEVICE void sync_cluster() {
 #define SHEAF_BULK_COPY                                                                            \
     "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
 
-// Copies a box to the same place in the first so many blocks of the cluster, or with 1 to this one.
-// What lies outside the factor arrives as zeros.
+// Loads a TMA box, and multicasts it to the cluster's first `blocks` blocks if that is more than 1.
+// Elements outside the operand arrive as zeros.
 template <int blocks>
 SHEAF_DEVICE void tma_load(uint32_t to, const TmaOperand &operand, int mn, int k_index, int matrix,
                            Barrier landed) {
