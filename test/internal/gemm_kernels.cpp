@@ -14,7 +14,7 @@ using namespace cuda::gemm;
 constexpr std::array precisions{Precision::s, Precision::d, Precision::c, Precision::z};
 
 void run_with_tile(const sheaf_gemm &gemm, Precision precision, size_t index, Random &random) {
-    Launch launch{product_of(gemm), {index}};
+    GemmLaunch launch{product_of(gemm), {index}};
     if (random.one_in(2)) {
         launch.config.split_k_tiles = random.between(1, tile_count(launch.product, launch.tile()));
         launch.config.split_k_size = launch.tile().k * random.between(1, 2);
@@ -82,7 +82,7 @@ TEST(GemmModel, CoversEveryElementAndKOnce) {
                                     up_to(30)};
         int64_t area = 0;
         std::vector<std::array<Range, 2>> blocks;
-        for (const Launch &launch :
+        for (const GemmLaunch &launch :
              with_edges(product, in_one_launch(product, hardware), hardware)) {
             const Tile &tile = launch.tile();
             ASSERT_NE(tile.portable(), hardware.pipelined);

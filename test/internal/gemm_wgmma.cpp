@@ -46,7 +46,7 @@ protected:
         hardware.most_partial_bytes = 0;
         const wgmma::WgmmaPlan plan =
             wgmma::plan_for(product, format_of(product), hardware, ample).value();
-        Launch launch{product, {tile}, wgmma::tiles_of(plan.format, product.precision)};
+        GemmLaunch launch{product, {tile}, wgmma::tiles_of(plan.format, product.precision)};
         if (vary && random_.one_in(2)) {
             launch.config.split_k_tiles = random_.between(1, tile_count(product, launch.tile()));
             launch.config.split_k_size = launch.tile().k * random_.between(1, 7);
@@ -100,7 +100,7 @@ protected:
             cuda::CudaStream stream(nullptr, 0, nullptr);
             const cuda::Scope scope = stream.enter();
             const HardwareInfo no_split_k{hardware_.sm_count, true, 0};
-            const Launch plain = in_one_launch(product_of(gemm), no_split_k);
+            const GemmLaunch plain = in_one_launch(product_of(gemm), no_split_k);
             start({&plain, 1}, no_split_k, stream);
             stream.wait();
         } else {

@@ -2,6 +2,6 @@
 
 namespace sheaf::cuda::gemm {
 
-template Kernels kernels<Precision::c>();
+template GemmKernels kernels<Precision::c>();
 
 } // namespace sheaf::cuda::gemm

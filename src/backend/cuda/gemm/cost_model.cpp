@@ -54,8 +54,8 @@ public:
         };
         for (const int64_t work_tiles : {clusters(tile) / 8, clusters(tile) / 2, clusters(tile)})
             consider(work_tiles);
-        for (int64_t rounds = 1; rounds <= most_split_k_waves; ++rounds)
-            consider(rounds * resident);
+        for (int64_t waves = 1; waves <= most_split_k_waves; ++waves)
+            consider(waves * resident);
         return best;
     }
 
@@ -73,8 +73,7 @@ private:
             (peak_products * tile.cluster);
         const int64_t last = each % tile.blocks;
         const double last_wave =
-            last == 0 ? 0
-                      : std::max(1.0 / tile.speed_alone, static_cast<double>(last) / tile.speed);
+            last == 0 ? 0 : std::max(1.0 / tile.solo_speed, static_cast<double>(last) / tile.speed);
         return work_tile_us * (static_cast<double>(each - last) / tile.speed + last_wave);
     }
 
@@ -101,7 +100,7 @@ void for_each_tile(const Product &product, const HardwareInfo &hardware, const V
             visit(index, tiles[index]);
 }
 
-Launch fastest(const Product &product, const HardwareInfo &hardware) {
+GemmLaunch fastest(const Product &product, const HardwareInfo &hardware) {
     const CostModel model(product, hardware);
     GemmConfig best{.microseconds = std::numeric_limits<double>::infinity()};
     for_each_tile(product, hardware, [&](size_t index, const Tile &) {
@@ -122,7 +121,7 @@ Launch fastest(const Product &product, const HardwareInfo &hardware) {
 // A product that leaves most of the GPU idle, or has a long k for its size, usually runs with
 // split-K, which is also more accurate. The split mode must match that accuracy even where split-K
 // is not our fastest choice.
-bool needs_short_sums(const Launch &launch, const HardwareInfo &hardware) {
+bool needs_short_sums(const GemmLaunch &launch, const HardwareInfo &hardware) {
     constexpr double small_side = 48, middle_side = 136, k_weight = 2.5; // sides of C per SM
     const Product &product = launch.product;
     if (product.math != Math::split || !may_pipeline(product, hardware) || launch.has_short_sums())
@@ -135,16 +134,16 @@ bool needs_short_sums(const Launch &launch, const HardwareInfo &hardware) {
 
 } // namespace
 
-int64_t Launch::splits() const {
+int64_t GemmLaunch::splits() const {
     return config.split_k_tiles > 0 ? divide_up(product.k(), config.split_k_size) : 0;
 }
 
-bool Launch::has_short_sums() const {
+bool GemmLaunch::has_short_sums() const {
     constexpr int64_t many = 12;
     return sliced_k() || (config.split_k_tiles == tile_count(product, tile()) && splits() >= many);
 }
 
-int64_t Launch::partial_bytes() const {
+int64_t GemmLaunch::partial_bytes() const {
     return config.split_k_tiles * splits() * tile().rows * tile().columns *
            element_bytes(product.precision);
 }
@@ -154,7 +153,8 @@ int64_t tile_count(const Product &product, const Tile &tile) {
            product.batch();
 }
 
-Launch best_of(const Product &product, std::span<const Tile> tiles, const HardwareInfo &hardware) {
+GemmLaunch best_of(const Product &product, std::span<const Tile> tiles,
+                   const HardwareInfo &hardware) {
     const CostModel model(product, hardware);
     GemmConfig best{.microseconds = std::numeric_limits<double>::infinity()};
     for (size_t index = 0; index < tiles.size(); ++index)
@@ -163,16 +163,16 @@ Launch best_of(const Product &product, std::span<const Tile> tiles, const Hardwa
     return {product, best, tiles};
 }
 
-Launch in_one_launch(const Product &product, const HardwareInfo &hardware) {
-    const Launch launch = fastest(product, hardware);
+GemmLaunch in_one_launch(const Product &product, const HardwareInfo &hardware) {
+    const GemmLaunch launch = fastest(product, hardware);
     if (!needs_short_sums(launch, hardware))
         return launch;
     return best_of(product, sliced_k_tiles_of(product.precision), {hardware.sm_count, true, 0});
 }
 
-std::vector<Launch> with_edges(const Product &product, const Launch &whole,
-                               const HardwareInfo &hardware) {
-    std::vector<Launch> best{whole};
+std::vector<GemmLaunch> with_edges(const Product &product, const GemmLaunch &whole,
+                                   const HardwareInfo &hardware) {
+    std::vector<GemmLaunch> best{whole};
     constexpr double margin = 1.04; // extra launches must gain more than the model's error
     double best_us = best[0].config.microseconds / margin;
     if (best_us < 8 * launch_us || whole.sliced_k())
@@ -185,7 +185,7 @@ std::vector<Launch> with_edges(const Product &product, const Launch &whole,
     };
     const auto consider = [&](size_t index, int64_t rows, int64_t columns) {
         const Product inner = part({0, rows}, {0, columns});
-        std::vector<Launch> launches{{inner, CostModel(inner, hardware).best(index)}};
+        std::vector<GemmLaunch> launches{{inner, CostModel(inner, hardware).best(index)}};
         if (launches[0].config.microseconds + launch_us >= best_us)
             return;
         if (rows < m)
@@ -193,7 +193,7 @@ std::vector<Launch> with_edges(const Product &product, const Launch &whole,
         if (columns < n)
             launches.push_back(fastest(part({0, m}, {columns, n - columns}), hardware));
         double us = 0;
-        for (const Launch &launch : launches)
+        for (const GemmLaunch &launch : launches)
             us += launch.config.microseconds;
         if (us < best_us)
             std::tie(best, best_us) = std::pair(std::move(launches), us);

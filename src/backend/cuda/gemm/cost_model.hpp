@@ -15,13 +15,13 @@ struct HardwareInfo {
 
 // How a product is divided into work tiles. See TileScheduler.
 struct GemmConfig {
-    size_t tile = 0; // an index into Launch::tiles
+    size_t tile = 0; // an index into GemmLaunch::tiles
     int64_t split_k_tiles = 0;
     int64_t split_k_size = 0;
     double microseconds = 0; // as predicted
 };
 
-struct Launch {
+struct GemmLaunch {
     Product product;
     GemmConfig config;
     std::span<const Tile> tiles = tiles_of(product.precision);
@@ -38,13 +38,14 @@ struct Launch {
 int64_t tile_count(const Product &product, const Tile &tile);
 
 // One launch, in the best of these tiles.
-Launch best_of(const Product &product, std::span<const Tile> tiles, const HardwareInfo &hardware);
+GemmLaunch best_of(const Product &product, std::span<const Tile> tiles,
+                   const HardwareInfo &hardware);
 
 // The best single launch without wgmma. Only the sizes, math mode and hardware decide it.
-Launch in_one_launch(const Product &product, const HardwareInfo &hardware);
+GemmLaunch in_one_launch(const Product &product, const HardwareInfo &hardware);
 
 // `whole`, or up to three launches if its ragged edges run faster in other tiles.
-std::vector<Launch> with_edges(const Product &product, const Launch &whole,
-                               const HardwareInfo &hardware);
+std::vector<GemmLaunch> with_edges(const Product &product, const GemmLaunch &whole,
+                                   const HardwareInfo &hardware);
 
 } // namespace sheaf::cuda::gemm

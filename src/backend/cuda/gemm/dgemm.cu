@@ -2,6 +2,6 @@
 
 namespace sheaf::cuda::gemm {
 
-template Kernels kernels<Precision::d>();
+template GemmKernels kernels<Precision::d>();
 
 } // namespace sheaf::cuda::gemm

@@ -7,9 +7,9 @@ namespace sheaf::cuda::gemm {
 
 // to += scalar * value. A real scalar skips the cross terms, where 0 times infinity would give NaN.
 template <int parts, class Real, int count>
-SHEAF_DEVICE void add_scaled(Vector<Real> (&to)[count], const Scalar<Real> &scalar,
-                             const Vector<Real> (&values)[count]) {
-    constexpr int reals = Vector<Real>::reals;
+SHEAF_DEVICE void add_scaled(Vec<Real> (&to)[count], const Scalar<Real> &scalar,
+                             const Vec<Real> (&values)[count]) {
+    constexpr int reals = Vec<Real>::reals;
 #pragma unroll
     for (int i = 0; i < count * reals; ++i) {
         Real &sum = to[i / reals].at[i % reals];
@@ -33,25 +33,25 @@ struct OutputVector {
     int64_t step;
     int count;
 
-    [[nodiscard]] SHEAF_DEVICE Vector<Real> read() const {
-        Vector<Real> old{};
+    [[nodiscard]] SHEAF_DEVICE Vec<Real> read() const {
+        Vec<Real> old{};
         if constexpr (whole) {
             load_global(old, address, count > 0);
         } else {
 #pragma unroll
-            for (int at = 0; at < Vector<Real>::reals; ++at)
+            for (int at = 0; at < Vec<Real>::reals; ++at)
                 if (at / parts < count)
                     old.at[at] = part(at);
         }
         return old;
     }
 
-    SHEAF_DEVICE void write(const Vector<Real> &value) const {
+    SHEAF_DEVICE void write(const Vec<Real> &value) const {
         if constexpr (whole) {
             store_global(address, value, count > 0);
         } else {
 #pragma unroll
-            for (int at = 0; at < Vector<Real>::reals; ++at)
+            for (int at = 0; at < Vec<Real>::reals; ++at)
                 if (at / parts < count)
                     part(at) = value.at[at];
         }
@@ -65,12 +65,12 @@ private:
 
 // Updates the places place(0), place(1) and so on. All are read first, so their latencies overlap.
 template <int parts, class Real, int count, class Places>
-SHEAF_DEVICE void update(const OutputView<Real> &target, const Vector<Real> (&sums)[count],
+SHEAF_DEVICE void update(const OutputView<Real> &target, const Vec<Real> (&sums)[count],
                          const Places &place) {
-    Vector<Real> results[count] = {};
+    Vec<Real> results[count] = {};
     add_scaled<parts>(results, target.alpha, sums);
     if (!target.beta.is_zero) {
-        Vector<Real> old[count];
+        Vec<Real> old[count];
 #pragma unroll
         for (int i = 0; i < count; ++i)
             old[i] = place(i).read();
@@ -101,8 +101,8 @@ public:
                 math.first_row() - warp_row<Shape>(thread)),
           thread_(thread) {}
 
-    [[nodiscard]] SHEAF_DEVICE Vector<Real> transpose(Vector<Real> vector) const {
-        constexpr int parts = Shape::parts, reals = Vector<Real>::reals;
+    [[nodiscard]] SHEAF_DEVICE Vec<Real> transpose(Vec<Real> vector) const {
+        constexpr int parts = Shape::parts, reals = Vec<Real>::reals;
         alignas(vector_bytes) __shared__ Real buffers[Shape::consumers][warp_threads * reals];
         Real *buffer = buffers[thread_ / warp_threads];
         __syncwarp(); // every lane has read the previous vectors
@@ -130,11 +130,11 @@ SHEAF_DEVICE char *corner(const OutputView<Real> &target, const WorkTile &work) 
 // Updates one vector of C, at this position in the work tile. Its first element is inside C.
 template <int parts, class Real>
 SHEAF_DEVICE void update_vector(const Params<Real> &params, const WorkTile &work, int row,
-                                int column, const Vector<Real> &sum) {
-    constexpr int width = Vector<Real>::reals / parts;
+                                int column, const Vec<Real> &sum) {
+    constexpr int width = Vec<Real>::reals / parts;
     const auto rows = static_cast<int>(lesser<int64_t>(width, params.scheduler.m - work.row - row));
     char *to = corner(params.c, work) + row * params.c.row_stride + column * params.c.column_stride;
-    const Vector<Real> sums[]{sum};
+    const Vec<Real> sums[]{sum};
     if (params.c.vectors && rows == width)
         update<parts>(params.c, sums,
                       [&](int) { return OutputVector<Real, parts, true>{to, 0, rows}; });
@@ -179,7 +179,7 @@ SHEAF_DEVICE void write_tile(const Math &math, const OutputView<typename Shape::
     rows -= first_row;
     columns -= first_column;
     unrolled<0, all / group>([&]<int round>() SHEAF_INLINED {
-        Vector<Real> sums[group];
+        Vec<Real> sums[group];
         unrolled<0, group>([&]<int i>() SHEAF_INLINED {
             constexpr int index = round * group + i;
             sums[i] = math.sum(index % Math::vectors, index / Math::vectors);

@@ -11,7 +11,7 @@ class FmaMath {
     using Real = typename Shape::Real;
     using A = Panel<Shape, Shape::rows>;
     using B = Panel<Shape, Shape::columns>;
-    static constexpr int reals = Vector<Real>::reals;
+    static constexpr int reals = Vec<Real>::reals;
     static constexpr int parts = Shape::parts;
     static constexpr int width = reals / parts; // of a vector, in elements
     static constexpr int column_lanes = 4;
@@ -23,7 +23,7 @@ public:
     static_assert(vectors > 0 && columns % width == 0);
 
     struct Fragment {
-        Vector<Real> a[vectors], b[columns / width];
+        Vec<Real> a[vectors], b[columns / width];
     };
 
     // A vector load is served twice as fast if each lane shares its address with the lane whose
@@ -41,16 +41,16 @@ public:
                 vector = {};
     }
 
-    [[nodiscard]] SHEAF_DEVICE Cursor start(uint32_t stage) const {
+    [[nodiscard]] SHEAF_DEVICE SmemCursor start(uint32_t stage) const {
         return {stage + row_ * Shape::element, stage + A::bytes + column_ * Shape::element};
     }
 
-    SHEAF_DEVICE void advance(Cursor &cursor, int k_offset) const {
+    SHEAF_DEVICE void advance(SmemCursor &cursor, int k_offset) const {
         cursor.a += k_offset * A::mn_major_pitch;
         cursor.b += k_offset * B::mn_major_pitch;
     }
 
-    SHEAF_DEVICE void load(Fragment &fragment, Cursor cursor, int k_offset) const {
+    SHEAF_DEVICE void load(Fragment &fragment, SmemCursor cursor, int k_offset) const {
         advance(cursor, k_offset);
 #pragma unroll
         for (int i = 0; i < vectors; ++i)
@@ -75,8 +75,8 @@ public:
     }
 
     // A conj(B) is the conjugate of conj(A) B, so B's flag only conjugates the result.
-    [[nodiscard]] SHEAF_DEVICE Vector<Real> sum(int i, int j) const {
-        Vector<Real> result = sums_[j][i];
+    [[nodiscard]] SHEAF_DEVICE Vec<Real> sum(int i, int j) const {
+        Vec<Real> result = sums_[j][i];
         if constexpr (parts == 2)
 #pragma unroll
             for (int at = 1; at < reals; at += 2)
@@ -102,7 +102,7 @@ private:
         });
     }
 
-    Vector<Real> sums_[columns][vectors];
+    Vec<Real> sums_[columns][vectors];
     int row_, column_;
     Real imaginary_sign_;
 };

@@ -34,7 +34,7 @@ public:
 };
 
 template <class Shape>
-Kernel kernel_of() {
+GemmKernel kernel_of() {
     const auto handle = [](auto *kernel) { return reinterpret_cast<const void *>(kernel); };
     if constexpr (Shape::sliced_k) {
         const void *only = handle(&sliced_k<Shape>);
@@ -55,14 +55,14 @@ Kernel kernel_of() {
 }
 
 template <Precision precision, bool is_sliced_k, size_t... indices>
-std::span<const Kernel> kernels_of(std::index_sequence<indices...> /*all*/) {
-    static const std::array<Kernel, sizeof...(indices)> all{
+std::span<const GemmKernel> kernels_of(std::index_sequence<indices...> /*all*/) {
+    static const std::array<GemmKernel, sizeof...(indices)> all{
         kernel_of<ShapeOf<precision, indices, is_sliced_k>>()...};
     return all;
 }
 
 template <Precision precision>
-Kernels kernels() {
+GemmKernels kernels() {
     using Shape = ShapeOf<precision, 0>;
     constexpr size_t sliced_k_count =
         real_bytes(precision) == sizeof(float) ? sliced_k_tiles_of(precision).size() : 0;

@@ -6,17 +6,17 @@
 namespace sheaf::cuda::gemm {
 
 // Each takes Params.
-struct Kernel {
+struct GemmKernel {
     const void *plain;
     const void *one_conjugated; // for when exactly one operand is conjugated
     int threads;
     int shared_bytes;
 };
 
-struct Kernels {
-    std::span<const Kernel> of_tiles;
-    const void *reduce;               // takes Params, and the tile's rows and columns
-    std::span<const Kernel> sliced_k; // for S and C
+struct GemmKernels {
+    std::span<const GemmKernel> of_tiles;
+    const void *reduce;                   // takes Params, and the tile's rows and columns
+    std::span<const GemmKernel> sliced_k; // for S and C
 };
 
 // The portable kernel of S, for 16-bit operands.
@@ -26,6 +26,6 @@ constexpr int reduce_threads = 256;
 
 // Each precision has a file of its own, so that they compile side by side.
 template <Precision precision>
-Kernels kernels();
+GemmKernels kernels();
 
 } // namespace sheaf::cuda::gemm

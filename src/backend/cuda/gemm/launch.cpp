@@ -12,13 +12,13 @@
 namespace sheaf::cuda::gemm {
 namespace {
 
-Kernels kernels_for(Precision precision) {
+GemmKernels kernels_for(Precision precision) {
     constexpr std::array makers{&kernels<Precision::s>, &kernels<Precision::d>,
                                 &kernels<Precision::c>, &kernels<Precision::z>};
     return makers[static_cast<size_t>(precision)]();
 }
 
-void allow_shared_memory(const void *variant, const Kernel &of) {
+void allow_shared_memory(const void *variant, const GemmKernel &of) {
     check(
         cudaFuncSetAttribute(variant, cudaFuncAttributeMaxDynamicSharedMemorySize, of.shared_bytes),
         "cudaFuncSetAttribute");
@@ -36,9 +36,9 @@ HardwareInfo prepare(Precision precision) {
         check(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
         return attributes.maxThreadsPerBlock;
     };
-    const Kernels all = kernels_for(precision);
+    const GemmKernels all = kernels_for(precision);
     most_threads(all.reduce);
-    for (const Kernel &kernel : all.of_tiles)
+    for (const GemmKernel &kernel : all.of_tiles)
         for (const void *variant : {kernel.plain, kernel.one_conjugated}) {
             hardware.pipelined &= most_threads(variant) >= kernel.threads;
             if (hardware.pipelined)
@@ -48,7 +48,7 @@ HardwareInfo prepare(Precision precision) {
         for (const Precision input : {Precision::h, Precision::b})
             most_threads(widening_kernel(input));
     if (hardware.pipelined && real_bytes(precision) == sizeof(float)) {
-        for (const Kernel &kernel : all.sliced_k)
+        for (const GemmKernel &kernel : all.sliced_k)
             allow_shared_memory(kernel.plain, kernel);
         wgmma::load_kernels();
     }
@@ -56,12 +56,13 @@ HardwareInfo prepare(Precision precision) {
 }
 
 template <class Real>
-void start_one(const Launch &launch, const HardwareInfo &hardware, Params<Real> params,
+void start_one(const GemmLaunch &launch, const HardwareInfo &hardware, Params<Real> params,
                cudaStream_t stream) {
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
-    const Kernels all = kernels_for(product.precision);
-    const Kernel &kernel = (launch.sliced_k() ? all.sliced_k : all.of_tiles)[launch.config.tile];
+    const GemmKernels all = kernels_for(product.precision);
+    const GemmKernel &kernel =
+        (launch.sliced_k() ? all.sliced_k : all.of_tiles)[launch.config.tile];
     std::array<void *, 1> arguments{&params};
     const uint32_t work_tiles = params.scheduler.work_tiles;
     const auto resident = static_cast<uint32_t>(hardware.sm_count * tile.blocks);
@@ -80,7 +81,7 @@ void start_one(const Launch &launch, const HardwareInfo &hardware, Params<Real> 
 } // namespace
 
 template <class Real>
-void reduce_split_k(const Launch &launch, Params<Real> &params, cudaStream_t stream) {
+void reduce_split_k(const GemmLaunch &launch, Params<Real> &params, cudaStream_t stream) {
     if (launch.config.split_k_tiles == 0)
         return;
     constexpr uint32_t splits_a_thread = 4, most_sharers = 16;
@@ -97,9 +98,9 @@ void reduce_split_k(const Launch &launch, Params<Real> &params, cudaStream_t str
           "cudaLaunchKernel");
 }
 
-template void reduce_split_k(const Launch &, Params<float> &, cudaStream_t);
+template void reduce_split_k(const GemmLaunch &, Params<float> &, cudaStream_t);
 
-void log_launch(const Launch &launch, const std::string &kernel, int device) {
+void log_launch(const GemmLaunch &launch, const std::string &kernel, int device) {
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
     log_line(letter(product.input_precision), "gemm of ", product.m(), " x ", product.n(), " x ",
@@ -129,16 +130,16 @@ HardwareInfo current_hardware(Precision precision) {
     return known->hardware[key] = hardware;
 }
 
-void start(std::span<const Launch> launches, const HardwareInfo &hardware, CudaStream &stream,
+void start(std::span<const GemmLaunch> launches, const HardwareInfo &hardware, CudaStream &stream,
            std::byte *partials, const FallbackPredicate &predicate) {
     int64_t bytes = 0;
-    for (const Launch &launch : launches)
+    for (const GemmLaunch &launch : launches)
         bytes = std::max(bytes, launch.partial_bytes());
     const auto workspace =
         bytes > 0 && partials == nullptr ? stream.borrow(static_cast<size_t>(bytes)) : nullptr;
     if (workspace)
         partials = workspace->bytes().data();
-    for (const Launch &launch : launches) {
+    for (const GemmLaunch &launch : launches) {
         if (settings().log)
             log_launch(
                 launch,

@@ -14,13 +14,13 @@ HardwareInfo current_hardware(Precision precision);
 
 // Call it within the stream's scope. The number of tiles and k are at most 2^30. If `partials` is
 // null, it borrows a workspace for them.
-void start(std::span<const Launch> launches, const HardwareInfo &hardware, CudaStream &stream,
+void start(std::span<const GemmLaunch> launches, const HardwareInfo &hardware, CudaStream &stream,
            std::byte *partials = nullptr, const FallbackPredicate &predicate = {});
 
 // Launches the split-K reduction, if the launch needs one.
 template <class Real>
-void reduce_split_k(const Launch &launch, Params<Real> &params, cudaStream_t stream);
+void reduce_split_k(const GemmLaunch &launch, Params<Real> &params, cudaStream_t stream);
 
-void log_launch(const Launch &launch, const std::string &kernel, int device);
+void log_launch(const GemmLaunch &launch, const std::string &kernel, int device);
 
 } // namespace sheaf::cuda::gemm

@@ -23,7 +23,7 @@ bool dense_and_aligned(const Matrix &matrix, int element, int bytes) {
 
 } // namespace
 
-TileScheduler scheduler_of(const Launch &launch) {
+TileScheduler scheduler_of(const GemmLaunch &launch) {
     // Tiles that run together read least if they form a square, which is about this tall.
     constexpr int64_t band_height = 1536;
     const Product &product = launch.product;

@@ -6,7 +6,7 @@
 
 namespace sheaf::cuda::gemm {
 
-TileScheduler scheduler_of(const Launch &launch);
+TileScheduler scheduler_of(const GemmLaunch &launch);
 
 // `operand` is A, or B transposed.
 OperandView view_of(const Matrix &operand, Precision precision);
@@ -20,7 +20,8 @@ Scalar<Real> scalar_of(std::complex<double> value) {
 }
 
 template <class Real>
-Params<Real> params_of(const Launch &launch, void *partials, const FallbackPredicate &predicate) {
+Params<Real> params_of(const GemmLaunch &launch, void *partials,
+                       const FallbackPredicate &predicate) {
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
     const Matrix &c = product.c;

@@ -18,7 +18,7 @@ void for_each_countable(const Product &product, const Visit &visit) {
 
 void run_part(const Product &part, const gemm::HardwareInfo &hardware, CudaStream &stream,
               Allowance allowed) {
-    const gemm::Launch plain = gemm::in_one_launch(part, hardware);
+    const gemm::GemmLaunch plain = gemm::in_one_launch(part, hardware);
     if (const auto plan =
             gemm::wgmma::faster_plan(part, plain.config.microseconds, hardware, allowed.bytes))
         gemm::wgmma::start(part, *plan, hardware, stream, allowed.data);

@@ -48,18 +48,18 @@ struct Panel {
     }
 
     // The part of the operand that a stage holds. Elements beyond valid_mn or valid_k become zero.
-    struct Window {
+    struct SourceView {
         const char *from;
         int valid_mn, valid_k = 0;
 
-        SHEAF_DEVICE Window(const OperandView &operand, const WorkTile &work, int64_t first_mn,
-                            int64_t mn_extent)
+        SHEAF_DEVICE SourceView(const OperandView &operand, const WorkTile &work, int64_t first_mn,
+                                int64_t mn_extent)
             : from(operand.data + work.matrix * operand.batch_stride +
                    first_mn * operand.mn_stride + work.first_k * operand.k_stride),
               valid_mn(static_cast<int>(lesser<int64_t>(mn_count, mn_extent - first_mn))) {}
     };
 
-    static SHEAF_DEVICE void fill(uint32_t to, const OperandView &operand, const Window &window,
+    static SHEAF_DEVICE void fill(uint32_t to, const OperandView &operand, const SourceView &window,
                                   int thread) {
         if (operand.copy_width == CopyWidth::real)
             fill_strided(to, operand, window, thread);
@@ -74,7 +74,7 @@ private:
 
     template <bool k_major>
     static SHEAF_DEVICE void fill_dense(uint32_t to, const OperandView &operand,
-                                        const Window &window, int thread) {
+                                        const SourceView &window, int thread) {
         const int64_t stride = k_major ? operand.mn_stride : operand.k_stride;
         if constexpr (element < vector_bytes && (may_be_k_major || !k_major))
             if (operand.copy_width == CopyWidth::vector)
@@ -85,7 +85,7 @@ private:
     // A run is the part of the window that is contiguous in memory. A thread takes several words of
     // each of its runs, since those cost no arithmetic on addresses.
     template <bool k_major, int word>
-    static SHEAF_DEVICE void fill_runs(uint32_t to, int64_t stride, const Window &window,
+    static SHEAF_DEVICE void fill_runs(uint32_t to, int64_t stride, const SourceView &window,
                                        int thread) {
         constexpr int runs = k_major ? mn_count : k;
         constexpr int run_bytes = (k_major ? k : mn_count) * element;
@@ -130,7 +130,7 @@ private:
 
     // Any strides, and complex numbers that are aligned only as their parts are.
     static SHEAF_DEVICE void fill_strided(uint32_t to, const OperandView &operand,
-                                          const Window &window, int thread) {
+                                          const SourceView &window, int thread) {
         constexpr int real = sizeof(typename Shape::Real);
 #pragma unroll 1
         for (auto index = static_cast<unsigned>(thread); index < mn_count * k; index += threads) {
@@ -147,7 +147,7 @@ private:
 };
 
 // A lane's place in the two panels of a stage.
-struct Cursor {
+struct SmemCursor {
     uint32_t a, b;
 };
 

@@ -10,7 +10,7 @@ namespace sheaf::cuda::gemm {
 
 template <class Shape>
 using PanelRing =
-    Ring<Shape::stages, Panel<Shape, Shape::rows>::bytes + Panel<Shape, Shape::columns>::bytes>;
+    SmemRing<Shape::stages, Panel<Shape, Shape::rows>::bytes + Panel<Shape, Shape::columns>::bytes>;
 
 template <class Shape>
 SHEAF_DEVICE void produce(const Params<typename Shape::Real> &params, PanelRing<Shape> ring,
@@ -21,8 +21,8 @@ SHEAF_DEVICE void produce(const Params<typename Shape::Real> &params, PanelRing<
     const TileScheduler &scheduler = params.scheduler;
     for (uint32_t index = blockIdx.x; index < scheduler.work_tiles; index += gridDim.x) {
         const WorkTile work = scheduler.work_tile(index, Shape::rows, Shape::columns);
-        typename A::Window a(params.a, work, work.row, scheduler.m);
-        typename B::Window b(params.b, work, work.column, scheduler.n);
+        typename A::SourceView a(params.a, work, work.row, scheduler.m);
+        typename B::SourceView b(params.b, work, work.column, scheduler.n);
 #pragma unroll 1
         for (int left = work.k; left > 0; left -= Shape::k) {
             a.valid_k = b.valid_k = min(left, Shape::k);
@@ -47,7 +47,7 @@ SHEAF_DEVICE void multiply_stages(Math &math, PanelRing<Shape> &ring, int k) {
 #pragma unroll 1
     for (; k > 0; k -= Shape::k) {
         ring.filled().wait(ring.parity());
-        const Cursor cursor = math.start(ring.stage());
+        const SmemCursor cursor = math.start(ring.stage());
         unrolled<0, Shape::k / Math::mma_k>([&]<int step>() SHEAF_INLINED {
             constexpr int k_index = step * Math::mma_k;
             if (k_index < Shape::unroll_k || k_index / Shape::unroll_k * Shape::unroll_k < k)
@@ -63,7 +63,7 @@ SHEAF_DEVICE void multiply_stages_reading_ahead(Math &math, PanelRing<Shape> &ri
     static_assert(Shape::unroll_k % 2 == 0);
     typename Math::Fragment fragments[2];
     ring.filled().wait(ring.parity());
-    Cursor cursor = math.start(ring.stage());
+    SmemCursor cursor = math.start(ring.stage());
     math.load(fragments[0], cursor, 0);
 #pragma unroll 1
     for (int left = min(k, Shape::k);;) {

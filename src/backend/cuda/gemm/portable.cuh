@@ -70,7 +70,7 @@ public:
 
 private:
     int mn_, k_index_, mn_step_, k_step_;
-    typename Panel<Shape, mn_count>::Window window_;
+    typename Panel<Shape, mn_count>::SourceView window_;
     Stored held_[count][Shape::parts];
 };
 

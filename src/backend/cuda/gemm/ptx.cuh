@@ -11,15 +11,15 @@ namespace sheaf::cuda::gemm {
 constexpr int warp_threads = 32;
 
 template <class Real>
-struct Vector {
+struct Vec {
     static constexpr int reals = vector_bytes / sizeof(Real);
     Real at[reals];
 };
 
 template <class Real>
-SHEAF_DEVICE void add_to(Vector<Real> &sum, const Vector<Real> &term) {
+SHEAF_DEVICE void add_to(Vec<Real> &sum, const Vec<Real> &term) {
 #pragma unroll
-    for (int at = 0; at < Vector<Real>::reals; ++at)
+    for (int at = 0; at < Vec<Real>::reals; ++at)
         sum.at[at] += term.at[at];
 }
 
@@ -42,27 +42,27 @@ SHEAF_DEVICE void load_shared(double &to, uint32_t address) {
     asm volatile("ld.shared.f64 %0, [%1];" : "=d"(to) : "r"(address) : "memory");
 }
 
-SHEAF_DEVICE void load_shared(Vector<double> &to, uint32_t address) {
+SHEAF_DEVICE void load_shared(Vec<double> &to, uint32_t address) {
     asm volatile("ld.shared.v2.f64 {%0, %1}, [%2];"
                  : "=d"(to.at[0]), "=d"(to.at[1])
                  : "r"(address)
                  : "memory");
 }
 
-SHEAF_DEVICE void load_shared(Vector<float> &to, uint32_t address) {
+SHEAF_DEVICE void load_shared(Vec<float> &to, uint32_t address) {
     asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
                  : "=f"(to.at[0]), "=f"(to.at[1]), "=f"(to.at[2]), "=f"(to.at[3])
                  : "r"(address)
                  : "memory");
 }
 
-SHEAF_DEVICE void store_shared(double *to, const Vector<double> &from) {
+SHEAF_DEVICE void store_shared(double *to, const Vec<double> &from) {
     asm volatile("st.shared.v2.f64 [%0], {%1, %2};" ::"l"(__cvta_generic_to_shared(to)),
                  "d"(from.at[0]), "d"(from.at[1])
                  : "memory");
 }
 
-SHEAF_DEVICE void store_shared(float *to, const Vector<float> &from) {
+SHEAF_DEVICE void store_shared(float *to, const Vec<float> &from) {
     asm volatile("st.shared.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_shared(to)),
                  "f"(from.at[0]), "f"(from.at[1]), "f"(from.at[2]), "f"(from.at[3])
                  : "memory");
@@ -72,27 +72,27 @@ SHEAF_DEVICE void store_shared(float *to, const Vector<float> &from) {
 #define SHEAF_IF(operand, instruction)                                                             \
     "{\n.reg .pred wanted;\nsetp.ne.b32 wanted, " operand ", 0;\n@wanted " instruction "\n}"
 
-SHEAF_DEVICE void load_global(Vector<double> &to, const void *from, bool wanted) {
+SHEAF_DEVICE void load_global(Vec<double> &to, const void *from, bool wanted) {
     asm volatile(SHEAF_IF("%3", "ld.global.v2.f64 {%0, %1}, [%2];")
                  : "+d"(to.at[0]), "+d"(to.at[1])
                  : "l"(from), "r"(int{wanted})
                  : "memory");
 }
 
-SHEAF_DEVICE void load_global(Vector<float> &to, const void *from, bool wanted) {
+SHEAF_DEVICE void load_global(Vec<float> &to, const void *from, bool wanted) {
     asm volatile(SHEAF_IF("%5", "ld.global.v4.f32 {%0, %1, %2, %3}, [%4];")
                  : "+f"(to.at[0]), "+f"(to.at[1]), "+f"(to.at[2]), "+f"(to.at[3])
                  : "l"(from), "r"(int{wanted})
                  : "memory");
 }
 
-SHEAF_DEVICE void store_global(void *to, const Vector<double> &from, bool wanted) {
+SHEAF_DEVICE void store_global(void *to, const Vec<double> &from, bool wanted) {
     asm volatile(SHEAF_IF("%3", "st.global.v2.f64 [%0], {%1, %2};")::"l"(to), "d"(from.at[0]),
                  "d"(from.at[1]), "r"(int{wanted})
                  : "memory");
 }
 
-SHEAF_DEVICE void store_global(void *to, const Vector<float> &from, bool wanted) {
+SHEAF_DEVICE void store_global(void *to, const Vec<float> &from, bool wanted) {
     asm volatile(SHEAF_IF("%5", "st.global.v4.f32 [%0], {%1, %2, %3, %4};")::"l"(to),
                  "f"(from.at[0]), "f"(from.at[1]), "f"(from.at[2]), "f"(from.at[3]),
                  "r"(int{wanted})

@@ -11,7 +11,7 @@ namespace sheaf::cuda::gemm {
 template <class Real, int parts>
 __global__ void __launch_bounds__(reduce_threads)
     reduce(const __grid_constant__ Params<Real> params, int tile_rows, int tile_columns) {
-    constexpr int reals = Vector<Real>::reals, width = reals / parts;
+    constexpr int reals = Vec<Real>::reals, width = reals / parts;
     __shared__ Real shares[reals][reduce_threads];
     if (params.predicate.skips())
         return;
@@ -23,7 +23,7 @@ __global__ void __launch_bounds__(reduce_threads)
     const bool inside =
         work.row + row < scheduler.m && column < tile_columns && work.column + column < scheduler.n;
 
-    Vector<Real> sum{};
+    Vec<Real> sum{};
     if (inside) {
         const int64_t tile_bytes = params.partials.batch_stride;
         const char *from =
@@ -31,7 +31,7 @@ __global__ void __launch_bounds__(reduce_threads)
         constexpr uint32_t together = 4;
         for (uint32_t split = threadIdx.y; split < scheduler.splits;
              split += together * blockDim.y) {
-            Vector<Real> terms[together] = {};
+            Vec<Real> terms[together] = {};
 #pragma unroll
             for (uint32_t at = 0; at < together; ++at) {
                 const uint32_t next = split + at * blockDim.y;
@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(reduce_threads)
                             next < scheduler.splits);
             }
 #pragma unroll
-            for (const Vector<Real> &term : terms)
+            for (const Vec<Real> &term : terms)
                 add_to(sum, term);
         }
     }

@@ -7,12 +7,12 @@
 namespace sheaf::cuda::gemm {
 
 template <int stages, int bytes_of_stage>
-class Ring {
+class SmemRing {
 public:
     static constexpr int stage_bytes = bytes_of_stage;
     static constexpr int bytes = stages * (stage_bytes + 2 * Barrier::bytes);
 
-    SHEAF_DEVICE explicit Ring(uint32_t base) : base_(base) {}
+    SHEAF_DEVICE explicit SmemRing(uint32_t base) : base_(base) {}
 
     [[nodiscard]] SHEAF_DEVICE uint32_t stage() const { return base_ + index_ * stage_bytes; }
     [[nodiscard]] SHEAF_DEVICE uint32_t parity() const { return parity_; }

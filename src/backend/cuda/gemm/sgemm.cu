@@ -2,7 +2,7 @@
 
 namespace sheaf::cuda::gemm {
 
-template Kernels kernels<Precision::s>();
+template GemmKernels kernels<Precision::s>();
 
 const void *widening_kernel(Precision input) {
     using Shape = ShapeOf<Precision::s, 0>;

@@ -26,7 +26,7 @@ SHEAF_DEVICE void add_to_totals(const FmaMath<Shape> &math, unsigned char *stora
         auto *place =
             reinterpret_cast<float *>(mine + Math::row_offset(i) * Shape::element +
                                       Math::column_offset(j) * WarpStorage<Shape>::column_bytes);
-        Vector<float> total{};
+        Vec<float> total{};
         if (!first)
             load_shared(total, static_cast<uint32_t>(__cvta_generic_to_shared(place)));
         add_to(total, math.sum(i, j));
@@ -80,8 +80,8 @@ SHEAF_DEVICE void multiply_warp_slice(const Params<float> &params, WorkTile work
 
 // Adds the vectors at one position in the totals of `warps` warps.
 template <int warps, int storage_bytes>
-SHEAF_DEVICE Vector<float> sum_in_pairs(uint32_t first) {
-    Vector<float> sum;
+SHEAF_DEVICE Vec<float> sum_in_pairs(uint32_t first) {
+    Vec<float> sum;
     if constexpr (warps == 1) {
         load_shared(sum, first);
     } else {

@@ -31,7 +31,7 @@ public:
                 four[0] = four[1] = four[2] = four[3] = 0;
     }
 
-    [[nodiscard]] SHEAF_DEVICE Cursor start(uint32_t stage) const {
+    [[nodiscard]] SHEAF_DEVICE SmemCursor start(uint32_t stage) const {
         return {stage + start_.a, stage + start_.b};
     }
 
@@ -46,7 +46,7 @@ protected:
     double sums_[blocks][vectors][4];
 
 private:
-    Cursor start_;
+    SmemCursor start_;
     int row_, column_;
 };
 
@@ -64,7 +64,7 @@ public:
         : Base(a, b, thread, thread % 4 * 2, thread % warp_threads / 4) {}
 
     template <bool a_k_major, bool b_k_major>
-    SHEAF_DEVICE void multiply(Cursor cursor, int k_index) {
+    SHEAF_DEVICE void multiply(SmemCursor cursor, int k_index) {
         double a[vectors][4], b[8];
 #pragma unroll
         for (int j = 0; j < blocks; ++j) {
@@ -86,7 +86,7 @@ public:
 
     static SHEAF_DEVICE constexpr int column_offset(int j) { return 8 * j; }
 
-    [[nodiscard]] SHEAF_DEVICE Vector<double> sum(int i, int j) const {
+    [[nodiscard]] SHEAF_DEVICE Vec<double> sum(int i, int j) const {
         return {{sums_[j / 2][i][j % 2 * 2], sums_[j / 2][i][j % 2 * 2 + 1]}};
     }
 };
@@ -108,8 +108,8 @@ public:
           result_sign_(a.conjugate ? sign_bit : 0) {}
 
     template <bool a_k_major, bool b_k_major>
-    SHEAF_DEVICE void multiply(Cursor cursor, int k_index) {
-        Vector<double> a[2], b[blocks][2];
+    SHEAF_DEVICE void multiply(SmemCursor cursor, int k_index) {
+        Vec<double> a[2], b[blocks][2];
 #pragma unroll
         for (int i = 0; i < vectors; ++i) {
             double left[8];
@@ -137,7 +137,7 @@ public:
     static SHEAF_DEVICE constexpr int column_offset(int j) { return j / 2 * 8 + j % 2; }
 
     // conj(A) B is the conjugate of A conj(B), so A's flag only conjugates the result.
-    [[nodiscard]] SHEAF_DEVICE Vector<double> sum(int i, int j) const {
+    [[nodiscard]] SHEAF_DEVICE Vec<double> sum(int i, int j) const {
         return {{sums_[j / 2][i][j % 2], flipped(sums_[j / 2][i][2 + j % 2], result_sign_)}};
     }
 

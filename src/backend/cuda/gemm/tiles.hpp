@@ -17,7 +17,7 @@ struct Tile {
     int unroll_k;  // of the inner loop
 
     // Shares of a multiprocessor's peak: with all the blocks that it holds, and with one.
-    float speed, speed_alone;
+    float speed, solo_speed;
     // A work tile's prologue and epilogue, as the k that takes as long.
     float overhead;
 

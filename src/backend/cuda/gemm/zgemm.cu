@@ -2,6 +2,6 @@
 
 namespace sheaf::cuda::gemm {
 
-template Kernels kernels<Precision::z>();
+template GemmKernels kernels<Precision::z>();
 
 } // namespace sheaf::cuda::gemm

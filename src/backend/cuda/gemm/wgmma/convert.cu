@@ -90,8 +90,8 @@ SHEAF_DEVICE uint32_t scale_and_classify(float (&values)[share], uint32_t larges
 
 template <Pass pass>
 SHEAF_DEVICE void write_share(char *group, int place, const float (&values)[share]) {
-    constexpr int reals = Vector<float>::reals;
-    Vector<float> first, second;
+    constexpr int reals = Vec<float>::reals;
+    Vec<float> first, second;
 #pragma unroll
     for (int i = 0; i < reals; ++i)
         if constexpr (pass == Pass::split) {

@@ -44,7 +44,7 @@ public:
     template <int parts, bool whole_vectors>
     SHEAF_DEVICE void write(const OutputView<float> &target, char *to, int rows_left,
                             int columns_left) const {
-        constexpr int reals = Vector<float>::reals, width = reals / parts, group = 4;
+        constexpr int reals = Vec<float>::reals, width = reals / parts, group = 4;
         constexpr int column_lanes = rows / reals, lane_rows = rows / parts / warp_threads;
         const int64_t row_stride = whole_vectors ? parts * int{sizeof(float)} : target.row_stride;
 #pragma unroll 1
@@ -57,7 +57,7 @@ public:
                 return first +
                        (whole_vectors ? 2 * i + lane_ / column_lanes : i / lane_rows * width);
             };
-            Vector<float> sums[group];
+            Vec<float> sums[group];
 #pragma unroll
             for (int i = 0; i < group; ++i)
                 if constexpr (whole_vectors) {
@@ -101,7 +101,7 @@ SHEAF_DEVICE void write_sums(const float (&sums)[Shape::sums], const EpilogueBuf
     const OutputView<float> &target = whole ? common.c : common.partials;
     char *to = (whole ? corner(target, work) : target.data + work.partial * target.batch_stride) +
                column * target.column_stride;
-    const bool vectors = !whole || (target.vectors && (rows << shift) % Vector<float>::reals == 0);
+    const bool vectors = !whole || (target.vectors && (rows << shift) % Vec<float>::reals == 0);
 #pragma unroll 1
     for (int chunk = 0; chunk * EpilogueBuffer::rows < rows << shift; ++chunk) {
         __syncwarp(); // every lane has read the previous chunk

@@ -12,7 +12,7 @@
 namespace sheaf::cuda::gemm::wgmma {
 namespace {
 
-void start_main_loop(MainLoopParams &params, const Launch &launch, Format format,
+void start_main_loop(MainLoopParams &params, const GemmLaunch &launch, Format format,
                      const HardwareInfo &hardware, cudaStream_t stream) {
     const auto cluster = static_cast<unsigned>(launch.tile().cluster);
     const unsigned resident = std::max(static_cast<unsigned>(hardware.sm_count) / cluster, 1U);
@@ -35,7 +35,7 @@ void start_main_loop(MainLoopParams &params, const Launch &launch, Format format
 void start_fallback(const Product &block, const HardwareInfo &hardware, CudaStream &stream,
                     std::byte *partials, FallbackPredicate predicate) {
     constexpr int64_t longest_chain = 2048;
-    const Launch whole = in_one_launch(block, hardware);
+    const GemmLaunch whole = in_one_launch(block, hardware);
     const bool in_parts = !whole.has_short_sums() && block.k() > longest_chain;
     predicate.runs_for =
         FallbackPredicate::may_overflow | (in_parts ? 0 : FallbackPredicate::unsplit);
@@ -47,7 +47,7 @@ void start_fallback(const Product &block, const HardwareInfo &hardware, CudaStre
     const int64_t part_k = divide_up(block.k(), divide_up(block.k(), longest_chain));
     block.for_each_part(block.m(), block.n(), divide_up(part_k, tma_box_mn) * tma_box_mn,
                         block.batch(), [&](const Product &part) {
-                            const Launch launch = in_one_launch(part, no_split_k);
+                            const GemmLaunch launch = in_one_launch(part, no_split_k);
                             gemm::start({&launch, 1}, hardware, stream, partials, predicate);
                         });
 }
@@ -74,7 +74,7 @@ FallbackPredicate predicate_of(const Product &block, const RangeStatistics *stat
             FallbackPredicate::split};
 }
 
-void start_block(const Launch &launch, const WgmmaPlan &plan, const HardwareInfo &hardware,
+void start_block(const GemmLaunch &launch, const WgmmaPlan &plan, const HardwareInfo &hardware,
                  CudaStream &stream, std::byte *workspace) {
     const Product &block = launch.product;
     const int shift = is_complex(block.precision) ? 1 : 0;

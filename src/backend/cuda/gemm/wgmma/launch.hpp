@@ -18,7 +18,7 @@ void start(const Product &product, const WgmmaPlan &plan, HardwareInfo hardware,
 FallbackPredicate predicate_of(const Product &block, const RangeStatistics *statistics);
 
 // One block of the plan, in a tile of its format.
-void start_block(const Launch &launch, const WgmmaPlan &plan, const HardwareInfo &hardware,
+void start_block(const GemmLaunch &launch, const WgmmaPlan &plan, const HardwareInfo &hardware,
                  CudaStream &stream, std::byte *workspace);
 
 } // namespace sheaf::cuda::gemm::wgmma

@@ -90,7 +90,7 @@ public:
 
     WgmmaPlan finish(const HardwareInfo &hardware) {
         const Product block = first_block(plan_.matrices);
-        const Launch launch = best_of(block, tiles_of(plan_.format, block.precision), hardware);
+        const GemmLaunch launch = best_of(block, tiles_of(plan_.format, block.precision), hardware);
         plan_.bytes =
             plan_.partials_at +
             std::max(launch.partial_bytes(), plan_.format == Format::split

@@ -10,7 +10,7 @@ namespace sheaf::cuda::gemm::wgmma {
 
 // A stage is A's panel, then a TMA box of B for each warpgroup.
 template <class Shape>
-using StageRing = Ring<Shape::stages, (Shape::rows + block_columns) * swizzle_bytes>;
+using StageRing = SmemRing<Shape::stages, (Shape::rows + block_columns) * swizzle_bytes>;
 
 // A warp's position in the ring. It releases each stage one step late, since its wgmma still runs.
 template <class Shape>
@@ -67,7 +67,7 @@ SHEAF_DEVICE void sum_directly(float (&sums)[Shape::sums], StageReader<Shape> &r
 template <class Shape>
 SHEAF_DEVICE void sum_split(float (&sums)[Shape::sums], StageReader<Shape> &reader, int stages,
                             float *warp_memory, int lane) {
-    constexpr int span = 16, low = steps / 2, reals = Vector<float>::reals;
+    constexpr int span = 16, low = steps / 2, reals = Vec<float>::reals;
     float highs[Shape::sums] = {}, corrections[Shape::sums] = {};
     const auto multiply = [&](float (&into)[Shape::sums], int a_step, int b_step, bool adds)
                               SHEAF_INLINED {
@@ -109,7 +109,7 @@ SHEAF_DEVICE void sum_split(float (&sums)[Shape::sums], StageReader<Shape> &read
 #pragma unroll
         for (int i = 0; i < Shape::sums; i += reals) {
             float *place = warp_memory + i * warp_threads + lane * reals;
-            Vector<float> total{};
+            Vec<float> total{};
             if (left < stages)
                 load_shared(total, static_cast<uint32_t>(__cvta_generic_to_shared(place)));
 #pragma unroll

@@ -35,8 +35,7 @@ SHEAF_DEVICE void sync_cluster() {
     asm volatile("barrier.cluster.arrive;\nbarrier.cluster.wait;" ::: "memory");
 }
 
-#define SHEAF_BULK_COPY                                                                            \
-    "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+#define SHEAF_TMA_LOAD "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
 
 // Loads a TMA box, and multicasts it to the cluster's first `blocks` blocks if that is more than 1.
 // Elements outside the operand arrive as zeros.
@@ -46,11 +45,11 @@ SHEAF_DEVICE void tma_load(uint32_t to, const TmaOperand &operand, int mn, int k
     const int first = operand.k_major ? k_index : mn, second = operand.k_major ? mn : k_index;
     const int third = operand.batched ? matrix : 0;
     if constexpr (blocks == 1)
-        asm volatile(SHEAF_BULK_COPY " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to),
-                     "l"(&operand.map), "r"(first), "r"(second), "r"(third), "r"(landed.address)
+        asm volatile(SHEAF_TMA_LOAD " [%0], [%1, {%2, %3, %4}], [%5];" ::"r"(to), "l"(&operand.map),
+                     "r"(first), "r"(second), "r"(third), "r"(landed.address)
                      : "memory");
     else
-        asm volatile(SHEAF_BULK_COPY
+        asm volatile(SHEAF_TMA_LOAD
                      ".multicast::cluster [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
                      "l"(&operand.map), "r"(first), "r"(second), "r"(third), "r"(landed.address),
                      "h"(uint16_t{(1 << blocks) - 1})
