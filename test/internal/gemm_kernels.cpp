@@ -1,6 +1,6 @@
 // Every GEMM kernel, whatever the cost model would pick, and the model's own promises.
+#include "backend/cuda/gemm/common/make_params.hpp"
 #include "backend/cuda/gemm/launch.hpp"
-#include "backend/cuda/gemm/make_params.hpp"
 
 #include "internal/product.hpp"
 

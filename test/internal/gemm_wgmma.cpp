@@ -1,7 +1,7 @@
 // The tensor cores' kernels, whatever the cost model would pick; what a split holds; and the plans.
 #include "backend/cuda/gemm/launch.hpp"
-#include "backend/cuda/gemm/wgmma/launch.hpp"
-#include "backend/cuda/gemm/wgmma/split.hpp"
+#include "backend/cuda/gemm/sm90/wgmma/launch.hpp"
+#include "backend/cuda/gemm/sm90/wgmma/split.hpp"
 
 #include "internal/product.hpp"
 

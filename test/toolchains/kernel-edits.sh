@@ -18,7 +18,7 @@ configures --with-cuda="$toolkit" --with-cuda-sm=80
 makes $one_kernel
 makes $one_kernel
 ! grep "bin/nvcc " said || fail "an unchanged kernel was rebuilt"
-mark_edited copy/src/backend/cuda/gemm/portable.cuh
+mark_edited copy/src/backend/cuda/gemm/portable/kernel.cuh
 makes $one_kernel
 said "bin/nvcc "
 

@@ -1,13 +1,13 @@
 // Makes the kernels of a precision from its tiles.
 #pragma once
 
-#include "backend/cuda/gemm/fma_math.cuh"
-#include "backend/cuda/gemm/kernels.hpp"
-#include "backend/cuda/gemm/pipeline.cuh"
-#include "backend/cuda/gemm/portable.cuh"
-#include "backend/cuda/gemm/reduce.cuh"
-#include "backend/cuda/gemm/sliced_k.cuh"
-#include "backend/cuda/gemm/tensor_math.cuh"
+#include "backend/cuda/gemm/common/fma_math.cuh"
+#include "backend/cuda/gemm/common/kernels.hpp"
+#include "backend/cuda/gemm/common/reduce.cuh"
+#include "backend/cuda/gemm/portable/kernel.cuh"
+#include "backend/cuda/gemm/portable/sliced_k.cuh"
+#include "backend/cuda/gemm/sm90/pipeline.cuh"
+#include "backend/cuda/gemm/sm90/tensor_math.cuh"
 
 #include <utility>
 

@@ -1,8 +1,8 @@
 #include "backend/cuda/gemm/launch.hpp"
 
-#include "backend/cuda/gemm/kernels.hpp"
-#include "backend/cuda/gemm/make_params.hpp"
-#include "backend/cuda/gemm/wgmma/launch.hpp"
+#include "backend/cuda/gemm/common/kernels.hpp"
+#include "backend/cuda/gemm/common/make_params.hpp"
+#include "backend/cuda/gemm/sm90/wgmma/launch.hpp"
 #include "support/checked.hpp"
 #include "support/settings.hpp"
 

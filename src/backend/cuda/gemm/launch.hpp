@@ -1,8 +1,8 @@
 // Starts the kernels of a product.
 #pragma once
 
-#include "backend/cuda/gemm/cost_model.hpp"
-#include "backend/cuda/gemm/params.hpp"
+#include "backend/cuda/gemm/common/cost_model.hpp"
+#include "backend/cuda/gemm/common/params.hpp"
 #include "backend/cuda/runtime/stream.hpp"
 
 #include <string>

@@ -1,7 +1,7 @@
 // Runs one product on a stream.
 #include "backend/cuda/backend.hpp"
 #include "backend/cuda/gemm/launch.hpp"
-#include "backend/cuda/gemm/wgmma/launch.hpp"
+#include "backend/cuda/gemm/sm90/wgmma/launch.hpp"
 #include "support/checked.hpp"
 
 namespace sheaf::cuda {

@@ -1,0 +1,31 @@
+// The GEMM kernels, as handles for cudaLaunchKernel. Only their own files need the CUDA compiler.
+#pragma once
+
+#include "backend/cuda/gemm/common/tiles.hpp"
+
+namespace sheaf::cuda::gemm {
+
+// Each takes Params.
+struct GemmKernel {
+    const void *plain;
+    const void *one_conjugated; // for when exactly one operand is conjugated
+    int threads;
+    int shared_bytes;
+};
+
+struct GemmKernels {
+    std::span<const GemmKernel> of_tiles;
+    const void *reduce;                   // takes Params, and the tile's rows and columns
+    std::span<const GemmKernel> sliced_k; // for S and C
+};
+
+// The portable kernel of S, for 16-bit operands.
+const void *widening_kernel(Precision input);
+
+constexpr int reduce_threads = 256;
+
+// Each precision has a file of its own, so that they compile side by side.
+template <Precision precision>
+GemmKernels kernels();
+
+} // namespace sheaf::cuda::gemm

@@ -1,0 +1,165 @@
+// One operand's part of a stage: its layout in shared memory, and the copies that fill it.
+#pragma once
+
+#include "backend/cuda/gemm/common/ptx.cuh"
+
+namespace sheaf::cuda::gemm {
+
+constexpr int bank_bytes = 128; // one word of each
+
+// For FMA kernels a panel is MN-major: one padded row for each k, so that a column is spread over
+// the banks. The tensor cores load single elements, so their panel is K-major if the operand is,
+// which lets it be copied in whole vectors. Their rows are swizzled instead of padded, since a copy
+// to a row that is not aligned to the banks takes twice the requests.
+template <class Shape, int mn_count>
+struct Panel {
+    static constexpr int k = Shape::k;
+    static constexpr int element = Shape::element;
+    static constexpr bool may_be_k_major = Shape::tensor_cores;
+    static constexpr int mn_major_pitch = mn_count * element + (may_be_k_major ? 0 : vector_bytes);
+    static constexpr int k_major_pitch = k * element;
+    static constexpr int bytes = k * mn_major_pitch;
+    static_assert(!may_be_k_major ||
+                  (mn_major_pitch % bank_bytes == 0 && k_major_pitch % bank_bytes == 0));
+
+    static SHEAF_DEVICE constexpr int mn_step(bool k_major) {
+        return may_be_k_major && k_major ? k_major_pitch : element;
+    }
+    static SHEAF_DEVICE constexpr int k_step(bool k_major) {
+        return may_be_k_major && k_major ? element : mn_major_pitch;
+    }
+
+    // An XOR swizzle over four rows avoids bank conflicts.
+    static SHEAF_DEVICE constexpr uint32_t swizzle(int row) {
+        return may_be_k_major ? static_cast<uint32_t>((row & 1) << 6 | (row & 2) << 4) : 0;
+    }
+
+    static SHEAF_DEVICE uint32_t place(bool k_major, int mn, int k_index) {
+        return static_cast<uint32_t>(mn * mn_step(k_major) + k_index * k_step(k_major)) ^
+               swizzle(k_major ? mn : k_index);
+    }
+
+    // The address `mn` and `k_index` further on. Both are multiples of 4, and share no bit with the
+    // coordinates of `from`.
+    static SHEAF_DEVICE uint32_t moved(uint32_t from, bool k_major, int mn, int k_index) {
+        const auto offset =
+            static_cast<uint32_t>(mn * mn_step(k_major) + k_index * k_step(k_major));
+        return (from ^ offset % bank_bytes) + offset / bank_bytes * bank_bytes;
+    }
+
+    // The part of the operand that a stage holds. Elements beyond valid_mn or valid_k become zero.
+    struct SourceView {
+        const char *from;
+        int valid_mn, valid_k = 0;
+
+        SHEAF_DEVICE SourceView(const OperandView &operand, const WorkTile &work, int64_t first_mn,
+                                int64_t mn_extent)
+            : from(operand.data + work.matrix * operand.batch_stride +
+                   first_mn * operand.mn_stride + work.first_k * operand.k_stride),
+              valid_mn(static_cast<int>(lesser<int64_t>(mn_count, mn_extent - first_mn))) {}
+    };
+
+    static SHEAF_DEVICE void fill(uint32_t to, const OperandView &operand, const SourceView &window,
+                                  int thread) {
+        if (operand.copy_width == CopyWidth::real)
+            fill_strided(to, operand, window, thread);
+        else if (operand.k_major)
+            fill_dense<true>(to, operand, window, thread);
+        else
+            fill_dense<false>(to, operand, window, thread);
+    }
+
+private:
+    static constexpr int threads = Shape::producers * warp_threads;
+
+    template <bool k_major>
+    static SHEAF_DEVICE void fill_dense(uint32_t to, const OperandView &operand,
+                                        const SourceView &window, int thread) {
+        const int64_t stride = k_major ? operand.mn_stride : operand.k_stride;
+        if constexpr (element < vector_bytes && (may_be_k_major || !k_major))
+            if (operand.copy_width == CopyWidth::vector)
+                return fill_runs<k_major, vector_bytes>(to, stride, window, thread);
+        fill_runs<k_major, element>(to, stride, window, thread);
+    }
+
+    // A run is the part of the window that is contiguous in memory. A thread takes several words of
+    // each of its runs, since those cost no arithmetic on addresses.
+    template <bool k_major, int word>
+    static SHEAF_DEVICE void fill_runs(uint32_t to, int64_t stride, const SourceView &window,
+                                       int thread) {
+        constexpr int runs = k_major ? mn_count : k;
+        constexpr int run_bytes = (k_major ? k : mn_count) * element;
+        constexpr int run_step = k_major ? mn_step(true) : k_step(false);
+        constexpr int word_step = word / element * (k_major ? k_step(true) : mn_step(false));
+        // A warp that transposes as it copies has no bank conflicts with at most 8 lanes to a run.
+        constexpr int most_lanes = k_major && !may_be_k_major ? 8 : warp_threads;
+        constexpr int lanes = run_bytes / word < most_lanes ? run_bytes / word : most_lanes;
+        constexpr int teams = threads / lanes;
+        static_assert((runs % teams == 0 || runs < teams) && run_bytes % (lanes * word) == 0);
+
+        const int lane = static_cast<int>(static_cast<unsigned>(thread) % lanes);
+        const int team = static_cast<int>(static_cast<unsigned>(thread) / lanes);
+        if (runs < teams && team >= runs)
+            return;
+        const char *from = window.from + team * stride + lane * word;
+        to += static_cast<uint32_t>(team * run_step + lane * word_step) ^ swizzle(team);
+        const auto target = [&](int run, int at) {
+            return (to ^ swizzle(run)) + run * run_step + at * word_step;
+        };
+        if (window.valid_mn == mn_count && window.valid_k == k) {
+#pragma unroll
+            for (int run = 0; run < runs; run += teams, from += teams * stride)
+#pragma unroll
+                for (int at = 0; at < run_bytes / word; at += lanes)
+                    copy_async<word>(target(run, at), from + at * word);
+            return;
+        }
+        const int valid_runs = (k_major ? window.valid_mn : window.valid_k) - team;
+        const int valid_bytes =
+            (k_major ? window.valid_k : window.valid_mn) * element - lane * word;
+#pragma unroll 2
+        for (int run = 0; run < runs; run += teams, from += teams * stride) {
+            const int left = run < valid_runs ? valid_bytes : 0;
+#pragma unroll
+            for (int at = 0; at < run_bytes / word; at += lanes)
+                copy_async<word>(target(run, at), from + at * word,
+                                 word == element ? (left > at * word ? word : 0)
+                                                 : max(0, min(word, left - at * word)));
+        }
+    }
+
+    // Any strides, and complex numbers that are aligned only as their parts are.
+    static SHEAF_DEVICE void fill_strided(uint32_t to, const OperandView &operand,
+                                          const SourceView &window, int thread) {
+        constexpr int real = sizeof(typename Shape::Real);
+#pragma unroll 1
+        for (auto index = static_cast<unsigned>(thread); index < mn_count * k; index += threads) {
+            const auto mn = static_cast<int>(operand.k_major ? index / k : index % mn_count);
+            const auto k_index = static_cast<int>(operand.k_major ? index % k : index / mn_count);
+            const char *from = window.from + mn * operand.mn_stride + k_index * operand.k_stride;
+            const bool valid = mn < window.valid_mn && k_index < window.valid_k;
+#pragma unroll
+            for (int part = 0; part < element; part += real)
+                copy_async<real>(to + place(operand.k_major, mn, k_index) + part, from + part,
+                                 valid ? real : 0);
+        }
+    }
+};
+
+// A lane's place in the two panels of a stage.
+struct SmemCursor {
+    uint32_t a, b;
+};
+
+// The corner of a consumer thread's warp within the tile.
+template <class Shape>
+SHEAF_DEVICE int warp_row(int thread) {
+    return thread / warp_threads % (Shape::rows / Shape::warp_rows) * Shape::warp_rows;
+}
+
+template <class Shape>
+SHEAF_DEVICE int warp_column(int thread) {
+    return thread / warp_threads / (Shape::rows / Shape::warp_rows) * Shape::warp_columns;
+}
+
+} // namespace sheaf::cuda::gemm

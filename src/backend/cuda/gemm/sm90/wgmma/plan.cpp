@@ -1,0 +1,211 @@
+#include "backend/cuda/gemm/sm90/wgmma/plan.hpp"
+
+#include "backend/cuda/gemm/common/fallback.hpp"
+#include "backend/cuda/runtime/context.hpp"
+#include "support/checked.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace sheaf::cuda::gemm::wgmma {
+namespace {
+
+// An H100's figures: the bytes that a copy reads and writes in a microsecond, and what one more
+// launch costs.
+constexpr double copied_bytes = 2.75e6, pass_us = 4.5;
+
+// TMA coordinates have 32 bits, and count the reals of complex numbers.
+constexpr int64_t longest_block = int64_t{1} << 28;
+// Each block reads and writes its part of C, which pays only if its k is long.
+constexpr int64_t ample_k = 2048;
+
+constexpr int64_t part_alignment = 256;
+
+int64_t round_up(int64_t value, int64_t multiple) {
+    return divide_up(value, multiple) * multiple;
+}
+
+// Whether TMA can load these columns in place.
+bool suits_tma(const Matrix &runs, int element) {
+    const auto steps = [](const Extent &extent, int64_t least) {
+        constexpr int64_t alignment = 16, limit = int64_t{1} << 40;
+        return extent.count == 1 ||
+               (extent.stride >= least && extent.stride < limit && extent.stride % alignment == 0);
+    };
+    return reinterpret_cast<uintptr_t>(runs.data) % 16 == 0 &&
+           (runs.rows.count == 1 || runs.rows.stride == element) &&
+           steps(runs.columns, runs.rows.count * element) && steps(runs.batch, 0);
+}
+
+// Only the 16-bit instructions accept an MN-major operand.
+OperandPlan operand_plan_of(const Matrix &operand, Format format, Precision input) {
+    if (format == Format::split || is_complex(input))
+        return {OperandPlan::Copy::converted, true};
+    const bool k_major = format == Format::tf32 || operand.row_major();
+    return {suits_tma(k_major ? operand.transposed() : operand, element_bytes(input))
+                ? OperandPlan::Copy::none
+                : OperandPlan::Copy::repacked,
+            k_major};
+}
+
+int64_t distinct_matrices(const Matrix &operand) {
+    return operand.batch.stride == 0 ? 1 : operand.batch.count;
+}
+
+class WgmmaPlanner {
+public:
+    WgmmaPlanner(const Product &product, Format format)
+        : product_(product),
+          plan_{format,
+                operand_plan_of(product.a, format, product.input_precision),
+                operand_plan_of(product.b.transposed(), format, product.input_precision),
+                std::min(product.m(), longest_block),
+                std::min(product.n(), longest_block),
+                std::min(product.k(), longest_block),
+                std::min(product.batch(), longest_block)} {}
+
+    bool fit_copies(int64_t most_bytes) {
+        // One matrix first, since the size of a batch of broadcast operands can overflow 64 bits.
+        const auto fits = [&](int64_t matrices) {
+            return lay_out(1) <= most_bytes && lay_out(matrices) <= most_bytes;
+        };
+        while (!fits(1))
+            if (!halve_a_side())
+                return false;
+        plan_.matrices = std::min(plan_.matrices, most_bytes + 1);
+        while (!fits(plan_.matrices))
+            plan_.matrices = divide_up(plan_.matrices, 2);
+        return true;
+    }
+
+    // A split also clears, measures, and launches the plain kernels.
+    [[nodiscard]] double copies_us() const {
+        const bool split = plan_.format == Format::split;
+        const int passes = split ? 4
+                                 : int{plan_.a.copy != OperandPlan::Copy::none} +
+                                       int{plan_.b.copy != OperandPlan::Copy::none};
+        return blocks() * (passes * pass_us +
+                           static_cast<double>(plan_.partials_at) * (split ? 3 : 2) / copied_bytes);
+    }
+
+    WgmmaPlan finish(const HardwareInfo &hardware) {
+        const Product block = first_block(plan_.matrices);
+        const GemmLaunch launch = best_of(block, tiles_of(plan_.format, block.precision), hardware);
+        plan_.bytes =
+            plan_.partials_at +
+            std::max(launch.partial_bytes(), plan_.format == Format::split
+                                                 ? in_one_launch(block, hardware).partial_bytes()
+                                                 : 0);
+        plan_.microseconds = copies_us() + blocks() * launch.config.microseconds;
+        return plan_;
+    }
+
+private:
+    [[nodiscard]] double blocks() const {
+        const auto parts = [](int64_t all, int64_t each) {
+            return static_cast<double>(divide_up(all, each));
+        };
+        return parts(product_.m(), plan_.rows) * parts(product_.n(), plan_.columns) *
+               parts(product_.k(), plan_.k) * parts(product_.batch(), plan_.matrices);
+    }
+
+    [[nodiscard]] Product first_block(int64_t matrices) const {
+        return product_.part({0, plan_.rows}, {0, plan_.columns}, {0, plan_.k}, {0, matrices});
+    }
+
+    // Returns the bytes before the partial sums.
+    int64_t lay_out(int64_t matrices) {
+        const Product block = first_block(matrices);
+        const bool split = plan_.format == Format::split;
+        int64_t end = split ? part_alignment : 0;
+        const auto take = [&](int64_t bytes) {
+            return std::exchange(end, end + round_up(bytes, part_alignment));
+        };
+        const std::array operands{std::pair(&plan_.a, block.a),
+                                  std::pair(&plan_.b, block.b.transposed())};
+        for (const auto &[operand_plan, operand] : operands)
+            for (int64_t *place : {&operand_plan->maxima_at, &operand_plan->zeros_at})
+                *place = take(split ? padded_mn(operand) * distinct_matrices(operand) *
+                                          int64_t{sizeof(uint32_t)}
+                                    : 0);
+        for (const auto &[operand_plan, operand] : operands) {
+            const Extent copies = copy_of(operand, operand_plan == &plan_.a, *operand_plan,
+                                          block.input_precision, nullptr)
+                                      .batch;
+            operand_plan->copy_at = take(
+                operand_plan->copy == OperandPlan::Copy::none ? 0 : copies.count * copies.stride);
+        }
+        return plan_.partials_at = end;
+    }
+
+    // Parts begin at multiples of the tiles' sides, so they are aligned as the whole is.
+    bool halve_a_side() {
+        const auto halved = [](int64_t &side, int64_t grain) {
+            return side > grain && (side = round_up(divide_up(side, 2), grain)) > 0;
+        };
+        const int64_t rows = plan_.a.copy == OperandPlan::Copy::none ? 0 : plan_.rows;
+        const int64_t columns = plan_.b.copy == OperandPlan::Copy::none ? 0 : plan_.columns;
+        return (plan_.k > ample_k && halved(plan_.k, least_split_mode_k)) ||
+               halved(rows >= columns ? plan_.rows : plan_.columns, longest_side) ||
+               halved(plan_.k, least_split_mode_k);
+    }
+
+    const Product &product_;
+    WgmmaPlan plan_;
+};
+
+} // namespace
+
+std::optional<Format> format_for(const Product &product) {
+    if (product.k() == 0 || real_bytes(product.precision) != sizeof(float))
+        return std::nullopt;
+    if (product.input_precision != product.precision)
+        return product.input_precision == Precision::h ? Format::float16 : Format::bfloat16;
+    if (product.math == Math::tf32)
+        return Format::tf32;
+    if (product.math == Math::split && product.k() >= least_split_mode_k)
+        return Format::split;
+    return std::nullopt;
+}
+
+std::optional<WgmmaPlan> plan_for(const Product &product, Format format, HardwareInfo hardware,
+                                  int64_t most_bytes, double most_us) {
+    most_bytes = std::min(most_bytes, kept_workspace_bytes);
+    hardware.most_partial_bytes = most_bytes / 12;
+    WgmmaPlanner planner(product, format);
+    if (!planner.fit_copies(most_bytes - hardware.most_partial_bytes) ||
+        planner.copies_us() > most_us)
+        return std::nullopt;
+    const WgmmaPlan plan = planner.finish(hardware);
+    return plan.microseconds <= most_us ? std::optional(plan) : std::nullopt;
+}
+
+std::optional<WgmmaPlan> faster_plan(const Product &product, double plain_us,
+                                     const HardwareInfo &hardware, int64_t most_bytes) {
+    const std::optional<Format> format = format_for(product);
+    if (!format || !hardware.pipelined)
+        return std::nullopt;
+    // Floats use wgmma only if it gains more than the model's error.
+    const double margin = product.input_precision == product.precision ? 1.05 : 1;
+    return plan_for(product, *format, hardware, most_bytes, plain_us / margin);
+}
+
+Matrix copy_of(const Matrix &operand, bool is_a, const OperandPlan &operand_plan, Precision input,
+               std::byte *data) {
+    const int64_t real = real_bytes(input), parts = is_complex(input) ? 2 : 1;
+    const int64_t count = operand.rows.count * (is_a ? parts : 1);
+    const int64_t k = operand.columns.count * parts;
+    const int64_t pitch = round_up((operand_plan.k_major ? k : count) * real, swizzle_bytes);
+    // A converted row is read up to its pitch, since a split group has its low parts last.
+    const int64_t kept_k = operand_plan.copy == OperandPlan::Copy::converted ? pitch / real : k;
+    return {data,
+            {count, operand_plan.k_major ? pitch : real},
+            {kept_k, operand_plan.k_major ? real : pitch},
+            {distinct_matrices(operand), pitch * (operand_plan.k_major ? count : k)}};
+}
+
+int64_t padded_mn(const Matrix &operand) {
+    return round_up(operand.rows.count, longest_side);
+}
+
+} // namespace sheaf::cuda::gemm::wgmma

@@ -1,0 +1,70 @@
+// What Hopper's tensor cores multiply for S and C, and in which tiles.
+#pragma once
+
+#include "backend/cuda/gemm/common/tiles.hpp"
+#include "support/portable.hpp"
+
+namespace sheaf::cuda::gemm::wgmma {
+
+enum class Format : uint8_t { float16, bfloat16, tf32, split };
+
+// A stage holds this many bytes of each row or column: the width of the widest swizzle.
+constexpr int swizzle_bytes = 128;
+// The rows or columns of a TMA box, and the columns of one warpgroup.
+constexpr int tma_box_mn = 64;
+constexpr int block_columns = 2 * tma_box_mn;
+
+// A split number counts with both its parts.
+SHEAF_HOST_DEVICE constexpr int number_bytes(Format format) {
+    return format == Format::float16 || format == Format::bfloat16 ? 2 : 4;
+}
+
+constexpr int warp_columns = 16, consumer_warps = block_columns / warp_columns;
+
+// The shared memory that is a consumer warp's own: 64 rows of its columns on their way to C, or all
+// 128 rows of a split's totals.
+SHEAF_HOST_DEVICE constexpr int warp_bytes(Format format) {
+    return (format == Format::split ? 128 : 64) * warp_columns * int{sizeof(float)};
+}
+constexpr int stage_and_warp_bytes = 224 << 10;
+
+// A complex product runs as a real one of twice the rows and twice the k. The blocks of a
+// cluster take different columns, and share their copies of A. The speeds are an H100's.
+constexpr std::array<Tile, 2> make_tiles(Format format, int parts) {
+    const int k = swizzle_bytes / number_bytes(format) / parts;
+    const auto tile = [&](int real_rows, int cluster, float speed, float overhead) {
+        const int ring_bytes = stage_and_warp_bytes - consumer_warps * warp_bytes(format);
+        return Tile{real_rows / parts,
+                    cluster * block_columns,
+                    k,
+                    real_rows / parts,
+                    warp_columns,
+                    ring_bytes / ((real_rows + block_columns) * swizzle_bytes),
+                    4,
+                    1,
+                    k,
+                    speed,
+                    speed,
+                    overhead / static_cast<float>(parts),
+                    cluster};
+    };
+    if (format == Format::split)
+        return {tile(128, 2, 3.6F, 190), tile(128, 1, 3.45F, 170)};
+    if (format == Format::tf32)
+        return {tile(256, 2, 5.8F, 140), tile(128, 1, 4.3F, 80)};
+    return {tile(256, 2, 11.6F, 280), tile(128, 1, 8.6F, 140)};
+}
+
+constexpr std::array real_tiles{make_tiles(Format::float16, 1), make_tiles(Format::bfloat16, 1),
+                                make_tiles(Format::tf32, 1), make_tiles(Format::split, 1)};
+constexpr std::array complex_tiles{make_tiles(Format::tf32, 2), make_tiles(Format::split, 2)};
+
+constexpr std::span<const Tile> tiles_of(Format format, Precision precision) {
+    return is_complex(precision) ? complex_tiles[format == Format::split ? 1 : 0]
+                                 : real_tiles[static_cast<size_t>(format)];
+}
+
+// No tile has a longer side.
+constexpr int longest_side = 256;
+
+} // namespace sheaf::cuda::gemm::wgmma
