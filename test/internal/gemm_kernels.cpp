@@ -1,6 +1,7 @@
 // Every GEMM kernel, whatever the cost model would pick, and the model's own promises.
 #include "backend/cuda/gemm/common/make_params.hpp"
 #include "backend/cuda/gemm/launch.hpp"
+#include "backend/cuda/gemm/sm90/architecture.hpp"
 
 #include "internal/product.hpp"
 
@@ -13,8 +14,9 @@ using namespace cuda::gemm;
 
 constexpr std::array precisions{Precision::s, Precision::d, Precision::c, Precision::z};
 
-void run_with_tile(const sheaf_gemm &gemm, Precision precision, size_t index, Random &random) {
-    GemmLaunch launch{product_of(gemm), {index}};
+void run_with_tile(const sheaf_gemm &gemm, std::span<const Tile> tiles, size_t index,
+                   Random &random) {
+    GemmLaunch launch{product_of(gemm), {index}, tiles};
     if (random.one_in(2)) {
         launch.config.split_k_tiles = random.between(1, tile_count(launch.product, launch.tile()));
         launch.config.split_k_size = launch.tile().k * random.between(1, 2);
@@ -22,8 +24,9 @@ void run_with_tile(const sheaf_gemm &gemm, Precision precision, size_t index, Ra
     cuda::CudaStream stream(nullptr, 0, nullptr);
     const cuda::Scope scope = stream.enter();
     // With one SM a block takes many work tiles, as it does in a large product.
-    start({&launch, 1}, {random.one_in(2) ? 1 : current_hardware(precision).sm_count, true},
-          stream);
+    HardwareInfo hardware = current_hardware(launch.product.precision);
+    hardware.sm_count = random.one_in(2) ? 1 : hardware.sm_count;
+    start({&launch, 1}, hardware, stream);
     stream.wait();
 }
 
@@ -31,31 +34,61 @@ TEST(GpuGemmKernels, AreRightRoundEveryEdge) {
     SKIP_WITHOUT_GPU();
     const cuda::Scope scope(0);
     for (const Precision precision : precisions)
-        for (size_t index = 0; index < tiles_of(precision).size(); ++index) {
-            const Tile &tile = tiles_of(precision)[index];
-            if (!current_hardware(precision).pipelined && !tile.portable())
-                continue;
-            SCOPED_TRACE("tile " + std::to_string(index));
-            Random configs(index);
-            const GemmSite site{
-                SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE,
-                [&](const sheaf_gemm &gemm) { run_with_tile(gemm, precision, index, configs); }};
-            check_random_gemms(site, 720 + index, 50, [&](Random &random) {
-                const auto size = [&](int64_t side, int64_t most) {
-                    return random.one_in(4)
-                               ? random.between(1, most * side)
-                               : random.between(1, most) * side + random.between(-2, 2);
-                };
-                const int64_t m = size(tile.rows, 2), n = size(tile.columns, 2);
-                const int64_t k = size(tile.k, random.one_in(8) ? 20 : 7);
-                GemmCase gemm = random_gemm(random, gemm_types[static_cast<size_t>(precision)], m,
-                                            n, k, random.between(1, 2));
-                gemm.alpha = gemm.alpha == 0.0 ? 2 : gemm.alpha;
-                if (m * n * k > 1000000)
-                    gemm.data = GemmCase::Data::whole;
-                return gemm;
-            });
+        for (const Family family : {Family::portable, Family::pipelined}) {
+            const auto tiles = current_hardware(precision).architecture->tiles(family, precision);
+            for (size_t index = 0; index < tiles.size(); ++index) {
+                const Tile &tile = tiles[index];
+                const size_t number = family == Family::portable ? 0 : index + 1;
+                SCOPED_TRACE("tile " + std::to_string(number));
+                Random configs(number);
+                const GemmSite site{
+                    SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE,
+                    [&](const sheaf_gemm &gemm) { run_with_tile(gemm, tiles, index, configs); }};
+                check_random_gemms(site, 720 + number, 50, [&](Random &random) {
+                    const auto size = [&](int64_t side, int64_t most) {
+                        return random.one_in(4)
+                                   ? random.between(1, most * side)
+                                   : random.between(1, most) * side + random.between(-2, 2);
+                    };
+                    const int64_t m = size(tile.rows, 2), n = size(tile.columns, 2);
+                    const int64_t k = size(tile.k, random.one_in(8) ? 20 : 7);
+                    GemmCase gemm = random_gemm(random, gemm_types[static_cast<size_t>(precision)],
+                                                m, n, k, random.between(1, 2));
+                    gemm.alpha = gemm.alpha == 0.0 ? 2 : gemm.alpha;
+                    if (m * n * k > 1000000)
+                        gemm.data = GemmCase::Data::whole;
+                    return gemm;
+                });
+            }
         }
+}
+
+// The lists are config.h's, for the --with-cuda-sm in each comment.
+TEST(GemmModel, DescribesHopperOnlyWhereItsKernelsHaveBodies) {
+    struct Build {
+        std::string_view machine_code, ptx;
+        bool hopper, hopper_with_forced_jit;
+    };
+    for (const Build &build : {Build{"90", "", true, false},         // 90 or 90a
+                               Build{"75 80 90", "80", true, false}, // 75,80+PTX,90
+                               Build{"80", "80", false, false},      // 80+PTX
+                               Build{"90", "90", true, false},       // 90+PTX, by nvcc
+                               Build{"80 90", "80", true, false},    // 90+PTX, by clang
+                               Build{"90", "90a", true, true},       // 90a+PTX
+                               Build{"90", "90 90a", true, false},   // 90+PTX,90a+PTX
+                               Build{"89 100", "89", false, false}}) // 89+PTX,100
+        for (const int capability : {75, 80, 89, 90, 100, 120})
+            for (const bool forced : {false, true}) {
+                SCOPED_TRACE(testing::Message() << build.machine_code << " and PTX " << build.ptx
+                                                << " on " << capability << ", forced " << forced);
+                const cuda::Code code{build.machine_code, build.ptx, 13000};
+                const cuda::Platform platform{capability, 13000, forced};
+                const bool hopper =
+                    capability == 90 && (forced ? build.hopper_with_forced_jit : build.hopper);
+                EXPECT_EQ(&architecture_for(code, platform, false),
+                          hopper ? &sm90_architecture : &portable_architecture);
+                EXPECT_EQ(&architecture_for(code, platform, true), &portable_architecture);
+            }
 }
 
 // Strides of 1, 2^20 and 2^40 let a corner's address tell its place.
@@ -78,14 +111,16 @@ TEST(GemmModel, CoversEveryElementAndKOnce) {
                               matrix(m, n),
                               1,
                               0};
-        const HardwareInfo hardware{static_cast<int>(random.between(1, 200)), !random.one_in(4),
+        const auto sm_count = static_cast<int>(random.between(1, 200));
+        const bool hopper = !random.one_in(4);
+        const HardwareInfo hardware{hopper ? &sm90_architecture : &portable_architecture, sm_count,
                                     up_to(30)};
         int64_t area = 0;
         std::vector<std::array<Range, 2>> blocks;
         for (const GemmLaunch &launch :
              with_edges(product, in_one_launch(product, hardware), hardware)) {
             const Tile &tile = launch.tile();
-            ASSERT_NE(tile.portable(), hardware.pipelined);
+            ASSERT_EQ(tile.family, hopper ? Family::pipelined : Family::portable);
             ASSERT_LE(launch.partial_bytes(), hardware.sm_count * (int64_t{512} << 10));
             ASSERT_LE(launch.partial_bytes(), hardware.most_partial_bytes);
             const int64_t corner = launch.product.c.data - product.c.data;

@@ -1,5 +1,6 @@
 // The tensor cores' kernels, whatever the cost model would pick; what a split holds; and the plans.
 #include "backend/cuda/gemm/launch.hpp"
+#include "backend/cuda/gemm/sm90/architecture.hpp"
 #include "backend/cuda/gemm/sm90/wgmma/launch.hpp"
 #include "backend/cuda/gemm/sm90/wgmma/split.hpp"
 
@@ -34,7 +35,7 @@ protected:
         const cuda::Scope scope(0);
         hardware_ = current_hardware(Precision::s);
         current_hardware(Precision::c);
-        if (!hardware_.pipelined)
+        if (!hardware_.architecture->has_wgmma)
             GTEST_SKIP() << "only Hopper has them";
     }
 
@@ -42,8 +43,7 @@ protected:
     bool run_in_tile(const Product &product, size_t tile, bool vary) {
         cuda::CudaStream stream(nullptr, 0, nullptr);
         const cuda::Scope scope = stream.enter();
-        HardwareInfo hardware = hardware_;
-        hardware.most_partial_bytes = 0;
+        HardwareInfo hardware = hardware_.without_split_k();
         const wgmma::WgmmaPlan plan =
             wgmma::plan_for(product, format_of(product), hardware, ample).value();
         GemmLaunch launch{product, {tile}, wgmma::tiles_of(plan.format, product.precision)};
@@ -99,7 +99,7 @@ protected:
         if (!tensor_cores) {
             cuda::CudaStream stream(nullptr, 0, nullptr);
             const cuda::Scope scope = stream.enter();
-            const HardwareInfo no_split_k{hardware_.sm_count, true, 0};
+            const HardwareInfo no_split_k = hardware_.without_split_k();
             const GemmLaunch plain = in_one_launch(product_of(gemm), no_split_k);
             start({&plain, 1}, no_split_k, stream);
             stream.wait();
@@ -298,7 +298,8 @@ TEST(GemmPlans, StayWithinTheirWorkspace) {
                                             anywhere, shape.c.strides, 0,         0,
                                             0,        mode.input_type, mode.math, 0});
         const int64_t most_bytes = up_to(32);
-        const auto plan = wgmma::plan_for(product, format_of(product), {132, true}, most_bytes);
+        const auto plan =
+            wgmma::plan_for(product, format_of(product), {&sm90_architecture, 132}, most_bytes);
         ASSERT_TRUE(plan || most_bytes < 1 << 20);
         if (!plan)
             continue;

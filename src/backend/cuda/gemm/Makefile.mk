@@ -1,5 +1,6 @@
 cuda_gemm_sources = \
 	src/backend/cuda/gemm/cgemm.cu \
+	src/backend/cuda/gemm/common/architecture.hpp \
 	src/backend/cuda/gemm/common/cost_model.cpp \
 	src/backend/cuda/gemm/common/cost_model.hpp \
 	src/backend/cuda/gemm/common/epilogue.cuh \
@@ -12,15 +13,16 @@ cuda_gemm_sources = \
 	src/backend/cuda/gemm/common/params.hpp \
 	src/backend/cuda/gemm/common/ptx.cuh \
 	src/backend/cuda/gemm/common/reduce.cuh \
-	src/backend/cuda/gemm/common/tiles.hpp \
 	src/backend/cuda/gemm/dgemm.cu \
 	src/backend/cuda/gemm/kernel_table.cuh \
 	src/backend/cuda/gemm/launch.cpp \
 	src/backend/cuda/gemm/launch.hpp \
 	src/backend/cuda/gemm/multiplier.cpp \
+	src/backend/cuda/gemm/portable/architecture.hpp \
 	src/backend/cuda/gemm/portable/kernel.cuh \
 	src/backend/cuda/gemm/portable/sliced_k.cuh \
 	src/backend/cuda/gemm/sgemm.cu \
+	src/backend/cuda/gemm/sm90/architecture.hpp \
 	src/backend/cuda/gemm/sm90/pipeline.cuh \
 	src/backend/cuda/gemm/sm90/ring.cuh \
 	src/backend/cuda/gemm/sm90/tensor_math.cuh \

@@ -1,4 +1,4 @@
-// Makes the kernels of a precision from its tiles.
+// Makes the kernels of a precision from its tiles. Hopper's description lists them all.
 #pragma once
 
 #include "backend/cuda/gemm/common/fma_math.cuh"
@@ -6,6 +6,7 @@
 #include "backend/cuda/gemm/common/reduce.cuh"
 #include "backend/cuda/gemm/portable/kernel.cuh"
 #include "backend/cuda/gemm/portable/sliced_k.cuh"
+#include "backend/cuda/gemm/sm90/architecture.hpp"
 #include "backend/cuda/gemm/sm90/pipeline.cuh"
 #include "backend/cuda/gemm/sm90/tensor_math.cuh"
 
@@ -14,10 +15,9 @@
 namespace sheaf::cuda::gemm {
 
 // A tile as the constants that device code may name.
-template <Precision precision, size_t index, bool is_sliced_k = false>
+template <Precision precision, Family of, size_t index>
 class ShapeOf {
-    static constexpr Tile tile =
-        (is_sliced_k ? sliced_k_tiles_of(precision) : tiles_of(precision))[index];
+    static constexpr Tile tile = sm90_architecture.tiles(of, precision)[index];
 
 public:
     using Real = std::conditional_t<real_bytes(precision) == sizeof(float), float, double>;
@@ -29,18 +29,18 @@ public:
     static constexpr int unroll_k = tile.unroll_k;
     static constexpr int consumers = rows / warp_rows * (columns / warp_columns);
     static constexpr int threads = (consumers + producers) * warp_threads;
-    static constexpr bool sliced_k = is_sliced_k;
-    static constexpr bool tensor_cores = sizeof(Real) == sizeof(double) && !tile.portable();
+    static constexpr Family family = of;
+    static constexpr bool tensor_cores = sizeof(Real) == sizeof(double) && of == Family::pipelined;
 };
 
 template <class Shape>
 GemmKernel kernel_of() {
     const auto handle = [](auto *kernel) { return reinterpret_cast<const void *>(kernel); };
-    if constexpr (Shape::sliced_k) {
+    if constexpr (Shape::family == Family::sliced_k) {
         const void *only = handle(&sliced_k<Shape>);
         return {only, only, sliced_k_warps * warp_threads,
                 sliced_k_warps * WarpStorage<Shape>::bytes};
-    } else if constexpr (Shape::stages == 0) {
+    } else if constexpr (Shape::family == Family::portable) {
         return {handle(&portable<Shape>), handle(&portable<Shape>), Shape::threads, 0};
     } else if constexpr (Shape::tensor_cores) {
         using Math =
@@ -54,21 +54,25 @@ GemmKernel kernel_of() {
     }
 }
 
-template <Precision precision, bool is_sliced_k, size_t... indices>
+template <Precision precision, Family family, size_t... indices>
 std::span<const GemmKernel> kernels_of(std::index_sequence<indices...> /*all*/) {
     static const std::array<GemmKernel, sizeof...(indices)> all{
-        kernel_of<ShapeOf<precision, indices, is_sliced_k>>()...};
+        kernel_of<ShapeOf<precision, family, indices>>()...};
     return all;
+}
+
+template <Precision precision, Family family>
+std::span<const GemmKernel> kernels_of() {
+    constexpr size_t count = sm90_architecture.tiles(family, precision).size();
+    return kernels_of<precision, family>(std::make_index_sequence<count>{});
 }
 
 template <Precision precision>
 GemmKernels kernels() {
-    using Shape = ShapeOf<precision, 0>;
-    constexpr size_t sliced_k_count =
-        real_bytes(precision) == sizeof(float) ? sliced_k_tiles_of(precision).size() : 0;
-    return {kernels_of<precision, false>(std::make_index_sequence<tiles_of(precision).size()>{}),
-            reinterpret_cast<const void *>(&reduce<typename Shape::Real, Shape::parts>),
-            kernels_of<precision, true>(std::make_index_sequence<sliced_k_count>{})};
+    using Shape = ShapeOf<precision, Family::portable, 0>;
+    return {{kernels_of<precision, Family::portable>(), kernels_of<precision, Family::sliced_k>(),
+             kernels_of<precision, Family::pipelined>()},
+            reinterpret_cast<const void *>(&reduce<typename Shape::Real, Shape::parts>)};
 }
 
 } // namespace sheaf::cuda::gemm

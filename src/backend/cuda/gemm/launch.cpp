@@ -2,9 +2,12 @@
 
 #include "backend/cuda/gemm/common/kernels.hpp"
 #include "backend/cuda/gemm/common/make_params.hpp"
+#include "backend/cuda/gemm/sm90/architecture.hpp"
 #include "backend/cuda/gemm/sm90/wgmma/launch.hpp"
 #include "support/checked.hpp"
 #include "support/settings.hpp"
+
+#include <config.h>
 
 #include <bit>
 #include <map>
@@ -18,41 +21,33 @@ GemmKernels kernels_for(Precision precision) {
     return makers[static_cast<size_t>(precision)]();
 }
 
-void allow_shared_memory(const void *variant, const GemmKernel &of) {
-    check(
-        cudaFuncSetAttribute(variant, cudaFuncAttributeMaxDynamicSharedMemorySize, of.shared_bytes),
-        "cudaFuncSetAttribute");
+int attribute(cudaDeviceAttr which) {
+    int device = 0, value = 0;
+    check(cudaGetDevice(&device), "cudaGetDevice");
+    check(cudaDeviceGetAttribute(&value, which, device), "cudaDeviceGetAttribute");
+    return value;
 }
 
 // Loads every kernel that may be chosen, so that no later product waits for one.
 HardwareInfo prepare(Precision precision) {
-    int device = 0;
-    HardwareInfo hardware{0, !settings().portable_gemm_only};
-    check(cudaGetDevice(&device), "cudaGetDevice");
-    check(cudaDeviceGetAttribute(&hardware.sm_count, cudaDevAttrMultiProcessorCount, device),
-          "cudaDeviceGetAttribute");
-    const auto most_threads = [](const void *kernel) {
-        cudaFuncAttributes attributes{};
-        check(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
-        return attributes.maxThreadsPerBlock;
-    };
+    const int capability = 10 * attribute(cudaDevAttrComputeCapabilityMajor) +
+                           attribute(cudaDevAttrComputeCapabilityMinor);
+    const Architecture &architecture =
+        architecture_for({SHEAF_CUDA_MACHINE_CODE, SHEAF_CUDA_PTX, CUDART_VERSION},
+                         {capability, 0, jit_is_forced()}, settings().portable_gemm_only);
     const GemmKernels all = kernels_for(precision);
-    most_threads(all.reduce);
-    for (const GemmKernel &kernel : all.of_tiles)
-        for (const void *variant : {kernel.plain, kernel.one_conjugated}) {
-            hardware.pipelined &= most_threads(variant) >= kernel.threads;
-            if (hardware.pipelined)
-                allow_shared_memory(variant, kernel);
-        }
+    load_kernel(all.reduce);
+    for (const Family family : {Family::portable, Family::sliced_k, Family::pipelined})
+        if (!architecture.tiles(family, precision).empty())
+            for (const GemmKernel &kernel : all.of_family[static_cast<size_t>(family)])
+                for (const void *variant : {kernel.plain, kernel.one_conjugated})
+                    load_kernel(variant, kernel.shared_bytes);
     if (precision == Precision::s)
         for (const Precision input : {Precision::h, Precision::b})
-            most_threads(widening_kernel(input));
-    if (hardware.pipelined && real_bytes(precision) == sizeof(float)) {
-        for (const GemmKernel &kernel : all.sliced_k)
-            allow_shared_memory(kernel.plain, kernel);
+            load_kernel(widening_kernel(input));
+    if (architecture.has_wgmma && real_bytes(precision) == sizeof(float))
         wgmma::load_kernels();
-    }
-    return hardware;
+    return {&architecture, attribute(cudaDevAttrMultiProcessorCount)};
 }
 
 template <class Real>
@@ -61,8 +56,7 @@ void start_one(const GemmLaunch &launch, const HardwareInfo &hardware, Params<Re
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
     const GemmKernels all = kernels_for(product.precision);
-    const GemmKernel &kernel =
-        (launch.sliced_k() ? all.sliced_k : all.of_tiles)[launch.config.tile];
+    const GemmKernel &kernel = all.of_family[static_cast<size_t>(tile.family)][launch.config.tile];
     std::array<void *, 1> arguments{&params};
     const uint32_t work_tiles = params.scheduler.work_tiles;
     const auto resident = static_cast<uint32_t>(hardware.sm_count * tile.blocks);
@@ -70,8 +64,8 @@ void start_one(const GemmLaunch &launch, const HardwareInfo &hardware, Params<Re
                                ? widening_kernel(product.input_precision)
                            : product.a.conjugate != product.b.conjugate ? kernel.one_conjugated
                                                                         : kernel.plain,
-                           tile.portable() && !launch.sliced_k() ? work_tiles
-                                                                 : std::min(work_tiles, resident),
+                           tile.family == Family::portable ? work_tiles
+                                                           : std::min(work_tiles, resident),
                            static_cast<unsigned>(kernel.threads), arguments.data(),
                            static_cast<size_t>(kernel.shared_bytes), stream),
           "cudaLaunchKernel");
@@ -79,6 +73,20 @@ void start_one(const GemmLaunch &launch, const HardwareInfo &hardware, Params<Re
 }
 
 } // namespace
+
+const Architecture &architecture_for(const Code &code, const Platform &platform,
+                                     bool portable_only) {
+    return !portable_only && runs_sm90a(code, platform) ? sm90_architecture : portable_architecture;
+}
+
+void load_kernel(const void *kernel, int shared_bytes) {
+    cudaFuncAttributes unused{};
+    check(cudaFuncGetAttributes(&unused, kernel), "cudaFuncGetAttributes");
+    if (shared_bytes > 0)
+        check(
+            cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
+            "cudaFuncSetAttribute");
+}
 
 template <class Real>
 void reduce_split_k(const GemmLaunch &launch, Params<Real> &params, cudaStream_t stream) {
@@ -124,8 +132,7 @@ HardwareInfo current_hardware(Precision precision) {
         if (const auto found = known->hardware.find(key); found != known->hardware.end())
             return found->second;
     }
-    const HardwareInfo hardware =
-        prepare(precision); // may wait for the device, so it holds no lock
+    const HardwareInfo hardware = prepare(precision); // unlocked, since it may wait for the GPU
     const std::scoped_lock lock(known->mutex);
     return known->hardware[key] = hardware;
 }
@@ -139,13 +146,12 @@ void start(std::span<const GemmLaunch> launches, const HardwareInfo &hardware, C
         bytes > 0 && partials == nullptr ? stream.borrow(static_cast<size_t>(bytes)) : nullptr;
     if (workspace)
         partials = workspace->bytes().data();
+    constexpr std::array names{"portable", "sliced-K", "pipelined"};
     for (const GemmLaunch &launch : launches) {
         if (settings().log)
             log_launch(
                 launch,
-                concat(launch.sliced_k()          ? "sliced-K"
-                       : launch.tile().portable() ? "portable"
-                                                  : "pipelined",
+                concat(names[static_cast<size_t>(launch.tile().family)],
                        predicate.statistics != nullptr ? " as the split mode's fallback" : ""),
                 stream.device());
         if (real_bytes(launch.product.precision) == sizeof(float))

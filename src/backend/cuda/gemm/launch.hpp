@@ -3,11 +3,19 @@
 
 #include "backend/cuda/gemm/common/cost_model.hpp"
 #include "backend/cuda/gemm/common/params.hpp"
+#include "backend/cuda/runtime/compatibility.hpp"
 #include "backend/cuda/runtime/stream.hpp"
 
 #include <string>
 
 namespace sheaf::cuda::gemm {
+
+// The description whose kernels this GPU can run from this build's code.
+const Architecture &architecture_for(const Code &code, const Platform &platform,
+                                     bool portable_only);
+
+// Loads a kernel into the current context, and allows it this much dynamic shared memory.
+void load_kernel(const void *kernel, int shared_bytes = 0);
 
 // Of the current context.
 HardwareInfo current_hardware(Precision precision);

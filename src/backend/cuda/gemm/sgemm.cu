@@ -5,7 +5,7 @@ namespace sheaf::cuda::gemm {
 template GemmKernels kernels<Precision::s>();
 
 const void *widening_kernel(Precision input) {
-    using Shape = ShapeOf<Precision::s, 0>;
+    using Shape = ShapeOf<Precision::s, Family::portable, 0>;
     return reinterpret_cast<const void *>(input == Precision::h ? &portable<Shape, Float16>
                                                                 : &portable<Shape, Bfloat16>);
 }

@@ -1,6 +1,8 @@
 #include "backend/cuda/runtime/compatibility.hpp"
 
 #include <charconv>
+#include <cstdlib>
+#include <string>
 
 namespace sheaf::cuda {
 namespace {
@@ -33,6 +35,23 @@ const char *why_no_code(const Code &code, const Platform &platform) {
     if (platform.driver_version < code.toolkit_version)
         return "it needs the library's PTX, and the driver is too old to compile that";
     return nullptr;
+}
+
+// configure compiles the machine code "90" for sm_90a, but the PTX "90" for plain compute_90.
+bool runs_sm90a(const Code &code, const Platform &platform) {
+    const auto has = [](std::string_view list, const char *entry) {
+        return (' ' + std::string(list) + ' ').find(entry) != std::string::npos;
+    };
+    return platform.architecture == 90 &&
+           (platform.jit_forced ? has(code.ptx, " 90a ") && !has(code.ptx, " 90 ")
+                                : has(code.machine_code, " 90 "));
+}
+
+bool jit_is_forced() {
+    for (const char *variable : {"CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"})
+        if (const char *value = std::getenv(variable); value != nullptr && value[0] == '1')
+            return true;
+    return false;
 }
 
 } // namespace sheaf::cuda

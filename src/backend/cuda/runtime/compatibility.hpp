@@ -20,4 +20,11 @@ struct Platform {
 // Null if it can.
 const char *why_no_code(const Code &code, const Platform &platform);
 
+// Whether the code that the driver will load was compiled for sm_90a, with Hopper's own
+// instructions. False where that is not certain.
+bool runs_sm90a(const Code &code, const Platform &platform);
+
+// By CUDA_FORCE_PTX_JIT, or by CUDA_FORCE_JIT, which also makes the driver ignore machine code.
+bool jit_is_forced();
+
 } // namespace sheaf::cuda

@@ -9,26 +9,17 @@
 namespace sheaf::cuda::gemm {
 namespace {
 
-// An H100's figures, for a microsecond. Other chips differ in scale more than in proportion.
-constexpr double peak_products = 128 * 1980.0; // real multiply-adds of one multiprocessor
-constexpr double memory_bytes = 2.75e6, partial_bytes = 4.9e6;
-constexpr double launch_us = 4, reduce_us = 4.9;
-
 constexpr int64_t most_split_k_waves = 4; // bounds the size of the partial sums
 
 class CostModel {
 public:
     CostModel(const Product &product, const HardwareInfo &hardware)
-        : product_(product), hardware_(hardware) {
+        : product_(product), hardware_(hardware), rates_(hardware.architecture->rates) {
         const auto m = static_cast<double>(product.m()), n = static_cast<double>(product.n());
         const auto k = static_cast<double>(product.k());
         memory_us_ = ((m + n) * k * element_bytes(product.input_precision) +
                       m * n * element_bytes(product.precision)) *
-                     static_cast<double>(product.batch()) / memory_bytes;
-    }
-
-    [[nodiscard]] GemmConfig best(size_t index) const {
-        return best(index, tiles_of(product_.precision)[index]);
+                     static_cast<double>(product.batch()) / rates_.memory_bytes;
     }
 
     [[nodiscard]] GemmConfig best(size_t index, const Tile &tile) const {
@@ -37,7 +28,7 @@ public:
 
         const int64_t resident = clusters(tile) * tile.blocks, left = tiles % resident;
         const int64_t stages = divide_up(k, tile.k);
-        if (left == 0 || best.microseconds < launch_us + reduce_us)
+        if (left == 0 || best.microseconds < rates_.launch_us + rates_.reduce_us)
             return best;
         const double whole_us = work_tiles_us(tile, tiles - left, k);
         const auto consider = [&](int64_t work_tiles) {
@@ -48,7 +39,7 @@ public:
             const int64_t bytes =
                 work_tiles * tile.rows * tile.columns * element_bytes(product_.precision);
             const double us = total_us(whole_us + work_tiles_us(tile, work_tiles, split_k_size)) +
-                              reduce_us + static_cast<double>(bytes) / partial_bytes;
+                              rates_.reduce_us + static_cast<double>(bytes) / rates_.partial_bytes;
             if (us < best.microseconds && bytes <= hardware_.most_partial_bytes)
                 best = {index, left, split_k_size, us};
         };
@@ -70,7 +61,7 @@ private:
         const double work_tile_us =
             tile.rows * tile.columns * (is_complex(product_.precision) ? 4 : 1) *
             (static_cast<double>(divide_up(k, tile.unroll_k) * tile.unroll_k) + tile.overhead) /
-            (peak_products * tile.cluster);
+            (rates_.fmas * tile.cluster);
         const int64_t last = each % tile.blocks;
         const double last_wave =
             last == 0 ? 0 : std::max(1.0 / tile.solo_speed, static_cast<double>(last) / tile.speed);
@@ -79,43 +70,37 @@ private:
 
     // Compute and memory traffic overlap, but not perfectly.
     [[nodiscard]] double total_us(double compute_us) const {
-        return launch_us + std::max(compute_us, memory_us_) + std::min(compute_us, memory_us_) / 10;
+        return rates_.launch_us + std::max(compute_us, memory_us_) +
+               std::min(compute_us, memory_us_) / 10;
     }
 
     const Product &product_;
     const HardwareInfo &hardware_;
+    const Rates &rates_;
     double memory_us_;
 };
 
-// The pipelined kernels cannot convert their operands.
-bool may_pipeline(const Product &product, const HardwareInfo &hardware) {
-    return hardware.pipelined && product.k() > 0 && product.input_precision == product.precision;
-}
-
-template <class Visit>
-void for_each_tile(const Product &product, const HardwareInfo &hardware, const Visit &visit) {
-    const std::span<const Tile> tiles = tiles_of(product.precision);
-    for (size_t index = 0; index < tiles.size(); ++index)
-        if (tiles[index].portable() != may_pipeline(product, hardware))
-            visit(index, tiles[index]);
+// The pipelined kernels need a k of at least 1, and cannot convert their operands.
+std::span<const Tile> candidates(const Product &product, const HardwareInfo &hardware) {
+    const Architecture &architecture = *hardware.architecture;
+    const std::span<const Tile> tiles = architecture.tiles(Family::pipelined, product.precision);
+    return !tiles.empty() && product.k() > 0 && product.input_precision == product.precision
+               ? tiles
+               : architecture.tiles(Family::portable, product.precision);
 }
 
 GemmLaunch fastest(const Product &product, const HardwareInfo &hardware) {
-    const CostModel model(product, hardware);
-    GemmConfig best{.microseconds = std::numeric_limits<double>::infinity()};
-    for_each_tile(product, hardware, [&](size_t index, const Tile &) {
-        best = std::ranges::min(best, model.best(index), {}, &GemmConfig::microseconds);
-    });
+    const std::span<const Tile> tiles = candidates(product, hardware);
+    const GemmLaunch best = best_of(product, tiles, hardware);
     // The thinnest tile is tall, so a product of few rows may run faster transposed.
-    const size_t thinnest = tiles_of(product.precision).size() - 1;
-    if (may_pipeline(product, hardware) &&
-        product.m() <= tiles_of(product.precision)[thinnest].columns) {
+    if (tiles.back().family == Family::pipelined && product.m() <= tiles.back().columns) {
         const Product transposed = product.transposed();
-        if (const GemmConfig config = CostModel(transposed, hardware).best(thinnest);
-            config.microseconds < best.microseconds)
-            return {transposed, config};
+        const GemmConfig config =
+            CostModel(transposed, hardware).best(tiles.size() - 1, tiles.back());
+        if (config.microseconds < best.config.microseconds)
+            return {transposed, config, tiles};
     }
-    return {product, best};
+    return best;
 }
 
 // A product that leaves most of the GPU idle, or has a long k for its size, usually runs with
@@ -124,7 +109,8 @@ GemmLaunch fastest(const Product &product, const HardwareInfo &hardware) {
 bool needs_short_sums(const GemmLaunch &launch, const HardwareInfo &hardware) {
     constexpr double small_side = 48, middle_side = 136, k_weight = 2.5; // sides of C per SM
     const Product &product = launch.product;
-    if (product.math != Math::split || !may_pipeline(product, hardware) || launch.has_short_sums())
+    if (product.math != Math::split || launch.tile().family == Family::portable ||
+        launch.has_short_sums())
         return false;
     const auto k = static_cast<double>(product.k());
     return static_cast<double>(product.m() * product.n() * product.batch()) <=
@@ -140,7 +126,8 @@ int64_t GemmLaunch::splits() const {
 
 bool GemmLaunch::has_short_sums() const {
     constexpr int64_t many = 12;
-    return sliced_k() || (config.split_k_tiles == tile_count(product, tile()) && splits() >= many);
+    return tile().family == Family::sliced_k ||
+           (config.split_k_tiles == tile_count(product, tile()) && splits() >= many);
 }
 
 int64_t GemmLaunch::partial_bytes() const {
@@ -165,9 +152,10 @@ GemmLaunch best_of(const Product &product, std::span<const Tile> tiles,
 
 GemmLaunch in_one_launch(const Product &product, const HardwareInfo &hardware) {
     const GemmLaunch launch = fastest(product, hardware);
-    if (!needs_short_sums(launch, hardware))
-        return launch;
-    return best_of(product, sliced_k_tiles_of(product.precision), {hardware.sm_count, true, 0});
+    const auto sliced_k = hardware.architecture->tiles(Family::sliced_k, product.precision);
+    return !sliced_k.empty() && needs_short_sums(launch, hardware)
+               ? best_of(product, sliced_k, hardware.without_split_k())
+               : launch;
 }
 
 std::vector<GemmLaunch> with_edges(const Product &product, const GemmLaunch &whole,
@@ -175,17 +163,20 @@ std::vector<GemmLaunch> with_edges(const Product &product, const GemmLaunch &who
     std::vector<GemmLaunch> best{whole};
     constexpr double margin = 1.04; // extra launches must gain more than the model's error
     double best_us = best[0].config.microseconds / margin;
-    if (best_us < 8 * launch_us || whole.sliced_k())
+    const double launch_us = hardware.architecture->rates.launch_us;
+    if (best_us < 8 * launch_us || whole.tile().family == Family::sliced_k)
         return best;
 
     // A ragged edge may cost less as a product of its own, in smaller tiles.
+    const std::span<const Tile> tiles = candidates(product, hardware);
     const int64_t m = product.m(), n = product.n();
     const auto part = [&](Range rows, Range columns) {
         return product.part(rows, columns, {0, product.k()}, {0, product.batch()});
     };
     const auto consider = [&](size_t index, int64_t rows, int64_t columns) {
         const Product inner = part({0, rows}, {0, columns});
-        std::vector<GemmLaunch> launches{{inner, CostModel(inner, hardware).best(index)}};
+        std::vector<GemmLaunch> launches{
+            {inner, CostModel(inner, hardware).best(index, tiles[index]), tiles}};
         if (launches[0].config.microseconds + launch_us >= best_us)
             return;
         if (rows < m)
@@ -198,7 +189,8 @@ std::vector<GemmLaunch> with_edges(const Product &product, const GemmLaunch &who
         if (us < best_us)
             std::tie(best, best_us) = std::pair(std::move(launches), us);
     };
-    for_each_tile(product, hardware, [&](size_t index, const Tile &tile) {
+    for (size_t index = 0; index < tiles.size(); ++index) {
+        const Tile &tile = tiles[index];
         const int64_t rows = m < tile.rows ? m : m - m % tile.rows;
         const int64_t columns = n < tile.columns ? n : n - n % tile.columns;
         if (rows < m)
@@ -207,7 +199,7 @@ std::vector<GemmLaunch> with_edges(const Product &product, const GemmLaunch &who
             consider(index, m, columns);
         if (rows < m && columns < n)
             consider(index, rows, columns);
-    });
+    }
     return best;
 }
 

@@ -1,16 +1,18 @@
 // The cost model that picks a product's tile and its split-K.
 #pragma once
 
-#include "backend/cuda/gemm/common/tiles.hpp"
+#include "backend/cuda/gemm/common/architecture.hpp"
 
 #include <vector>
 
 namespace sheaf::cuda::gemm {
 
 struct HardwareInfo {
+    const Architecture *architecture;
     int sm_count;
-    bool pipelined; // it runs Hopper's kernels
     int64_t most_partial_bytes = INT64_MAX;
+
+    [[nodiscard]] HardwareInfo without_split_k() const { return {architecture, sm_count, 0}; }
 };
 
 // How a product is divided into work tiles. See TileScheduler.
@@ -24,12 +26,9 @@ struct GemmConfig {
 struct GemmLaunch {
     Product product;
     GemmConfig config;
-    std::span<const Tile> tiles = tiles_of(product.precision);
+    std::span<const Tile> tiles; // all of one family
 
     [[nodiscard]] const Tile &tile() const { return tiles[config.tile]; }
-    [[nodiscard]] bool sliced_k() const {
-        return tiles.data() == sliced_k_tiles_of(product.precision).data();
-    }
     [[nodiscard]] bool has_short_sums() const; // sliced-K, or many splits of every tile
     [[nodiscard]] int64_t splits() const;
     [[nodiscard]] int64_t partial_bytes() const;

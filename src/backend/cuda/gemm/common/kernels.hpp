@@ -1,7 +1,7 @@
 // The GEMM kernels, as handles for cudaLaunchKernel. Only their own files need the CUDA compiler.
 #pragma once
 
-#include "backend/cuda/gemm/common/tiles.hpp"
+#include "backend/cuda/gemm/common/architecture.hpp"
 
 namespace sheaf::cuda::gemm {
 
@@ -14,9 +14,8 @@ struct GemmKernel {
 };
 
 struct GemmKernels {
-    std::span<const GemmKernel> of_tiles;
-    const void *reduce;                   // takes Params, and the tile's rows and columns
-    std::span<const GemmKernel> sliced_k; // for S and C
+    std::array<std::span<const GemmKernel>, 3> of_family; // in the order of its tiles; no wgmma
+    const void *reduce; // takes Params, and the tile's rows and columns
 };
 
 // The portable kernel of S, for 16-bit operands.

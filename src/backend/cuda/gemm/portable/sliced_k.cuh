@@ -2,10 +2,11 @@
 // and their totals are added pairwise.
 #pragma once
 
-#include "backend/cuda/gemm/common/tiles.hpp"
 #include "backend/cuda/gemm/portable/kernel.cuh"
 
 namespace sheaf::cuda::gemm {
+
+constexpr int sliced_k_warps = 16;
 
 // A warp's shared memory: its totals, as a dense tile, and then its stage.
 template <class Shape>

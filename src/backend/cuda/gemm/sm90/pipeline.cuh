@@ -108,15 +108,13 @@ SHEAF_DEVICE void consume(const Params<typename Shape::Real> &params, PanelRing<
     }
 }
 
-// Elsewhere the kernel is empty, and its bound of one thread tells the host so.
-#if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
-template <class Shape, class Math>
-__global__ void __launch_bounds__(1)
-    pipelined(const __grid_constant__ Params<typename Shape::Real>) {}
-#else
 template <class Shape, class Math>
 __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     pipelined(const __grid_constant__ Params<typename Shape::Real> params) {
+#if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
+    (void)params;
+    __trap(); // only sm_90a code has the body: see architecture_for
+#else
     alignas(128) extern __shared__ unsigned char ring_memory[];
     if (params.predicate.skips())
         return;
@@ -139,7 +137,7 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
             take_registers<224>();
         consume<Shape, Math>(params, ring, thread);
     }
-}
 #endif
+}
 
 } // namespace sheaf::cuda::gemm

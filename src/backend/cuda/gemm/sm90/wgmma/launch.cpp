@@ -43,11 +43,11 @@ void start_fallback(const Product &block, const HardwareInfo &hardware, CudaStre
     if (!in_parts)
         return;
     predicate.runs_for = FallbackPredicate::unsplit;
-    const HardwareInfo no_split_k{hardware.sm_count, true, 0};
     const int64_t part_k = divide_up(block.k(), divide_up(block.k(), longest_chain));
     block.for_each_part(block.m(), block.n(), divide_up(part_k, tma_box_mn) * tma_box_mn,
                         block.batch(), [&](const Product &part) {
-                            const GemmLaunch launch = in_one_launch(part, no_split_k);
+                            const GemmLaunch launch =
+                                in_one_launch(part, hardware.without_split_k());
                             gemm::start({&launch, 1}, hardware, stream, partials, predicate);
                         });
 }
@@ -57,13 +57,9 @@ void start_fallback(const Product &block, const HardwareInfo &hardware, CudaStre
 void load_kernels() {
     for (const Format format : {Format::float16, Format::bfloat16, Format::tf32, Format::split})
         for (size_t tile = 0; tile < tiles_of(format, Precision::s).size(); ++tile)
-            check(cudaFuncSetAttribute(main_kernel(format, tile),
-                                       cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                       main_shared_bytes),
-                  "cudaFuncSetAttribute");
-    cudaFuncAttributes unused{};
+            load_kernel(main_kernel(format, tile), main_shared_bytes);
     for (const Pass pass : {Pass::measure, Pass::split, Pass::copy})
-        check(cudaFuncGetAttributes(&unused, conversion_kernel(pass)), "cudaFuncGetAttributes");
+        load_kernel(conversion_kernel(pass));
 }
 
 FallbackPredicate predicate_of(const Product &block, const RangeStatistics *statistics) {

@@ -21,7 +21,9 @@ public:
 
 #if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
 template <class Shape>
-__global__ void __launch_bounds__(1) main_loop(const __grid_constant__ MainLoopParams) {}
+__global__ void main_loop(const __grid_constant__ MainLoopParams) {
+    __trap(); // only sm_90a code has the body: see architecture_for
+}
 #else
 // Calls visit(work) for each work tile of this block's cluster.
 template <class Shape, class Visit>

@@ -58,7 +58,7 @@ const void *conversion_kernel(Pass pass);
 constexpr int main_threads = 384;
 constexpr int main_shared_bytes = stage_and_warp_bytes + 1024; // and the barriers
 
-// It takes MainLoopParams. Without Hopper's instructions it is empty, and allows one thread.
+// It takes MainLoopParams. It traps unless it was compiled for sm_90a.
 const void *main_kernel(Format format, size_t tile);
 
 } // namespace sheaf::cuda::gemm::wgmma

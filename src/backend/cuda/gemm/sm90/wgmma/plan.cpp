@@ -10,10 +10,6 @@
 namespace sheaf::cuda::gemm::wgmma {
 namespace {
 
-// An H100's figures: the bytes that a copy reads and writes in a microsecond, and what one more
-// launch costs.
-constexpr double copied_bytes = 2.75e6, pass_us = 4.5;
-
 // TMA coordinates have 32 bits, and count the reals of complex numbers.
 constexpr int64_t longest_block = int64_t{1} << 28;
 // Each block reads and writes its part of C, which pays only if its k is long.
@@ -79,13 +75,13 @@ public:
     }
 
     // A split also clears, measures, and launches the plain kernels.
-    [[nodiscard]] double copies_us() const {
+    [[nodiscard]] double copies_us(const Rates &rates) const {
         const bool split = plan_.format == Format::split;
         const int passes = split ? 4
                                  : int{plan_.a.copy != OperandPlan::Copy::none} +
                                        int{plan_.b.copy != OperandPlan::Copy::none};
-        return blocks() * (passes * pass_us +
-                           static_cast<double>(plan_.partials_at) * (split ? 3 : 2) / copied_bytes);
+        return blocks() * (passes * rates.pass_us + static_cast<double>(plan_.partials_at) *
+                                                        (split ? 3 : 2) / rates.memory_bytes);
     }
 
     WgmmaPlan finish(const HardwareInfo &hardware) {
@@ -96,7 +92,8 @@ public:
             std::max(launch.partial_bytes(), plan_.format == Format::split
                                                  ? in_one_launch(block, hardware).partial_bytes()
                                                  : 0);
-        plan_.microseconds = copies_us() + blocks() * launch.config.microseconds;
+        plan_.microseconds =
+            copies_us(hardware.architecture->rates) + blocks() * launch.config.microseconds;
         return plan_;
     }
 
@@ -174,7 +171,7 @@ std::optional<WgmmaPlan> plan_for(const Product &product, Format format, Hardwar
     hardware.most_partial_bytes = most_bytes / 12;
     WgmmaPlanner planner(product, format);
     if (!planner.fit_copies(most_bytes - hardware.most_partial_bytes) ||
-        planner.copies_us() > most_us)
+        planner.copies_us(hardware.architecture->rates) > most_us)
         return std::nullopt;
     const WgmmaPlan plan = planner.finish(hardware);
     return plan.microseconds <= most_us ? std::optional(plan) : std::nullopt;
@@ -183,7 +180,7 @@ std::optional<WgmmaPlan> plan_for(const Product &product, Format format, Hardwar
 std::optional<WgmmaPlan> faster_plan(const Product &product, double plain_us,
                                      const HardwareInfo &hardware, int64_t most_bytes) {
     const std::optional<Format> format = format_for(product);
-    if (!format || !hardware.pipelined)
+    if (!format || !hardware.architecture->has_wgmma)
         return std::nullopt;
     // Floats use wgmma only if it gains more than the model's error.
     const double margin = product.input_precision == product.precision ? 1.05 : 1;

@@ -1,7 +1,7 @@
 // What Hopper's tensor cores multiply for S and C, and in which tiles.
 #pragma once
 
-#include "backend/cuda/gemm/common/tiles.hpp"
+#include "backend/cuda/gemm/common/architecture.hpp"
 #include "support/portable.hpp"
 
 namespace sheaf::cuda::gemm::wgmma {
@@ -32,27 +32,29 @@ constexpr int stage_and_warp_bytes = 224 << 10;
 // cluster take different columns, and share their copies of A. The speeds are an H100's.
 constexpr std::array<Tile, 2> make_tiles(Format format, int parts) {
     const int k = swizzle_bytes / number_bytes(format) / parts;
-    const auto tile = [&](int real_rows, int cluster, float speed, float overhead) {
+    const auto tile = [&](const Tile &given) {
         const int ring_bytes = stage_and_warp_bytes - consumer_warps * warp_bytes(format);
-        return Tile{real_rows / parts,
-                    cluster * block_columns,
-                    k,
-                    real_rows / parts,
-                    warp_columns,
-                    ring_bytes / ((real_rows + block_columns) * swizzle_bytes),
-                    4,
-                    1,
-                    k,
-                    speed,
-                    speed,
-                    overhead / static_cast<float>(parts),
-                    cluster};
+        return Tile{.rows = given.rows / parts,
+                    .columns = given.cluster * block_columns,
+                    .k = k,
+                    .warp_rows = given.rows / parts,
+                    .warp_columns = warp_columns,
+                    .unroll_k = k,
+                    .stages = ring_bytes / ((given.rows + block_columns) * swizzle_bytes),
+                    .producers = 4,
+                    .speed = given.speed,
+                    .overhead = given.overhead / static_cast<float>(parts),
+                    .cluster = given.cluster,
+                    .family = Family::wgmma};
     };
     if (format == Format::split)
-        return {tile(128, 2, 3.6F, 190), tile(128, 1, 3.45F, 170)};
+        return {tile({.rows = 128, .speed = 3.6F, .overhead = 190, .cluster = 2}),
+                tile({.rows = 128, .speed = 3.45F, .overhead = 170})};
     if (format == Format::tf32)
-        return {tile(256, 2, 5.8F, 140), tile(128, 1, 4.3F, 80)};
-    return {tile(256, 2, 11.6F, 280), tile(128, 1, 8.6F, 140)};
+        return {tile({.rows = 256, .speed = 5.8F, .overhead = 140, .cluster = 2}),
+                tile({.rows = 128, .speed = 4.3F, .overhead = 80})};
+    return {tile({.rows = 256, .speed = 11.6F, .overhead = 280, .cluster = 2}),
+            tile({.rows = 128, .speed = 8.6F, .overhead = 140})};
 }
 
 constexpr std::array real_tiles{make_tiles(Format::float16, 1), make_tiles(Format::bfloat16, 1),

@@ -1,0 +1,62 @@
+// What describes a GPU architecture to GEMM: its rates, and its tiles for each family of kernels.
+#pragma once
+
+#include "backend/product.hpp"
+
+#include <array>
+#include <span>
+
+namespace sheaf::cuda::gemm {
+
+enum class Family : uint8_t { portable, sliced_k, pipelined, wgmma };
+
+// Each tile is compiled into a kernel of its own.
+struct Tile {
+    int rows = 0, columns = 0, k = 0; // k is that of one stage
+    int warp_rows = 0, warp_columns = 0;
+    int unroll_k = 0;              // of the inner loop
+    int stages = 0, producers = 0; // of the ring in shared memory, and the warps that fill it
+    int blocks = 1;                // resident on an SM
+    // Measured shares of Rates::fmas: with all those blocks on the SM, and with one of several.
+    float speed = 0, solo_speed = 0;
+    float overhead = 0; // a work tile's prologue and epilogue, as the k that takes as long
+    int cluster = 1;    // the SMs that share it
+    Family family = Family::portable;
+};
+
+template <size_t count>
+constexpr std::array<Tile, count> tiles_for(Family family, const Tile (&given)[count]) {
+    std::array<Tile, count> tiles = std::to_array(given);
+    for (Tile &tile : tiles)
+        tile.family = family;
+    return tiles;
+}
+
+struct Rates {
+    double fmas;                          // real FP32 multiply-adds of one SM in a microsecond
+    double memory_bytes, partial_bytes;   // in a microsecond: of operands, and of split-K's sums
+    double launch_us, reduce_us, pass_us; // fixed costs: a GEMM, its reduction, an operand's copy
+};
+
+constexpr Rates h100_rates{.fmas = 128 * 1980.0,
+                           .memory_bytes = 2.75e6,
+                           .partial_bytes = 4.9e6,
+                           .launch_us = 4,
+                           .reduce_us = 4.9,
+                           .pass_us = 4.5};
+
+struct Architecture {
+    using Tiles = std::array<std::span<const Tile>, 4>; // for S, D, C and Z
+
+    Rates rates;
+    Tiles portable{}, sliced_k{}, pipelined{}; // the last pipelined tile is the thinnest
+    bool has_wgmma = false;                    // whose tiles depend on the operands' format
+
+    [[nodiscard]] constexpr std::span<const Tile> tiles(Family family, Precision precision) const {
+        return (family == Family::portable   ? portable
+                : family == Family::sliced_k ? sliced_k
+                                             : pipelined)[static_cast<size_t>(precision)];
+    }
+};
+
+} // namespace sheaf::cuda::gemm
