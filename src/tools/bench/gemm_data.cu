@@ -1,6 +1,7 @@
 #include "tools/bench/gemm_data.hpp"
 
-#include "backend/floats.hpp"
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 
 namespace sheaf::bench {
 namespace {
@@ -45,9 +46,10 @@ __device__ double store(const OperandFill &operand, int64_t index, double value)
     const auto single = static_cast<float>(value);
     switch (operand.real) {
     case Real::float16:
-        return from_float16(static_cast<uint16_t *>(operand.memory)[index] = to_float16(single));
+        return __half2float(static_cast<__half *>(operand.memory)[index] = __float2half_rn(single));
     case Real::bfloat16:
-        return from_bfloat16(static_cast<uint16_t *>(operand.memory)[index] = to_bfloat16(single));
+        return __bfloat162float(static_cast<__nv_bfloat16 *>(operand.memory)[index] =
+                                    __float2bfloat16_rn(single));
     case Real::float32:
         return static_cast<float *>(operand.memory)[index] = single;
     default:
@@ -80,9 +82,9 @@ __global__ void error_kernel(const float *found, const double *exact, const doub
         double squares = 0;
         for (int64_t index = element * parts; index < (element + 1) * parts; ++index)
             squares += (found[index] - exact[index]) * (found[index] - exact[index]);
-        mine = is_nan(squares) ? INFINITY : fmax(mine, sqrt(squares) / scales[element]);
+        mine = isnan(squares) ? INFINITY : fmax(mine, sqrt(squares) / scales[element]);
     }
-    atomicMax(largest, static_cast<unsigned long long>(bits_of(mine)));
+    atomicMax(largest, static_cast<unsigned long long>(__double_as_longlong(mine)));
 }
 
 } // namespace
