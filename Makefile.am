@@ -13,6 +13,7 @@ pkginclude_HEADERS = \
 	include/sheaf/memory.h \
 	include/sheaf/move.h \
 	include/sheaf/plan.h \
+	include/sheaf/pool.h \
 	include/sheaf/queue.h \
 	include/sheaf/status.h \
 	include/sheaf/type.h
@@ -37,11 +38,17 @@ libcore_la_SOURCES = \
 	src/api/products.hpp \
 	src/api/queues.cpp \
 	src/api/type_queries.cpp \
-	src/backend/accelerator.hpp \
 	src/backend/arithmetic.hpp \
+	src/backend/builtin.cpp \
 	src/backend/floats.hpp \
+	src/backend/interface/allocation.hpp \
+	src/backend/interface/backend.cpp \
+	src/backend/interface/backend.hpp \
+	src/backend/interface/device.hpp \
+	src/backend/interface/pool.cpp \
+	src/backend/interface/pool.hpp \
+	src/backend/interface/stream.hpp \
 	src/backend/product.hpp \
-	src/backend/registry.cpp \
 	src/backend/transfer.hpp \
 	src/backend/workspace.hpp \
 	src/engine/execute.cpp \
@@ -56,7 +63,11 @@ libcore_la_SOURCES = \
 	src/engine/route.cpp \
 	src/engine/route.hpp \
 	src/engine/host_fallback.cpp \
-	src/engine/staging.cpp \
+	src/engine/staging/copy_engine.cpp \
+	src/engine/staging/copy_engine.hpp \
+	src/engine/staging/ring.hpp \
+	src/engine/staging/staged_copy.cpp \
+	src/engine/staging/staged_copy.hpp \
 	src/engine/pointer_query.cpp \
 	src/engine/pointer_query.hpp \
 	src/engine/waves.cpp \
@@ -97,6 +108,7 @@ libcore_la_SOURCES = \
 	src/support/divider.hpp \
 	src/support/error.hpp \
 	src/support/floating_point.hpp \
+	src/support/interface.hpp \
 	src/support/portable.hpp \
 	src/support/settings.cpp \
 	src/support/settings.hpp \

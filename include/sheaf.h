@@ -12,6 +12,7 @@
 #include <sheaf/memory.h>
 #include <sheaf/move.h>
 #include <sheaf/plan.h>
+#include <sheaf/pool.h>
 #include <sheaf/queue.h>
 #include <sheaf/status.h>
 #include <sheaf/type.h>

@@ -478,6 +478,21 @@ private:
     size_t count_;
 };
 
+// Memory from the library's pool, to which it goes back.
+class PoolBlock : public detail::Owner<sheaf_block, sheaf_pool_release> {
+public:
+    PoolBlock(int64_t bytes, sheaf_memory kind, int device = 0)
+        : Owner(detail::get<sheaf_block>(sheaf_pool_acquire, bytes, kind, device)) {}
+
+    [[nodiscard]] void *data() const {
+        return detail::get<void *>(sheaf_block_data, sheaf_block{*this});
+    }
+};
+
+inline void trim_pool() {
+    check(sheaf_pool_trim());
+}
+
 } // namespace v1
 } // namespace sheaf
 

@@ -76,6 +76,15 @@ test_libsupport_a_SOURCES = \
 	test/support/tap.hpp \
 	test/support/vast.hpp
 
+check_LIBRARIES += test/libmock.a
+test_libmock_a_CPPFLAGS = $(test_flags)
+test_libmock_a_SOURCES = \
+	test/mock/backend.cpp \
+	test/mock/memory.cpp \
+	test/mock/mock.hpp \
+	test/mock/services.hpp \
+	test/mock/streams.cpp
+
 check_PROGRAMS += test/api-test test/tiles-test test/faults-test
 TESTS += test/api-test test/tiles-test test/faults-test
 
@@ -132,11 +141,12 @@ endif
 if HAVE_MPI
 check_PROGRAMS += test/mpi-test
 test_mpi_test_CPPFLAGS = $(test_flags) $(MPI_CPPFLAGS)
-test_mpi_test_LDADD = test/libsupport.a libranks.la $(core_libs) $(SCALAPACK_LIBS) $(GTEST_LIBS) $(MPI_LIBS)
+test_mpi_test_LDADD = test/libsupport.a test/libmock.a libranks.la $(core_libs) $(SCALAPACK_LIBS) $(GTEST_LIBS) $(MPI_LIBS)
 test_mpi_test_LDFLAGS = \
 	-Wl,--export-dynamic-symbol=MPIX_Query_cuda_support,--export-dynamic-symbol=MPIX_GPU_query_support \
 	-Wl,--wrap=PMPI_T_init_thread,--wrap=PMPI_T_cvar_read,--wrap=PMPI_Comm_get_errhandler \
-	-Wl,--wrap=PMPI_Get_processor_name,--wrap=PMPI_Comm_split_type
+	-Wl,--wrap=PMPI_Get_processor_name,--wrap=PMPI_Comm_split_type \
+	-Wl,--wrap=_ZN5sheaf4Pool7acquireENS0_3UseEmm,--wrap=cudaLaunchKernel,--wrap=cudaIpcOpenMemHandle
 test_mpi_test_SOURCES = \
 	test/mpi/access.cpp \
 	test/mpi/binding.cpp \
@@ -151,9 +161,6 @@ test_mpi_test_SOURCES = \
 	test/mpi/import.cpp \
 	test/mpi/main.cpp \
 	test/mpi/messages.cpp \
-	test/mpi/mock.hpp \
-	test/mpi/mock_memory.cpp \
-	test/mpi/mock_streams.cpp \
 	test/mpi/products.cpp \
 	test/mpi/refusals.cpp \
 	test/mpi/rig.cpp \

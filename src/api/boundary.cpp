@@ -1,7 +1,6 @@
 #include "api/boundary.hpp"
 
-#include "engine/queue.hpp"
-
+#include <algorithm>
 #include <array>
 #include <cstdio>
 
@@ -11,6 +10,16 @@ namespace {
 // Not a string, so that a failed allocation can be reported.
 thread_local std::array<char, 512> last_error;
 
+int usable_count(Backend *backend) {
+    if (backend == nullptr)
+        fail(SHEAF_ERR_UNSUPPORTED, "this library was built without CUDA");
+    const char *why_none = "";
+    const int count = backend->device_count(why_none);
+    if (count == 0)
+        fail(SHEAF_ERR_DEVICE, why_none);
+    return count;
+}
+
 } // namespace
 
 sheaf_status report_failure(const char *function) noexcept {
@@ -19,14 +28,24 @@ sheaf_status report_failure(const char *function) noexcept {
     return status;
 }
 
-int existing_gpu(int device) {
-    const char *why_none = "";
-    const int count = gpu().devices.count(why_none);
-    if (count == 0)
-        fail(SHEAF_ERR_DEVICE, why_none);
-    if (device < 0 || device >= count)
-        fail(SHEAF_ERR_ARGUMENT, "device is ", device, ", and the GPUs here are 0 to ", count - 1);
-    return device;
+Device &existing_gpu(int number) {
+    const auto all = backends();
+    int position = number / Backend::max_devices;
+    if (position < 0 || position >= std::ssize(all))
+        position = 0;
+    Backend *const backend = !all.empty() ? all[static_cast<size_t>(position)] : nullptr;
+    const int first = position * Backend::max_devices, end = first + usable_count(backend);
+    if (number < first || number >= end)
+        fail(SHEAF_ERR_ARGUMENT, "device is ", number, ", and the GPUs here are ", first, " to ",
+             end - 1);
+    return backend->device(number - first);
+}
+
+Backend &cuda_backend() {
+    const auto all = backends();
+    const auto found = std::ranges::find(all, "cuda", &Backend::name);
+    usable_count(found != all.end() ? *found : nullptr);
+    return **found;
 }
 
 } // namespace sheaf::api

@@ -1,7 +1,7 @@
 // What every C function does: check its arguments, and turn exceptions into a status.
 #pragma once
 
-#include "backend/accelerator.hpp"
+#include "backend/interface/backend.hpp"
 #include "support/error.hpp"
 
 #include <sheaf.h>
@@ -15,17 +15,17 @@ sheaf_status report_failure(const char *function) noexcept;
 
 template <class Body>
 sheaf_status guarded(const char *function, const Body &body) noexcept {
-    const Accelerator *profiler = nullptr;
+    std::span<Backend *const> profilers;
     sheaf_status status = SHEAF_SUCCESS;
     try {
-        profiler = accelerator();
-        if (profiler != nullptr)
+        profilers = backends();
+        for (const Backend *profiler : profilers)
             profiler->enter_range(function);
         body();
     } catch (...) {
         status = report_failure(function);
     }
-    if (profiler != nullptr)
+    for (const Backend *profiler : profilers)
         profiler->leave_range();
     return status;
 }
@@ -127,6 +127,9 @@ void for_each_sized(const Struct *first, int64_t count, const char *name, const 
 }
 
 // Refuses a number that is not that of a GPU here.
-int existing_gpu(int device);
+Device &existing_gpu(int number);
+
+// Refuses a build without it, and a machine without a GPU of its.
+Backend &cuda_backend();
 
 } // namespace sheaf::api

@@ -19,6 +19,10 @@ struct sheaf_event_s {
     std::unique_ptr<sheaf::Event> event; // null if it came from a host queue, and so is done
 };
 
+struct sheaf_block_s {
+    std::unique_ptr<sheaf::PoolBuffer> buffer;
+};
+
 struct sheaf_plan_s : sheaf::Plan {
     using Plan::Plan;
 };

@@ -1,7 +1,6 @@
 // The version, the build, the GPUs and the settings.
 #include "api/boundary.hpp"
 #include "backend/host/host.hpp"
-#include "engine/queue.hpp"
 #include "support/settings.hpp"
 #include "topology/machine.hpp"
 
@@ -11,6 +10,21 @@
 
 using namespace sheaf;
 using namespace sheaf::api;
+
+namespace {
+
+#ifdef SHEAF_HAVE_CUDA
+constexpr std::array build_facts{SHEAF_HOST_COMPILER, SHEAF_CUDA_COMPILER, SHEAF_CUDA_VERSION,
+                                 SHEAF_CUDA_ARCHITECTURES, SHEAF_MPI_NAME};
+#else
+constexpr std::array build_facts{SHEAF_HOST_COMPILER, "", "", "", SHEAF_MPI_NAME};
+#endif
+
+bool built_with(sheaf_build_fact fact) {
+    return build_facts.at(fact)[0] != '\0';
+}
+
+} // namespace
 
 sheaf_status sheaf_version(int *major, int *minor, int *patch) {
     return guarded(__func__, [&] {
@@ -23,8 +37,8 @@ sheaf_status sheaf_has_feature(sheaf_feature feature, int *present) {
     return guarded(__func__, [&] {
         unsigned asked = 0;
         std::memcpy(&asked, &feature, sizeof asked);
-        const std::array features{accelerator() != nullptr, host::has_avx2(),
-                                  SHEAF_MPI_NAME[0] != '\0', topology::available(),
+        const std::array features{built_with(SHEAF_BUILD_CUDA_VERSION), host::has_avx2(),
+                                  built_with(SHEAF_BUILD_MPI), topology::available(),
                                   host::has_blas()};
         required(present, "present") = asked < features.size() && features[asked] ? 1 : 0;
     });
@@ -32,14 +46,7 @@ sheaf_status sheaf_has_feature(sheaf_feature feature, int *present) {
 
 sheaf_status sheaf_build_info(sheaf_build_fact fact, const char **text) {
     return guarded(__func__, [&] {
-        const Accelerator *backend = accelerator();
-        const auto facts =
-            backend != nullptr
-                ? std::to_array<const char *>({SHEAF_HOST_COMPILER, backend->compiler,
-                                               backend->version, backend->architectures,
-                                               SHEAF_MPI_NAME})
-                : std::to_array<const char *>({SHEAF_HOST_COMPILER, "", "", "", SHEAF_MPI_NAME});
-        required(text, "text") = facts.at(enumerator(fact, SHEAF_BUILD_MPI, "fact"));
+        required(text, "text") = build_facts.at(enumerator(fact, SHEAF_BUILD_MPI, "fact"));
     });
 }
 
@@ -47,7 +54,7 @@ sheaf_status sheaf_device_count(int *count, const char **why_none) {
     return guarded(__func__, [&] {
         int &result = required(count, "count");
         const char *reason = "this library was built without CUDA";
-        result = accelerator() != nullptr ? gpu().devices.count(reason) : 0;
+        result = !backends().empty() ? backends()[0]->device_count(reason) : 0;
         if (why_none != nullptr)
             *why_none = result == 0 ? reason : "";
     });
@@ -56,7 +63,7 @@ sheaf_status sheaf_device_count(int *count, const char **why_none) {
 sheaf_status sheaf_device_query(int device, sheaf_device_info *info) {
     return guarded(__func__, [&] {
         grown_output(info, offsetof(sheaf_device_info, why_no_code), "info",
-                     [&](auto &result) { gpu().devices.describe(existing_gpu(device), result); });
+                     [&](auto &result) { existing_gpu(device).describe(result); });
     });
 }
 
@@ -64,7 +71,7 @@ sheaf_status sheaf_device_distance(int device, int *distance) {
     return guarded(__func__, [&] {
         int &result = required(distance, "distance");
         sheaf_device_info info{};
-        gpu().devices.describe(existing_gpu(device), info);
+        existing_gpu(device).describe(info);
         result = topology::Machine().distance_to(info.pci_address);
     });
 }

@@ -1,6 +1,5 @@
-// The pointer query and the allocation helpers.
-#include "api/boundary.hpp"
-#include "engine/route.hpp"
+// The pointer query, allocation, and the pool.
+#include "api/handles.hpp"
 
 using namespace sheaf;
 using namespace sheaf::api;
@@ -9,20 +8,25 @@ namespace {
 
 constexpr std::align_val_t alignment{256};
 
-Location location_of(const void *pointer) {
-    const Memory *memory = memory_to_ask(nullptr);
-    return memory != nullptr && pointer != nullptr
-               ? memory->locate(reinterpret_cast<uintptr_t>(pointer))
-               : Location{};
+Device *owner_of(const sheaf_memory &kind, int device) {
+    return enumerator(kind, SHEAF_MEMORY_MANAGED, "kind") != SHEAF_MEMORY_PAGEABLE
+               ? &existing_gpu(device)
+               : nullptr;
+}
+
+Allocation allocation_of(const void *pointer) {
+    return pointer != nullptr
+               ? Locator::of_active_backends().locate(reinterpret_cast<uintptr_t>(pointer))
+               : Allocation{};
 }
 
 } // namespace
 
 // Without a profiler's range, since the interposer asks about the buffer of every message.
 sheaf_status sheaf_pointer_query(const void *pointer, sheaf_memory *kind, int *device) try {
-    const Location location = location_of(pointer);
+    const Allocation allocation = allocation_of(pointer);
     std::tie(required(kind, "kind"), required(device, "device")) =
-        std::pair(location.kind, location.device);
+        std::pair(allocation.kind, device_number(allocation.device));
     return SHEAF_SUCCESS;
 } catch (...) {
     return report_failure("sheaf_pointer_query");
@@ -32,19 +36,46 @@ sheaf_status sheaf_alloc(int64_t bytes, sheaf_memory kind, int device, void **ou
     return guarded(__func__, [&] {
         void *&result = required(out, "out");
         const auto size = static_cast<size_t>(not_negative(bytes, "bytes"));
-        if (enumerator(kind, SHEAF_MEMORY_MANAGED, "kind") != SHEAF_MEMORY_PAGEABLE)
-            existing_gpu(device);
-        result = size == 0                       ? nullptr
-                 : kind == SHEAF_MEMORY_PAGEABLE ? ::operator new(size, alignment)
-                                                 : gpu().memory.allocate(size, kind, device);
+        Device *const gpu = owner_of(kind, device);
+        result = size == 0 ? nullptr
+                 : gpu == nullptr
+                     ? ::operator new(size, alignment)
+                     : with_idle_memory_freed([&] { return gpu->allocate(size, kind); });
     });
 }
 
 sheaf_status sheaf_free(void *pointer) {
     return guarded(__func__, [&] {
-        if (const Location location = location_of(pointer); location.kind != SHEAF_MEMORY_PAGEABLE)
-            gpu().memory.release(pointer, location);
+        if (const Allocation allocation = allocation_of(pointer);
+            allocation.kind != SHEAF_MEMORY_PAGEABLE)
+            allocation.device->free(pointer, allocation.kind, std::nullopt);
         else
             ::operator delete(pointer, alignment);
     });
+}
+
+sheaf_status sheaf_pool_acquire(int64_t bytes, sheaf_memory kind, int device, sheaf_block *out) {
+    return guarded(__func__, [&] {
+        constexpr size_t kept_bytes = size_t{1} << 30;
+        sheaf_block &result = required(out, "out");
+        const auto size = static_cast<size_t>(not_negative(bytes, "bytes"));
+        Device *const gpu = owner_of(enumerator(kind, SHEAF_MEMORY_DEVICE, "kind"), device);
+        const auto use = kind == SHEAF_MEMORY_PINNED ? Pool::Use::pinned : Pool::Use::device;
+        result = new sheaf_block_s{gpu != nullptr ? gpu->pool().acquire(use, size, kept_bytes)
+                                                  : pageable_buffer(size)};
+    });
+}
+
+sheaf_status sheaf_block_data(sheaf_block block, void **pointer) {
+    return guarded(__func__, [&] {
+        required(pointer, "pointer") = required(block, "block").buffer->bytes().data();
+    });
+}
+
+sheaf_status sheaf_pool_release(sheaf_block *block) {
+    return guarded(__func__, [&] { destroy(block, "block"); });
+}
+
+sheaf_status sheaf_pool_trim() {
+    return guarded(__func__, trim_all_pools);
 }

@@ -7,8 +7,7 @@ using namespace sheaf::api;
 sheaf_status sheaf_queue_from_cuda_stream(void *stream, sheaf_queue *out) {
     return guarded(__func__, [&] {
         sheaf_queue &result = required(out, "out");
-        existing_gpu(0);
-        result = new sheaf_queue_s(gpu().devices.borrow_stream(stream));
+        result = new sheaf_queue_s(cuda_backend().import_stream(stream));
     });
 }
 
@@ -18,15 +17,17 @@ sheaf_status sheaf_queue_create(int device, sheaf_queue *out) {
         if (device < SHEAF_DEVICE_HOST)
             fail(SHEAF_ERR_ARGUMENT, "device is ", device,
                  ", and must be a GPU's number or SHEAF_DEVICE_HOST");
-        result = new sheaf_queue_s(device == SHEAF_DEVICE_HOST
-                                       ? nullptr
-                                       : gpu().devices.create_stream(existing_gpu(device)));
+        result = new sheaf_queue_s(
+            device == SHEAF_DEVICE_HOST
+                ? nullptr
+                : existing_gpu(device).create_stream(StreamOrder::with_default_stream));
     });
 }
 
 sheaf_status sheaf_queue_device(sheaf_queue queue, int *device) {
-    return guarded(__func__,
-                   [&] { required(device, "device") = required(queue, "queue").device(); });
+    return guarded(__func__, [&] {
+        required(device, "device") = device_number(required(queue, "queue").device());
+    });
 }
 
 sheaf_status sheaf_queue_set_option(sheaf_queue queue, sheaf_queue_option option, int value) {
@@ -47,6 +48,8 @@ sheaf_status sheaf_queue_cuda_stream(sheaf_queue queue, void **stream) {
     return guarded(__func__, [&] {
         if (required(queue, "queue").stream() == nullptr)
             fail(SHEAF_ERR_ARGUMENT, "queue is for host memory only, and has no stream");
+        if (queue->device()->backend().name() != "cuda")
+            fail(SHEAF_ERR_ARGUMENT, "queue is not on a CUDA device");
         required(stream, "stream") = queue->stream()->native();
     });
 }

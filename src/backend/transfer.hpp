@@ -45,7 +45,6 @@ struct Transfer {
     sheaf_op op = SHEAF_REPLACE;
     const Signature *signature = nullptr; // for arithmetic
     int64_t signature_offset = 0;
-    bool over_bus = false; // between one allocation on the device and one of pinned memory
 
     // Not an aggregate, which GCC would first clear with a slow string instruction.
     Transfer() = default;

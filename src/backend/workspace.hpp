@@ -1,7 +1,7 @@
 // Borrows a product's workspace, or says how to do with less.
 #pragma once
 
-#include "backend/accelerator.hpp"
+#include "backend/interface/device.hpp"
 #include "support/error.hpp"
 
 namespace sheaf {
@@ -13,8 +13,9 @@ inline std::unique_ptr<PoolBuffer> borrow_workspace(int64_t bytes, Stream &strea
     } catch (const Failure &failure) {
         if (failure.status() != SHEAF_ERR_NO_MEMORY)
             throw;
-        fail(SHEAF_ERR_NO_MEMORY, "GPU ", stream.device(), " has no room for a workspace of ",
-             bytes, " bytes: lower SHEAF_GEMM_WORKSPACE or workspace_bytes");
+        fail(SHEAF_ERR_NO_MEMORY, "GPU ", stream.device().number(),
+             " has no room for a workspace of ", bytes,
+             " bytes: lower SHEAF_GEMM_WORKSPACE or workspace_bytes");
     }
 }
 

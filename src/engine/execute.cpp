@@ -1,16 +1,31 @@
 #include "engine/execute.hpp"
 
 #include "backend/host/host.hpp"
+#include "engine/staging/copy_engine.hpp"
+#include "engine/staging/staged_copy.hpp"
 #include "support/settings.hpp"
 
 namespace sheaf {
+namespace {
+
+void launch(const RoutedTransfer &routed, Stream &stream) {
+    const Transfer &transfer = routed.transfer;
+    if (!routed.over_bus || settings().general_kernel_only ||
+        !run_on_copy_engine(transfer, stream, GpuLoad::free))
+        routed.device->mover().run(transfer, stream);
+    else if (settings().log)
+        log_line("SHEAF_REPLACE of ", transfer.bytes, " bytes: copy engine, on GPU ",
+                 routed.device->number());
+}
+
+} // namespace
 
 void run(const Transfer &transfer, Queue *queue) {
     if (transfer.bytes == 0) {
         settings(); // a bad setting is an error for every move
         return;
     }
-    if (!transfer.src.indexed() && !transfer.dst.indexed() && memory_to_ask(queue) == nullptr)
+    if (!transfer.src.indexed() && !transfer.dst.indexed() && !locator_for(queue))
         return host::run(transfer);
     CallStreams streams(queue);
     route_and_run(transfer, streams);
@@ -31,24 +46,36 @@ void route_and_run(const Transfer &transfer, CallStreams &streams) {
 }
 
 void refuse_if_captured(const RoutedTransfer &routed, const CallStreams &streams) {
-    if (routed.route != Route::device &&
-        (routed.device != SHEAF_DEVICE_HOST || streams.orders_pageable()))
+    if (routed.route != Route::device && (routed.device != nullptr || streams.orders_pageable()))
         streams.refuse_capture(
             "a move with pageable memory, a second GPU, or long double or 128-bit "
             "float arithmetic");
 }
 
+void run_staged(const RoutedTransfer &routed, CallStreams &streams) {
+    // First, so that the slots are not held while earlier work runs.
+    streams.stream(*routed.device).wait();
+    const auto stream_of = [&](const MemoryType &memory, Access access) {
+        return !memory.on_gpu()
+                   ? nullptr
+                   : &streams.stream(memory.reached_by(routed.device, access) ? *routed.device
+                                                                              : *memory.device);
+    };
+    staged_copy(routed.transfer, stream_of(routed.src, Access::read),
+                stream_of(routed.dst, Access::write), false);
+}
+
 void run_routed(const RoutedTransfer &routed, CallStreams &streams) {
-    if (routed.device == SHEAF_DEVICE_HOST)
+    if (routed.device == nullptr)
         streams.before_pageable();
     switch (routed.route) {
     case Route::host_after_stream:
-        streams.stream(routed.device).wait();
+        streams.stream(*routed.device).wait();
         [[fallthrough]];
     case Route::host:
         return host::run(routed.transfer);
     case Route::device:
-        return gpu().mover.run(routed.transfer, streams.stream(routed.device));
+        return launch(routed, streams.stream(*routed.device));
     case Route::staged:
         return run_staged(routed, streams);
     case Route::host_fallback:

@@ -21,10 +21,4 @@ void run_staged(const RoutedTransfer &routed, CallStreams &streams);
 void run_host_fallback(const RoutedTransfer &routed, CallStreams &streams);
 void run_with_indices_on_host(const RoutedTransfer &routed, CallStreams &streams);
 
-// Passes a transfer through `device`'s pinned staging memory, and waits for it. A null stream
-// stands for this thread. The copy engine may serve where the GPU's side is one run in one
-// allocation.
-void staged_copy(const Transfer &transfer, Stream *packer, Stream *unpacker, int device,
-                 bool by_engine);
-
 } // namespace sheaf

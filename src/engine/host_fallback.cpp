@@ -34,7 +34,7 @@ Form without_gaps(const Side &side, int64_t bytes) {
 void run_host_fallback(const RoutedTransfer &routed, CallStreams &streams) {
     const auto most = static_cast<size_t>(std::min(round_bytes, routed.transfer.bytes));
     std::vector<std::byte> sources(most), targets(most), host_copy(most);
-    streams.stream(routed.device).wait();
+    streams.stream(*routed.device).wait();
     for (int64_t done = 0; done < routed.transfer.bytes;) {
         const Transfer part = routed.transfer.chunk(done, round_bytes);
         const Side packed = Side::dense(targets.data(), part.bytes);

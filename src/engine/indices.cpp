@@ -74,8 +74,8 @@ private:
 
 void run_with_indices_on_host(const RoutedTransfer &routed, CallStreams &streams) {
     Transfer transfer = routed.transfer;
-    if (routed.device != SHEAF_DEVICE_HOST)
-        streams.stream(routed.device).wait();
+    if (routed.device != nullptr)
+        streams.stream(*routed.device).wait();
     const Resolved src(transfer.src, transfer.bytes, streams),
         dst(transfer.dst, transfer.bytes, streams);
     transfer.src = src.side;

@@ -10,20 +10,20 @@ namespace {
 constexpr size_t bindings_kept = 4;
 
 struct Wave {
-    std::vector<std::pair<int, std::unique_ptr<Batch>>> batches; // by device
+    std::vector<std::pair<Device *, std::unique_ptr<Batch>>> batches;
     std::vector<RoutedTransfer> others;
 };
 
 Wave prepare(std::span<const RoutedTransfer *const> parts) {
     Wave wave;
-    std::map<int, std::vector<Transfer>> launched;
+    std::map<Device *, std::vector<Transfer>> launched;
     for (const RoutedTransfer *routed : parts)
         if (routed->route == Route::device)
             launched[routed->device].push_back(routed->transfer);
         else
             wave.others.push_back(*routed);
     for (const auto &[device, transfers] : launched)
-        wave.batches.emplace_back(device, gpu().mover.prepare(transfers, device));
+        wave.batches.emplace_back(device, device->mover().prepare(transfers));
     return wave;
 }
 
@@ -31,24 +31,24 @@ Wave prepare(std::span<const RoutedTransfer *const> parts) {
 
 struct Plan::Binding {
     Buffers buffers;
-    const Memory *memory = nullptr; // what was asked, and what it said
+    Locator locator; // what was asked, and what it said
     PointerQuery::Answers answers;
     std::vector<Wave> waves;
-    std::vector<int> devices;
+    std::vector<Device *> devices;
     bool captured = false; // a graph holds it, so it lives as long as the plan
 
-    [[nodiscard]] bool still_holds(const Memory *now) const {
+    [[nodiscard]] bool still_holds(Locator now) const {
         for (const Wave &wave : waves)
             for (const auto &[device, batch] : wave.batches)
                 if (!batch->usable())
                     return false;
-        return now == memory && std::ranges::all_of(answers, [&](const auto &answer) {
-                   return now->locate(answer.first) == answer.second;
+        return now == locator && std::ranges::all_of(answers, [&](const auto &answer) {
+                   return now.locate(answer.first) == answer.second;
                });
     }
 };
 
-Plan::Plan(std::vector<Move> moves, Queue *queue, std::vector<Location> own)
+Plan::Plan(std::vector<Move> moves, Queue *queue, std::vector<Allocation> own)
     : moves_(std::move(moves)), own_(std::move(own)) {
     settings();
     CallStreams(queue).refuse_capture("creating a plan");
@@ -68,7 +68,7 @@ Plan::~Plan() = default;
 
 std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
     auto binding = std::make_shared<Binding>();
-    binding->memory = memory_to_ask(planned_queue_.get());
+    binding->locator = locator_for(planned_queue_.get());
     Router router(planned_queue_.get(), false, &binding->answers);
     router.assume(own_);
     std::vector<RoutedTransfer> parts;
@@ -92,8 +92,8 @@ std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
     for (size_t index = 0; index < parts.size(); ++index) {
         by_wave.resize(std::max(by_wave.size(), waves[index] + 1));
         by_wave[waves[index]].push_back(&parts[index]);
-        if (const int device = parts[index].device;
-            device != SHEAF_DEVICE_HOST && std::ranges::count(binding->devices, device) == 0)
+        if (Device *const device = parts[index].device;
+            device != nullptr && std::ranges::count(binding->devices, device) == 0)
             binding->devices.push_back(device);
     }
     for (const auto &wave : by_wave)
@@ -111,7 +111,7 @@ void Plan::rebind(const void *const *src, const void *const *dst) {
 
     const auto known = std::ranges::find_if(bindings_, [&](const auto &binding) {
         return binding->buffers == buffers &&
-               binding->still_holds(memory_to_ask(planned_queue_.get()));
+               binding->still_holds(locator_for(planned_queue_.get()));
     });
     if (known != bindings_.end()) {
         std::rotate(known, known + 1, bindings_.end());
@@ -132,10 +132,10 @@ void Plan::run(CallStreams &streams) {
         binding = bindings_.back();
         binding->captured |= capturing;
     }
-    for (const int device : binding->devices)
+    for (Device *device : binding->devices)
         if (queue != nullptr && queue->device() != device)
-            fail(SHEAF_ERR_ARGUMENT, "queue belongs to device ", queue->device(),
-                 ", but the plan runs on GPU ", device);
+            fail(SHEAF_ERR_ARGUMENT, "queue belongs to device ", device_number(queue->device()),
+                 ", but the plan runs on GPU ", device->number());
     if (capturing)
         for (const Wave &wave : binding->waves)
             for (const RoutedTransfer &routed : wave.others)
@@ -143,12 +143,12 @@ void Plan::run(CallStreams &streams) {
 
     for (const Wave &wave : binding->waves) {
         for (const auto &[device, batch] : wave.batches)
-            batch->run(streams.stream(device));
+            batch->run(streams.stream(*device));
         for (const RoutedTransfer &routed : wave.others)
             run_routed(routed, streams);
         if (binding->devices.size() > 1) // no one stream orders the waves
-            for (const int device : binding->devices)
-                streams.stream(device).wait();
+            for (Device *device : binding->devices)
+                streams.stream(*device).wait();
     }
 }
 

@@ -11,7 +11,7 @@ namespace sheaf {
 class Plan {
 public:
     // `own` is memory of the library's that the moves touch, which CUDA is not asked about.
-    Plan(std::vector<Move> moves, Queue *queue, std::vector<Location> own = {});
+    Plan(std::vector<Move> moves, Queue *queue, std::vector<Allocation> own = {});
     Plan(const Plan &) = delete;
     Plan &operator=(const Plan &) = delete;
     ~Plan();
@@ -30,7 +30,7 @@ private:
 
     std::map<const Type *, Type> types_; // the plan's own copies
     std::vector<Move> moves_;
-    std::vector<Location> own_;
+    std::vector<Allocation> own_;
     std::unique_ptr<Queue>
         planned_queue_; // stands for the queue that the plan was made for, if any
 

@@ -15,8 +15,8 @@ uintptr_t moved(uintptr_t address, int64_t offset) {
     return address + static_cast<uint64_t>(offset);
 }
 
-MemoryType memory_type_of(const Location &location) {
-    return {location.kind, location.device, location.protection};
+MemoryType memory_type_of(const Allocation &allocation) {
+    return {allocation.kind, allocation.device, allocation.protection};
 }
 
 // Whether one part of a move may span both. Device memory has one GPU, whose access alone counts.
@@ -52,44 +52,45 @@ bool unmapped(uintptr_t address) {
 } // namespace
 
 void MemoryType::require(Access access, const char *name) const {
-    if (kind == SHEAF_MEMORY_DEVICE && !protection.allows(device, access))
-        fail(SHEAF_ERR_ARGUMENT, name, " lies in a mapping that GPU ", device, " may not ",
-             access == Access::read ? "read" : "write", ": grant that with cuMemSetAccess");
+    if (kind == SHEAF_MEMORY_DEVICE && !protection.allows(device->ordinal(), access))
+        fail(SHEAF_ERR_ARGUMENT, name, " lies in a mapping that GPU ", device->number(),
+             " may not ", access == Access::read ? "read" : "write",
+             ": grant that with cuMemSetAccess");
 }
 
 // Memory is registered by the byte, so a pageable address says nothing about the rest of its page.
-Location PointerQuery::ask(uintptr_t address) {
+Allocation PointerQuery::ask(uintptr_t address) {
     if (address == last_pageable_)
         return {};
     if (const auto known = allocations_.upper_bound(address);
         known != allocations_.end() && known->second.begin <= address)
         return known->second;
-    const Location location = memory_.locate(address);
+    const Allocation allocation = locator_.locate(address);
     // A walk from one allocation to the next would never end.
-    if (location.kind != SHEAF_MEMORY_PAGEABLE &&
-        (address < location.begin || address >= location.end))
+    if (allocation.kind != SHEAF_MEMORY_PAGEABLE &&
+        (address < allocation.begin || address >= allocation.end))
         fail(SHEAF_ERR_DEVICE, "the driver gives no range for the memory at ",
              reinterpret_cast<void *>(address));
     if (answers_ != nullptr)
-        answers_->emplace_back(address, location);
-    if (location.kind == SHEAF_MEMORY_PAGEABLE)
+        answers_->emplace_back(address, allocation);
+    if (allocation.kind == SHEAF_MEMORY_PAGEABLE)
         last_pageable_ = address;
     else if (remembers_ || answers_ != nullptr)
-        allocations_.emplace(location.end, location);
-    return location;
+        allocations_.emplace(allocation.end, allocation);
+    return allocation;
 }
 
 // Pageable memory has no known extent. A layout that begins and ends in it could touch a GPU
 // allocation in between only by leaping a wide gap.
 std::optional<MemoryType> PointerQuery::whole(const Strip &strip, uintptr_t address) {
     const uintptr_t first = moved(address, strip.low()), last = moved(address, strip.high() - 1);
-    const Location location = ask(first);
+    const Allocation allocation = ask(first);
     // What a graph allocates has an address during capture, but CUDA does not know it until it
     // runs.
-    if (location.kind == SHEAF_MEMORY_PAGEABLE && stream_ != nullptr && stream_->capturing() &&
+    if (allocation.kind == SHEAF_MEMORY_PAGEABLE && stream_ != nullptr && stream_->capturing() &&
         unmapped(address))
-        return MemoryType{SHEAF_MEMORY_DEVICE, stream_->device()};
-    if (location.kind == SHEAF_MEMORY_PAGEABLE) {
+        return MemoryType{SHEAF_MEMORY_DEVICE, &stream_->device()};
+    if (allocation.kind == SHEAF_MEMORY_PAGEABLE) {
         // A small host move without a queue is spared a question, which would add a third to it.
         const bool short_run = stream_ == nullptr && answers_ == nullptr && strip.contiguous() &&
                                first / page_bytes == last / page_bytes;
@@ -97,19 +98,19 @@ std::optional<MemoryType> PointerQuery::whole(const Strip &strip, uintptr_t addr
             return MemoryType{};
         return std::nullopt;
     }
-    if (last < location.end)
-        return memory_type_of(location);
-    return last < location.reservation_end ? across_mappings(location, last) : std::nullopt;
+    if (last < allocation.end)
+        return memory_type_of(allocation);
+    return last < allocation.reservation_end ? across_mappings(allocation, last) : std::nullopt;
 }
 
 // An array in device memory may have thousands of mappings, and a question about each would take
 // longer than the kernel. So there the two ends stand for all.
-std::optional<MemoryType> PointerQuery::across_mappings(const Location &first, uintptr_t last) {
-    const Location final = ask(last);
+std::optional<MemoryType> PointerQuery::across_mappings(const Allocation &first, uintptr_t last) {
+    const Allocation final = ask(last);
     std::optional<MemoryType> all = joined(memory_type_of(first), memory_type_of(final));
     if (first.kind == SHEAF_MEMORY_DEVICE && final.kind == SHEAF_MEMORY_DEVICE)
         return all;
-    for (Location next = first; all && next.end < final.begin;) {
+    for (Allocation next = first; all && next.end < final.begin;) {
         next = ask(next.end);
         all = joined(*all, memory_type_of(next));
     }
@@ -207,8 +208,8 @@ private:
     // A run may cross neighbouring allocations. It is never cut, lest the cut split an element.
     void run(uintptr_t address, int64_t bytes) {
         const uintptr_t end = moved(address, bytes);
-        const Location first = query_.ask(address);
-        Location next = first;
+        const Allocation first = query_.ask(address);
+        Allocation next = first;
         while (next.kind != SHEAF_MEMORY_PAGEABLE && next.end < end &&
                alike(memory_type_of(next), memory_type_of(first)))
             next = query_.ask(std::max(next.end, address + 1));

@@ -1,7 +1,7 @@
 // Finds out what kind of memory a layout touches.
 #pragma once
 
-#include "backend/accelerator.hpp"
+#include "backend/interface/backend.hpp"
 
 #include <map>
 #include <optional>
@@ -11,7 +11,7 @@ namespace sheaf {
 
 struct MemoryType {
     sheaf_memory kind = SHEAF_MEMORY_PAGEABLE;
-    int device = SHEAF_DEVICE_HOST;
+    Device *device = nullptr;
     Protection protection{};
     bool several_mappings = false; // which a copy engine does not take in one call
 
@@ -19,9 +19,11 @@ struct MemoryType {
         return kind == SHEAF_MEMORY_DEVICE || kind == SHEAF_MEMORY_MANAGED;
     }
     // Whether a kernel on that GPU may touch it.
-    [[nodiscard]] bool reached_by(int gpu, Access access) const {
-        return kind != SHEAF_MEMORY_PAGEABLE && (kind != SHEAF_MEMORY_DEVICE || device == gpu) &&
-               protection.allows(gpu, access);
+    [[nodiscard]] bool reached_by(const Device *gpu, Access access) const {
+        return kind != SHEAF_MEMORY_PAGEABLE &&
+               (device == gpu ||
+                (kind != SHEAF_MEMORY_DEVICE && &device->backend() == &gpu->backend())) &&
+               protection.allows(gpu->ordinal(), access);
     }
     // Refuses device memory that its own GPU may not touch, since then nothing may.
     void require(Access access, const char *name) const;
@@ -37,13 +39,13 @@ struct Region {
 // Serves one call or one binding. An address may hold other memory by the next.
 class PointerQuery {
 public:
-    using Answers = std::vector<std::pair<uintptr_t, Location>>;
+    using Answers = std::vector<std::pair<uintptr_t, Allocation>>;
 
     // Every question goes into `answers`, if given, so that it can be asked again.
-    PointerQuery(const Memory &memory, Stream *stream, Answers *answers)
-        : memory_(memory), stream_(stream), answers_(answers) {}
+    PointerQuery(Locator locator, Stream *stream, Answers *answers)
+        : locator_(locator), stream_(stream), answers_(answers) {}
 
-    void assume(const Location &allocation) { allocations_.emplace(allocation.end, allocation); }
+    void assume(const Allocation &allocation) { allocations_.emplace(allocation.end, allocation); }
 
     // The usual case, in a question or two. Nothing if it takes regions() to tell.
     std::optional<MemoryType> if_uniform(const Side &side);
@@ -54,15 +56,15 @@ public:
 private:
     class Walk;
 
-    Location ask(uintptr_t address);
+    Allocation ask(uintptr_t address);
     std::optional<MemoryType> whole(const Strip &strip, uintptr_t address);
-    std::optional<MemoryType> across_mappings(const Location &first, uintptr_t last);
+    std::optional<MemoryType> across_mappings(const Allocation &first, uintptr_t last);
 
-    const Memory &memory_;
+    Locator locator_;
     Stream *stream_; // that the move is for, unless it is planned or has no queue
     Answers *answers_;
     bool remembers_ = false;
-    std::map<uintptr_t, Location> allocations_; // by their end
+    std::map<uintptr_t, Allocation> allocations_; // by their end
     uintptr_t last_pageable_ = 0;
 };
 

@@ -18,9 +18,8 @@ void raise(const IndexReport &report) {
 
 } // namespace
 
-std::unique_ptr<Queue> Queue::naming(int device) {
-    auto queue = std::make_unique<Queue>(
-        device != SHEAF_DEVICE_HOST ? gpu().devices.default_stream(device) : nullptr);
+std::unique_ptr<Queue> Queue::naming(Device *device) {
+    auto queue = std::make_unique<Queue>(device != nullptr ? device->default_stream() : nullptr);
     queue->only_names_ = true;
     return queue;
 }
@@ -38,14 +37,14 @@ void Queue::wait() {
     raise(std::exchange(deferred_, {}));
 }
 
-Stream &CallStreams::stream(int device) {
+Stream &CallStreams::stream(Device &device) {
     idle_ = false;
-    if (queue_ != nullptr && queue_->device() == device)
+    if (queue_ != nullptr && queue_->device() == &device)
         return *queue_->stream();
     for (const auto &stream : default_streams_)
-        if (stream->device() == device)
+        if (&stream->device() == &device)
             return *stream;
-    return *default_streams_.emplace_back(gpu().devices.default_stream(device));
+    return *default_streams_.emplace_back(device.default_stream());
 }
 
 void CallStreams::before_pageable() {
@@ -74,13 +73,6 @@ IndexReport CallStreams::settle() {
 
 void CallStreams::finish() {
     raise(settle());
-}
-
-const Accelerator &gpu() {
-    const Accelerator *backend = accelerator();
-    if (backend == nullptr)
-        fail(SHEAF_ERR_UNSUPPORTED, "this library was built without CUDA");
-    return *backend;
 }
 
 } // namespace sheaf

@@ -1,7 +1,7 @@
 // A queue, and where the work of one call goes.
 #pragma once
 
-#include "backend/accelerator.hpp"
+#include "backend/interface/device.hpp"
 
 #include <atomic>
 #include <mutex>
@@ -15,10 +15,10 @@ public:
     explicit Queue(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {}
 
     // One that only names a device, for planning. No work is ordered on it.
-    static std::unique_ptr<Queue> naming(int device);
+    static std::unique_ptr<Queue> naming(Device *device);
 
     [[nodiscard]] Stream *stream() const { return stream_.get(); }
-    [[nodiscard]] int device() const { return stream_ ? stream_->device() : SHEAF_DEVICE_HOST; }
+    [[nodiscard]] Device *device() const { return stream_ ? &stream_->device() : nullptr; }
 
     // The stream, unless the queue only names its device. Asking the default stream whether it is
     // being captured fails while any stream that it orders is.
@@ -50,7 +50,7 @@ public:
     [[nodiscard]] Queue *queue() const { return queue_; }
 
     // The queue's stream, if it is on `device`.
-    Stream &stream(int device);
+    Stream &stream(Device &device);
 
     // Whether work on pageable memory alone follows the queue's stream.
     [[nodiscard]] bool orders_pageable() const { return orders_pageable_; }
@@ -74,8 +74,5 @@ private:
     std::vector<std::unique_ptr<Stream>> default_streams_;
     IndexReport report_{};
 };
-
-// Refuses a build without one.
-const Accelerator &gpu();
 
 } // namespace sheaf

@@ -11,32 +11,31 @@ bool on_both_ends(const MemoryType &host, const MemoryType &device) {
            !host.several_mappings && !device.several_mappings;
 }
 
-bool needs_host_arithmetic(const Transfer &transfer) {
-    return transfer.arithmetic() && (transfer.signature->kinds & host_only_kinds) != 0 &&
-           (transfer.signature->kinds_in(transfer.signature_offset, transfer.bytes) &
-            host_only_kinds) != 0;
+bool needs_host_arithmetic(const Transfer &transfer, const Device &device) {
+    const KindSet lacking = ~device.capabilities.arithmetic_kinds;
+    return transfer.arithmetic() && (transfer.signature->kinds & lacking) != 0 &&
+           (transfer.signature->kinds_in(transfer.signature_offset, transfer.bytes) & lacking) != 0;
 }
 
 } // namespace
 
-const Memory *memory_to_ask(const Queue *queue) {
-    const Accelerator *backend = accelerator();
-    if (queue != nullptr)
-        return queue->stream() != nullptr ? &backend->memory : nullptr;
-    return backend != nullptr && backend->memory.possible() ? &backend->memory : nullptr;
+Locator locator_for(const Queue *queue) {
+    if (queue == nullptr)
+        return Locator::of_active_backends();
+    return queue->stream() != nullptr ? Locator::of_active_backends(queue->device()) : Locator();
 }
 
 Router::Router(const Queue *queue, bool blocking, PointerQuery::Answers *answers)
-    : queue_device_(queue != nullptr ? queue->device() : SHEAF_DEVICE_HOST), blocking_(blocking) {
-    if (const Memory *memory = memory_to_ask(queue))
-        query_.emplace(*memory,
+    : queue_device_(queue != nullptr ? queue->device() : nullptr), blocking_(blocking) {
+    if (const Locator locator = locator_for(queue))
+        query_.emplace(locator,
                        queue != nullptr && answers == nullptr ? queue->capturable() : nullptr,
                        answers);
 }
 
-void Router::assume(std::span<const Location> allocations) {
+void Router::assume(std::span<const Allocation> allocations) {
     if (query_)
-        for (const Location &allocation : allocations)
+        for (const Allocation &allocation : allocations)
             query_->assume(allocation);
 }
 
@@ -49,19 +48,20 @@ RoutedTransfer Router::decide(const Transfer &transfer, const MemoryType &src,
     dst.require(dst_access_, "dst");
     const MemoryType &owner =
         src.kind == SHEAF_MEMORY_DEVICE || dst.kind == SHEAF_MEMORY_PAGEABLE ? src : dst;
-    const int device = queue_device_ != SHEAF_DEVICE_HOST ? queue_device_ : owner.device;
+    Device *const device = queue_device_ != nullptr ? queue_device_ : owner.device;
     if (owner.kind == SHEAF_MEMORY_DEVICE && src.device != device && dst.device != device)
-        fail(SHEAF_ERR_ARGUMENT, "queue belongs to GPU ", device, ", but the buffers are on GPU ",
-             owner.device);
+        fail(SHEAF_ERR_ARGUMENT, "queue belongs to GPU ", device->number(),
+             ", but the buffers are on GPU ", owner.device->number());
 
     const bool launchable = src.reached_by(device, Access::read) &&
-                            dst.reached_by(device, dst_access_) && !needs_host_arithmetic(transfer);
+                            dst.reached_by(device, dst_access_) &&
+                            !needs_host_arithmetic(transfer, *device);
     Route route = Route::device;
     if (!src.on_gpu() && !dst.on_gpu())
         route = launchable && !blocking_ ? Route::device : Route::host_after_stream;
     else if (!launchable)
-        route =
-            dst.on_gpu() && needs_host_arithmetic(transfer) ? Route::host_fallback : Route::staged;
+        route = dst.on_gpu() && needs_host_arithmetic(transfer, *device) ? Route::host_fallback
+                                                                         : Route::staged;
     return {transfer, route, device, src, dst};
 }
 
@@ -102,9 +102,8 @@ RoutedTransfer Router::with_indices(const Transfer &transfer) {
 
     routed.route = Route::indices_on_host;
     for (const auto &memory : all)
-        if (routed.device == SHEAF_DEVICE_HOST && memory != MemoryType{})
-            routed.device =
-                queue_device_ != SHEAF_DEVICE_HOST || !memory ? queue_device_ : memory->device;
+        if (routed.device == nullptr && memory != MemoryType{})
+            routed.device = queue_device_ != nullptr || !memory ? queue_device_ : memory->device;
     return routed;
 }
 
@@ -118,7 +117,7 @@ std::optional<RoutedTransfer> Router::if_uniform(const Transfer &transfer) {
     if (!src || !dst)
         return std::nullopt;
     RoutedTransfer routed = decide(transfer, *src, *dst);
-    routed.transfer.over_bus =
+    routed.over_bus =
         routed.route == Route::device && (on_both_ends(*src, *dst) || on_both_ends(*dst, *src));
     return routed;
 }

@@ -18,12 +18,14 @@ enum class Route : uint8_t {
 struct RoutedTransfer {
     Transfer transfer;
     Route route = Route::host;
-    int device = SHEAF_DEVICE_HOST; // whose stream orders it, if any does
+    Device *device = nullptr; // whose stream orders it, if any does
     MemoryType src{}, dst{};
+    bool over_bus = false; // between one allocation on the device and one of pinned memory
 };
 
-// Null if the process holds no GPU memory, or the queue promises that the buffers do not.
-const Memory *memory_to_ask(const Queue *queue);
+// It asks no backend if the process holds no GPU memory, or the queue promises that the buffers do
+// not.
+Locator locator_for(const Queue *queue);
 
 // One side, cut where its kind of memory changes. Each part has it as both source and target.
 std::vector<RoutedTransfer> parts_of(const Side &side, int64_t bytes, const Queue *queue);
@@ -35,7 +37,7 @@ public:
     Router(const Queue *queue, bool blocking, PointerQuery::Answers *answers = nullptr);
 
     // Takes these allocations as known.
-    void assume(std::span<const Location> allocations);
+    void assume(std::span<const Allocation> allocations);
 
     // Nothing if the transfer needs parts().
     std::optional<RoutedTransfer> if_uniform(const Transfer &transfer);
@@ -51,7 +53,7 @@ private:
     RoutedTransfer with_indices(const Transfer &transfer);
     std::optional<MemoryType> uniform(const Side &side, int64_t bytes, const char *name);
 
-    int queue_device_; // the queue's device
+    Device *queue_device_;
     bool blocking_;
     Access dst_access_ = Access::write;
     std::optional<PointerQuery> query_;

@@ -18,6 +18,10 @@ module sheaf_definitions
         integer(c_intptr_t) :: handle = 0
     end type
 
+    type, bind(c) :: sheaf_block
+        integer(c_intptr_t) :: handle = 0
+    end type
+
     type, bind(c) :: sheaf_plan
         integer(c_intptr_t) :: handle = 0
     end type

@@ -111,6 +111,28 @@ module sheaf_queues
             type(c_ptr), value :: pointer
         end function
 
+        integer(c_int) function sheaf_pool_acquire(bytes, kind, device, out) bind(c)
+            import
+            integer(c_int64_t), value :: bytes
+            integer(c_int), value :: kind, device
+            type(sheaf_block), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_block_data(block, pointer) bind(c)
+            import
+            type(sheaf_block), value :: block
+            type(c_ptr), intent(out) :: pointer
+        end function
+
+        integer(c_int) function sheaf_pool_release(block) bind(c)
+            import
+            type(sheaf_block), intent(inout) :: block
+        end function
+
+        integer(c_int) function sheaf_pool_trim() bind(c)
+            import
+        end function
+
         integer(c_int) function sheaf_version(major, minor, patch) bind(c)
             import
             integer(c_int), intent(out) :: major, minor, patch

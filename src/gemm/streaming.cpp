@@ -1,7 +1,7 @@
 #include "gemm/streaming.hpp"
 
 #include "backend/workspace.hpp"
-#include "engine/queue.hpp"
+#include "engine/staging/ring.hpp"
 #include "gemm/operand.hpp"
 #include "gemm/tile_copy.hpp"
 #include "gemm/tiling.hpp"
@@ -20,7 +20,7 @@ public:
             return;
         const std::unique_ptr<Event> begun = work.record();
         for (auto *side : {&up_, &down_}) {
-            *side = gpu().devices.create_side_stream(work.device());
+            *side = work.device().create_stream(StreamOrder::independent);
             (*side)->wait_event(*begun);
         }
     }
@@ -56,23 +56,21 @@ private:
 // reused.
 class TileCache {
 public:
-    TileCache(Tiling::Ring ring, std::byte *memory, sheaf_memory memory_type, Precision precision,
+    TileCache(Tiling::Slots room, std::byte *memory, sheaf_memory memory_type, Precision precision,
               Streams &streams)
-        : slots_(static_cast<size_t>(ring.slots)), memory_type_(memory_type), precision_(precision),
-          streams_(streams) {
-        for (Slot &slot : slots_)
-            slot.memory = std::exchange(memory, memory + ring.slot_bytes);
-    }
+        : ring_(memory, room.slots, room.slot_bytes), memory_type_(memory_type),
+          precision_(precision), streams_(streams) {}
 
     // The tile as the next work will find it. Without `fetch`, a new one holds anything.
     Matrix take(const Matrix &tile, bool fetch) {
-        if (slots_.empty())
+        if (ring_.slots().empty())
             return tile;
         Matrix wanted = tile;
         if (wanted.batch.stride == 0)
             wanted.batch.count = 1;
-        const auto known = std::ranges::find(slots_, wanted, &Slot::tile);
-        taken_ = known != slots_.end() ? &*known : &fill_next(wanted, fetch);
+        const auto known = std::ranges::find(ring_.slots(), wanted,
+                                             [](const Slot &slot) { return slot.contents.tile; });
+        taken_ = known != ring_.slots().end() ? &*known : &fill_next(wanted, fetch);
         Matrix copy = packed_at(taken_->memory, wanted, precision_);
         if (tile.batch.stride == 0)
             copy.batch = tile.batch;
@@ -82,46 +80,45 @@ public:
     // These two are about the tile that was taken last.
     void mark_used(const std::shared_ptr<Event> &until) {
         if (taken_ != nullptr)
-            taken_->busy = until;
+            taken_->last_use = until;
     }
 
     // A copy to pageable memory blocks, so it waits until the slot is needed.
     void write_back() {
         if (taken_ == nullptr)
             return;
-        taken_->dirty = true;
+        taken_->contents.dirty = true;
         if (memory_type_ != SHEAF_MEMORY_PAGEABLE)
             flush(*taken_);
     }
 
     void flush_all() {
-        for (size_t age = 0; age < slots_.size(); ++age)
-            flush(slots_[(next_ + age) % slots_.size()]);
+        while (!ring_.empty())
+            flush(ring_.pop());
     }
 
 private:
-    struct Slot {
-        std::byte *memory = nullptr;
+    struct Cached {
         Matrix tile{};
-        std::shared_ptr<Event> busy;
-        bool dirty = false; // to the host
+        bool dirty = false; // the host's copy is older
     };
+    using Slot = Ring<Cached>::Slot;
 
     void flush(Slot &slot) {
-        if (!std::exchange(slot.dirty, false))
+        if (!std::exchange(slot.contents.dirty, false))
             return;
-        streams_.down().wait_event(*slot.busy);
-        copy_tile(slot.tile, precision_, memory_type_, slot.memory, Direction::down,
+        slot.wait_on(streams_.down());
+        copy_tile(slot.contents.tile, precision_, memory_type_, slot.memory, Direction::down,
                   streams_.down(), streams_.threads());
-        slot.busy = streams_.down().record();
+        slot.last_use = streams_.down().record();
     }
 
     Slot &fill_next(const Matrix &tile, bool fetch) {
-        Slot &slot = slots_[std::exchange(next_, (next_ + 1) % slots_.size())];
-        flush(slot);
-        slot.tile = tile;
-        if (slot.busy)
-            (fetch ? streams_.up() : streams_.work).wait_event(*slot.busy);
+        if (ring_.full())
+            flush(ring_.pop());
+        Slot &slot = ring_.push();
+        slot.contents.tile = tile;
+        slot.wait_on(fetch ? streams_.up() : streams_.work);
         if (fetch) {
             copy_tile(tile, precision_, memory_type_, slot.memory, Direction::up, streams_.up(),
                       streams_.threads());
@@ -130,8 +127,7 @@ private:
         return slot;
     }
 
-    std::vector<Slot> slots_;
-    size_t next_ = 0;
+    Ring<Cached> ring_;
     Slot *taken_ = nullptr;
     sheaf_memory memory_type_;
     Precision precision_;
@@ -186,7 +182,7 @@ private:
         part.a = a_.take(part.a, true);
         part.b = b_.take(part.b, true);
         part.c = c_.take(part.c, part.beta != 0.0);
-        gpu().multiplier.run(
+        streams_.work.device().gemm()->run(
             part, streams_.work,
             {tiling_.scratch_bytes, memory(tiling_.bytes() - tiling_.scratch_bytes)});
         const std::shared_ptr<Event> done = streams_.work.record();

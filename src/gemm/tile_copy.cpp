@@ -1,8 +1,8 @@
 #include "gemm/tile_copy.hpp"
 
-#include "engine/execute.hpp"
+#include "engine/staging/copy_engine.hpp"
+#include "engine/staging/staged_copy.hpp"
 #include "gemm/operand.hpp"
-#include "layout/nest.hpp"
 #include "support/checked.hpp"
 
 #include <future>
@@ -24,7 +24,7 @@ void stage(const Transfer &transfer, Direction direction, Stream &stream, int64_
     const auto stage_part = [&](Range bytes) {
         staged_copy(transfer.slice(bytes.first, bytes.count),
                     direction == Direction::down ? &stream : nullptr,
-                    direction == Direction::up ? &stream : nullptr, stream.device(), true);
+                    direction == Direction::up ? &stream : nullptr, true);
     };
     std::vector<std::future<void>> helpers; // each waits for its thread when it is destroyed
     for_each_range(transfer.bytes, divide_up(transfer.bytes, threads), [&](Range bytes) {
@@ -36,28 +36,6 @@ void stage(const Transfer &transfer, Direction direction, Stream &stream, int64_
     });
     for (std::future<void> &helper : helpers)
         helper.get();
-}
-
-// A kernel would wait for the product, which fills the GPU. False if the rows do not suit.
-bool copy_by_engine(const Transfer &transfer, Direction direction, Stream &stream) {
-    constexpr int64_t least_row_bytes = 256;
-    const Nest nest((direction == Direction::up ? transfer.src : transfer.dst).strip);
-    std::byte *dst = transfer.dst.pointer();
-    const std::byte *src = transfer.src.pointer();
-    const auto row = static_cast<size_t>(nest.core_size);
-    if (nest.rank == 0) {
-        stream.copy(dst, src, row);
-        return true;
-    }
-    const Axis &rows = nest.axes[0];
-    if (nest.rank > 1 || nest.core_size < least_row_bytes || rows.stride < nest.core_size ||
-        rows.stride > INT32_MAX)
-        return false;
-    const auto pitch = static_cast<size_t>(rows.stride);
-    stream.copy_rows(dst, direction == Direction::up ? row : pitch, src,
-                     direction == Direction::up ? pitch : row, row,
-                     static_cast<size_t>(rows.count));
-    return true;
 }
 
 } // namespace
@@ -72,8 +50,8 @@ void copy_tile(const Matrix &tile, Precision precision, sheaf_memory memory_type
     if (memory_type == SHEAF_MEMORY_PAGEABLE)
         stage(transfer, direction, stream,
               threads == Threads::one ? 1 : threads_for(transfer.bytes));
-    else if (!copy_by_engine(transfer, direction, stream))
-        gpu().mover.run(transfer, stream);
+    else if (!run_on_copy_engine(transfer, stream, GpuLoad::busy))
+        stream.device().mover().run(transfer, stream);
 }
 
 } // namespace sheaf

@@ -1,7 +1,7 @@
 // Copies a tile between host memory and its packed copy on the GPU.
 #pragma once
 
-#include "backend/accelerator.hpp"
+#include "backend/interface/device.hpp"
 
 namespace sheaf {
 

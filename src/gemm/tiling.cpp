@@ -128,9 +128,9 @@ private:
         const auto ring = [&](bool is_streamed, int64_t slots, int64_t height, int64_t width,
                               Precision precision) {
             if (!is_streamed)
-                return Tiling::Ring{};
+                return Tiling::Slots{};
             const int64_t bytes = height * width * matrices * element_bytes(precision);
-            return Tiling::Ring{slots, divide_up(bytes, slot_alignment) * slot_alignment};
+            return Tiling::Slots{slots, divide_up(bytes, slot_alignment) * slot_alignment};
         };
         return {rows,
                 columns,

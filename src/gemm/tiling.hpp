@@ -9,7 +9,7 @@ namespace sheaf {
 // one can leave while the next is finished.
 struct Tiling {
     // The room of one operand's tiles. An operand that does not travel has no slots.
-    struct Ring {
+    struct Slots {
         int64_t slots, slot_bytes;
 
         [[nodiscard]] int64_t bytes() const { return slots * slot_bytes; }
@@ -17,7 +17,7 @@ struct Tiling {
 
     int64_t rows, columns, matrices; // of a block
     int64_t strip_columns, panel_k;
-    Ring a, b, c;
+    Slots a, b, c;
     int64_t scratch_bytes = 0; // for the kernels, after the rings
 
     [[nodiscard]] int64_t bytes() const {

@@ -1,6 +1,7 @@
 // Whether the MPI takes device pointers. Any doubt means no, which only costs staging.
 #include "mpi/runtime.hpp"
 
+#include "backend/interface/device.hpp"
 #include "support/settings.hpp"
 
 #include <dlfcn.h>
@@ -52,6 +53,11 @@ bool mpi_says_so() {
 bool cuda_aware() {
     static const bool aware = settings().cuda_aware ? *settings().cuda_aware : mpi_says_so();
     return aware;
+}
+
+bool mpi_takes_memory_of(const Device &device) {
+    return device.capabilities.flat_addresses && settings().transport != TransportChoice::staged &&
+           cuda_aware();
 }
 
 } // namespace sheaf::mpi

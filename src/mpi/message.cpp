@@ -43,9 +43,9 @@ void DeviceFinder::add(const Message &message) {
         // With a queue, pinned memory is a kernel's work too, so that a start need not wait.
         if (!routed.src.on_gpu() && (queue_ == nullptr || routed.src.kind != SHEAF_MEMORY_PINNED))
             continue;
-        if (device_ != SHEAF_DEVICE_HOST && device_ != routed.device)
-            fail(SHEAF_ERR_ARGUMENT, "the buffers are on GPUs ", device_, " and ", routed.device,
-                 ", and must be on one");
+        if (device_ != nullptr && device_ != routed.device)
+            fail(SHEAF_ERR_ARGUMENT, "the buffers are on GPUs ", device_->number(), " and ",
+                 routed.device->number(), ", and must be on one");
         device_ = routed.device;
     }
 }

@@ -42,11 +42,11 @@ public:
     explicit DeviceFinder(const Queue *queue) : queue_(queue) {}
 
     void add(const Message &message);
-    [[nodiscard]] int device() const { return device_; }
+    [[nodiscard]] Device *device() const { return device_; }
 
 private:
     const Queue *queue_;
-    int device_ = SHEAF_DEVICE_HOST;
+    Device *device_ = nullptr;
 };
 
 } // namespace sheaf::mpi

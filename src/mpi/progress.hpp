@@ -1,9 +1,11 @@
 // Whoever waits for one operation advances all, so that ranks may finish them in any order.
 #pragma once
 
-#include "backend/accelerator.hpp"
+#include "support/interface.hpp"
 
+#include <cstdint>
 #include <exception>
+#include <memory>
 #include <thread>
 
 namespace sheaf::mpi {

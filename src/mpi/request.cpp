@@ -53,36 +53,6 @@ private:
     MPI_Datatype block_ = MPI_PACKED;
 };
 
-// The message buffers of ended receives, until their unpack is over.
-class Retired {
-public:
-    static Retired &all() {
-        static auto *const once = new Retired;
-        return *once;
-    }
-
-    void add(std::unique_ptr<MessageBuffer> &buffer, Stream &stream) {
-        const std::scoped_lock lock(mutex_);
-        auto unpacking = stream.record();
-        buffers_.emplace_back(std::move(buffer), std::move(unpacking));
-    }
-
-    void sweep() {
-        const std::scoped_lock lock(mutex_);
-        buffers_.remove_if([](const auto &retired) {
-            try {
-                return retired.second->done();
-            } catch (const Failure &) { // the device was reset, or has failed
-                return true;
-            }
-        });
-    }
-
-private:
-    std::mutex mutex_;
-    std::list<std::pair<std::unique_ptr<MessageBuffer>, std::unique_ptr<Event>>> buffers_;
-};
-
 // Sends that wait for their pack, or for an earlier one to the same rank. Touched only in
 // advance().
 std::list<const Request *> &line() {
@@ -128,11 +98,10 @@ void run_in_order(const Transfer &transfer, Queue *queue) {
     streams.finish();
 }
 
-bool stays_on_device(int device) {
+bool stays_on_device(const Device *device) {
     const TransportChoice choice = settings().transport;
-    const bool aware =
-        device != SHEAF_DEVICE_HOST && choice != TransportChoice::staged && cuda_aware();
-    if (device != SHEAF_DEVICE_HOST && choice == TransportChoice::cuda_aware && !aware)
+    const bool aware = device != nullptr && mpi_takes_memory_of(*device);
+    if (device != nullptr && choice == TransportChoice::cuda_aware && !aware)
         fail(SHEAF_ERR_UNSUPPORTED,
              "SHEAF_TRANSPORT is cuda-aware, but the MPI is not CUDA-aware in this run");
     return aware;
@@ -156,7 +125,7 @@ Request::Request(Way way, Message message, MPI_Comm comm, Queue *queue, bool blo
     if (settings().log)
         log_line(way == Way::send ? "send of " : "receive of ", envelope_.bytes, " bytes, peer ",
                  message_.peer, ": transport ", aware ? "cuda-aware" : "staged");
-    Retired::all().sweep();
+
     buffer_ = std::make_unique<MessageBuffer>(aware ? Pool::Use::device : Pool::Use::pinned,
                                               envelope_.bytes + spare_bytes, device_);
     try {
@@ -180,21 +149,21 @@ void Request::admit() const {
 
 // After a failure, a kernel may still be about to use the message buffer.
 void Request::abandon_if_queued() noexcept {
-    if (device_ != SHEAF_DEVICE_HOST && queue_ != nullptr)
+    if (device_ != nullptr && queue_ != nullptr)
         abandon(std::move(buffer_));
 }
 
 void Request::pack() {
     run_in_order(sheaf::check(message_.packing_into(buffer_->data())), queue_);
-    if (device_ != SHEAF_DEVICE_HOST && queue_ != nullptr)
+    if (device_ != nullptr && queue_ != nullptr)
         packing_ = queue_->stream()->record();
 }
 
 void Request::unpack() try {
     run_in_order(sheaf::check(message_.unpacking_from(buffer_->data())).slice(0, envelope_.bytes),
                  queue_);
-    if (device_ != SHEAF_DEVICE_HOST && queue_ != nullptr)
-        Retired::all().add(buffer_, *queue_->stream());
+    if (device_ != nullptr && queue_ != nullptr)
+        buffer_->keep_until(queue_->stream()->record());
 } catch (...) {
     abandon_if_queued();
     throw;

@@ -35,7 +35,7 @@ private:
     MPI_Comm comm_;
     Queue *queue_;
     bool blocking_;
-    int device_ = SHEAF_DEVICE_HOST;
+    Device *device_ = nullptr;
     sheaf_envelope envelope_{};
     std::unique_ptr<MessageBuffer> buffer_;
     std::unique_ptr<Event> packing_;

@@ -7,6 +7,10 @@
 
 #include <array>
 
+namespace sheaf {
+class Device;
+} // namespace sheaf
+
 namespace sheaf::mpi {
 
 [[noreturn]] void fail_with(int code, const char *call);
@@ -29,6 +33,9 @@ bool runs_on_open_mpi();
 
 // Whether MPI takes device pointers in this run, which its build alone does not say.
 bool cuda_aware();
+
+// Whether to hand it this device's memory.
+bool mpi_takes_memory_of(const Device &device);
 
 // While it lives, MPI returns the errors on a caller's communicator, and those on none, in place of
 // ending the program. MPICH counts a request's among the latter. The caller's other threads see the

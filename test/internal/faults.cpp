@@ -15,6 +15,8 @@ namespace {
 thread_local int64_t until_failure = -1;
 thread_local int64_t live = 0; // allocations less frees
 
+thread_local bool cuda_exhausted = false; // for good, since the library tries again
+
 bool fails_now() {
     if (until_failure < 0)
         return false;
@@ -45,7 +47,7 @@ void operator delete(void *memory, size_t /*bytes*/) noexcept {
 #define WRAP(function, change, parameters, arguments)                                              \
     extern "C" cudaError_t __real_##function parameters;                                           \
     extern "C" cudaError_t __wrap_##function parameters {                                          \
-        if ((change) >= 0 && fails_now())                                                          \
+        if ((change) >= 0 && (cuda_exhausted = cuda_exhausted || fails_now()))                     \
             return cudaErrorMemoryAllocation;                                                      \
         live += (change);                                                                          \
         return __real_##function arguments;                                                        \
@@ -89,6 +91,7 @@ public:
         sheaf_queue_free(&queue_);
         for (sheaf_type &type : types_)
             sheaf_type_free(&type);
+        sheaf_pool_trim();
         return status_;
     }
 
@@ -174,6 +177,7 @@ void fail_each_allocation(const Place &place) {
             until_failure = skipped;
             const sheaf_status status = program.run();
             const bool injected = std::exchange(until_failure, -1) < 0;
+            cuda_exhausted = false;
             const int64_t leaked = live - before;
             ASSERT_EQ(status, injected ? SHEAF_ERR_NO_MEMORY : SHEAF_SUCCESS)
                 << "allocation " << skipped << ": " << sheaf_last_error();

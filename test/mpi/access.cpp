@@ -1,6 +1,5 @@
 // Memory that not everyone may touch, on the mock GPU, which fails where a real one would fault.
 // gpu/access.cpp has the same kinds from CUDA.
-#include "mpi/mock.hpp"
 #include "mpi/world.hpp"
 
 #include <list>
@@ -11,10 +10,10 @@ namespace {
 constexpr int64_t count = 3 * 1024;
 constexpr Protection closed = Protection::against_all_gpus(), read_only{0, UINT64_MAX};
 
-Location described(const void *first, int64_t bytes, sheaf_memory kind, Protection protection = {},
-                   const void *reservation_end = nullptr) {
+Allocation described(const void *first, int64_t bytes, sheaf_memory kind,
+                     Protection protection = {}, const void *reservation_end = nullptr) {
     const auto begin = reinterpret_cast<uintptr_t>(first);
-    return {kind,       0,
+    return {kind,       &mock_backend().device(0),
             begin,      begin + static_cast<uint64_t>(bytes),
             protection, reinterpret_cast<uintptr_t>(reservation_end)};
 }
@@ -145,9 +144,9 @@ TEST(Access, AMatrixMaySpanReservationsOfSeveralMappings) {
     check(sheaf_dgemm('N', 'N', 100, 1, columns, 1, a.data(), leading, b.data(), columns, 0,
                       c.data(), 100, nullptr));
     EXPECT_EQ(c.read(), std::vector<double>(100, 2 * columns));
-    rig().launches = 0;
+    mock().launches = 0;
     copy(a.data(), 1, Type::vector(columns, 2, leading, SHEAF_DOUBLE), c.data(), 100, SHEAF_DOUBLE);
-    EXPECT_EQ(rig().launches, 1);
+    EXPECT_EQ(mock().launches, 1);
 }
 
 } // namespace

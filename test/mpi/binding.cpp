@@ -118,11 +118,11 @@ TEST_F(Binding, MatchesVisibleDevicesByTheirAddress) {
 TEST(Bind, SelectsADeviceThatNoOtherRankHasWhileThereAreEnough) {
     const Described described(8);
     for (int device = 0; device < 8; ++device)
-        rig().pci_addresses.push_back(address_of((3 * device + world().rank) % 8, 8));
+        mock().pci_addresses.push_back(address_of((3 * device + world().rank) % 8, 8));
     int device = -1;
     check(sheaf_bind_device_f(FORTRAN_HANDLE(Comm, MPI_COMM_WORLD), &device));
-    rig().pci_addresses.clear();
-    EXPECT_EQ(rig().selected, device);
+    mock().pci_addresses.clear();
+    EXPECT_EQ(std::exchange(mock().current, rig().device), device);
     for (int gpu = 0; gpu < 8; ++gpu) {
         const bool mine = (3 * device + world().rank) % 8 == gpu;
         const int holder = largest_of_all(mine ? world().rank : -1);

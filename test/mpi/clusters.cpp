@@ -49,16 +49,17 @@ TEST(Nodes, NearAndFarPeersShareOneExchange) {
 
 // All nodes have their GPUs at the same addresses.
 TEST(NodeBinding, EachNodeSpreadsItsOwnRanks) {
-    rig().pci_addresses = {"0000:f1:00.0", "0000:f2:00.0"};
+    mock().pci_addresses = {"0000:f1:00.0", "0000:f2:00.0"};
     const int device = bind_device(MPI_COMM_WORLD);
-    rig().pci_addresses.clear();
+    mock().pci_addresses.clear();
+    mock().current = rig().device;
     EXPECT_EQ(device, world().rank % rig().ranks_on_a_node);
 }
 
 // The MPI gives the wrong answer, and SHEAF_CUDA_AWARE the right one.
 TEST(Overridden, TheSettingDecidesWhetherMpiTakesDevicePointers) {
     EXPECT_TRUE(rig().mpi_lies);
-    EXPECT_EQ(mpi_takes_device_pointers(), rig().backend == Rig::Backend::mock_that_mpi_reaches);
+    EXPECT_EQ(mpi_takes_device_pointers(), mock().processor_access);
 }
 
 TEST(Gpu, AskingWhetherMpiIsCudaAwareLeavesItAsItWas) {

@@ -130,16 +130,16 @@ TEST_F(GridRefusal, BadGridsAndRedistributions) {
 TEST_F(GridRefusal, ARankRunsOutOfMemory) {
     if (!world().on_gpu || world().size == 1)
         GTEST_SKIP() << "it needs two ranks on a GPU";
-    rig().out_of_memory = world().rank == 1;
+    mock().out_of_memory = world().rank == 1;
     EXPECT_TRUE(refused(multiply([](Arguments &) {}), SHEAF_ERR_NO_MEMORY, "SHEAF_GRID_WORKSPACE"));
-    rig().out_of_memory = false;
+    mock().out_of_memory = false;
     EXPECT_EQ(c_.read(), filled(5));
 
     // Now it has one, and fails while the panels travel.
     EXPECT_EQ(multiply([](Arguments &) {}), SHEAF_SUCCESS);
-    rig().out_of_memory = world().rank == 1;
+    mock().out_of_memory = world().rank == 1;
     EXPECT_TRUE(refused(multiply([](Arguments &) {}), SHEAF_ERR_NO_MEMORY, "on rank 1"));
-    rig().out_of_memory = false;
+    mock().out_of_memory = false;
     c_.write(filled(5));
 }
 

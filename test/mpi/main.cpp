@@ -58,9 +58,7 @@ int main(int argc, char **argv) {
     world().on_gpu = place == "gpu" || place == "mock";
     world().transport = variable("SHEAF_TRANSPORT");
     if (place == "mock")
-        rig().backend = world().transport == "cuda-aware" || !variable("SHEAF_TEST_AWARE").empty()
-                            ? Rig::Backend::mock_that_mpi_reaches
-                            : Rig::Backend::mock;
+        rig_mock(world().transport == "cuda-aware" || !variable("SHEAF_TEST_AWARE").empty());
     rig().mpi_lies = !variable("SHEAF_TEST_LIES").empty();
     if (const std::string ranks = variable("SHEAF_TEST_NODE"); !ranks.empty())
         rig().ranks_on_a_node = std::stoi(ranks);

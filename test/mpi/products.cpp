@@ -1,6 +1,7 @@
 // GEMM on host operands, where the mock GPU shows a missing wait.
-#include "support/products.hpp"
 #include "mpi/rig.hpp"
+
+#include "support/products.hpp"
 
 namespace sheaf::test {
 namespace {
@@ -31,10 +32,10 @@ TEST(Products, NameTheSettingWhenTheWorkspaceDoesNotFit) {
     const Queue queue = Queue::create(0);
     const double two = 2;
     double c = 7;
-    rig().out_of_memory = true;
+    mock().out_of_memory = true;
     EXPECT_TRUE(refused(sheaf_dgemm('N', 'N', 1, 1, 1, 1, &two, 1, &two, 1, 1, &c, 1, queue),
                         SHEAF_ERR_NO_MEMORY, "lower SHEAF_GEMM_WORKSPACE"));
-    rig().out_of_memory = false;
+    mock().out_of_memory = false;
     gemm('N', 'N', 1, 1, 1, 1, &two, 1, &two, 1, 1, &c, 1, queue);
     EXPECT_EQ(c, 11);
 }
@@ -42,9 +43,9 @@ TEST(Products, NameTheSettingWhenTheWorkspaceDoesNotFit) {
 TEST(Products, RefuseTheQueueOfAnotherGpu) {
     const Buffer<double> on_gpu(1, SHEAF_MEMORY_DEVICE);
     sheaf_queue_s *other = nullptr;
-    rig().pci_addresses = {"0000:01:00.0", "0000:02:00.0"};
+    mock().pci_addresses = {"0000:01:00.0", "0000:02:00.0"};
     check(sheaf_queue_create(1, &other));
-    rig().pci_addresses.clear();
+    mock().pci_addresses.clear();
     const Queue queue(other);
     double c = 7;
     EXPECT_TRUE(refused(

@@ -160,9 +160,9 @@ TEST(Refusal, OfACallOutOfTurnLeavesTheExchangeWorking) {
 
 TEST(Gpu, ALackOfMemoryOnOneRankFailsAll) {
     const bool forced = world().transport == "ipc" && world().size > 1;
-    EXPECT_TRUE(all_refuse([](Arguments &) { rig().out_of_memory = true; }, "memory",
+    EXPECT_TRUE(all_refuse([](Arguments &) { mock().out_of_memory = true; }, "memory",
                            forced ? SHEAF_ERR_UNSUPPORTED : SHEAF_ERR_NO_MEMORY));
-    rig().out_of_memory = false;
+    mock().out_of_memory = false;
     const Ring ring(4);
     ring.exchange.run();
     EXPECT_TRUE(ring.delivered());

@@ -1,14 +1,10 @@
-// Takes the place of the library's registry.
 #include "mpi/rig.hpp"
 
 #include "api/handles.hpp"
-#include "mpi/mock.hpp"
 
 #include <config.h>
 
 #ifdef SHEAF_HAVE_CUDA
-#include "backend/cuda/backend.hpp"
-
 #include <cuda_runtime_api.h>
 #endif
 
@@ -19,111 +15,23 @@ namespace sheaf::test {
 void fill_slowly(int64_t *values, int64_t count, int64_t first, int milliseconds,
                  CUstream_st *stream);
 
-namespace {
-
-// A build without CUDA has the mock here too, for its lists of devices, but hides it.
-const Accelerator &inner() {
-#ifdef SHEAF_HAVE_CUDA
-    if (!mocked())
-        return cuda::backend();
-#endif
-    return mock_backend();
-}
-
-class WatchedPool final : public Pool {
-    [[nodiscard]] std::unique_ptr<PoolBuffer> acquire(Use use, size_t bytes,
-                                                      int device) const override {
-        if (rig().out_of_memory)
-            throw std::bad_alloc();
-        return inner().pool.acquire(use, bytes, device);
-    }
-    [[nodiscard]] IpcHandle ipc_handle(const PoolBuffer &buffer, int device) const override {
-        return inner().pool.ipc_handle(buffer, device);
-    }
-    [[nodiscard]] std::unique_ptr<PoolBuffer> open(const IpcHandle &ipc_handle, size_t bytes,
-                                                   int device) const override {
-        return inner().pool.open(rig().peers_hidden ? IpcHandle{} : ipc_handle, bytes, device);
-    }
-};
-
-class ListedDevices final : public Devices {
-    int count(const char *&why_none) const override {
-        return listed() ? static_cast<int>(rig().pci_addresses.size())
-                        : inner().devices.count(why_none);
-    }
-    void describe(int device, sheaf_device_info &info) const override {
-        if (listed())
-            rig()
-                .pci_addresses.at(static_cast<size_t>(device))
-                .copy(info.pci_address, sizeof info.pci_address - 1);
-        else
-            inner().devices.describe(device, info);
-    }
-    void select(int device) const override {
-        if (listed())
-            rig().selected = device;
-        else
-            inner().devices.select(device);
-    }
-    [[nodiscard]] std::unique_ptr<Interface> visit(int device) const override {
-        return inner().devices.visit(device);
-    }
-    [[nodiscard]] std::unique_ptr<Stream> create_stream(int device) const override {
-        return inner().devices.create_stream(device);
-    }
-    [[nodiscard]] std::unique_ptr<Stream> create_side_stream(int device) const override {
-        return inner().devices.create_side_stream(device);
-    }
-    [[nodiscard]] std::unique_ptr<Stream> borrow_stream(void *native) const override {
-        return inner().devices.borrow_stream(native);
-    }
-    [[nodiscard]] std::unique_ptr<Stream> default_stream(int device) const override {
-        return inner().devices.default_stream(device);
-    }
-
-    static bool listed() { return !rig().pci_addresses.empty(); }
-};
-
-class CountedBatch final : public Batch {
-public:
-    explicit CountedBatch(std::unique_ptr<Batch> batch) : batch_(std::move(batch)) {}
-
-    void run(Stream &stream) override {
-        ++rig().launches;
-        batch_->run(stream);
-    }
-    [[nodiscard]] bool usable() const override { return batch_->usable(); }
-
-private:
-    std::unique_ptr<Batch> batch_;
-};
-
-class CountedMover final : public Mover {
-    void run(const Transfer &transfer, Stream &stream) const override {
-        if (rig().out_of_memory) // as for a type's tables
-            throw std::bad_alloc();
-        ++rig().launches;
-        inner().mover.run(transfer, stream);
-    }
-    [[nodiscard]] std::unique_ptr<Batch> prepare(std::span<const Transfer> transfers,
-                                                 int device) const override {
-        return std::make_unique<CountedBatch>(inner().mover.prepare(transfers, device));
-    }
-};
-
-} // namespace
-
 Rig &rig() {
     static auto *const once = new Rig;
     return *once;
 }
 
+void rig_mock(bool mpi_reaches_it) {
+    rig().mocked = true;
+    mock().processor_access = mpi_reaches_it;
+    use_mock();
+}
+
 void make_context() {
-    inner().devices.select(0);
+    api::existing_gpu(rig().device).select();
 }
 
 void raw_copy(void *dst, const void *src, size_t bytes) {
-    const auto stream = inner().devices.default_stream(0);
+    const auto stream = api::existing_gpu(rig().device).default_stream();
     stream->copy(dst, src, bytes);
     stream->wait();
 }
@@ -133,7 +41,7 @@ void queue_copy(sheaf_queue queue, void *dst, const void *src, size_t bytes) {
 }
 
 void stall(sheaf_queue queue, int milliseconds) {
-    if (mocked())
+    if (rig().mocked)
         return mock_stall(*queue->stream(), milliseconds);
 #ifdef SHEAF_HAVE_CUDA
     fill_slowly(nullptr, 0, 0, milliseconds, static_cast<cudaStream_t>(queue->stream()->native()));
@@ -141,7 +49,7 @@ void stall(sheaf_queue queue, int milliseconds) {
 }
 
 void queue_host_function(sheaf_queue queue, std::function<void()> work) {
-    if (mocked())
+    if (rig().mocked)
         return mock_host_function(*queue->stream(), std::move(work));
 #ifdef SHEAF_HAVE_CUDA
     using Work = std::function<void()>;
@@ -154,26 +62,49 @@ void queue_host_function(sheaf_queue queue, std::function<void()> work) {
 
 int64_t device_bytes() {
 #ifdef SHEAF_HAVE_CUDA
-    if (size_t free = 0, total = 0; !mocked()) {
+    if (size_t free = 0, total = 0; !rig().mocked) {
         if (cudaMemGetInfo(&free, &total) != cudaSuccess)
             throw std::runtime_error("cudaMemGetInfo failed");
         return static_cast<int64_t>(total - free);
     }
 #endif
-    return mock_device_bytes();
+    return mock_allocated_bytes();
+}
+
+// The linker sends the library's calls of Pool::acquire here, whose idle blocks would otherwise
+// hide a lack of memory.
+using Acquire = std::unique_ptr<PoolBuffer>(Pool *, Pool::Use, size_t, size_t);
+Acquire real_acquire __asm__("__real__ZN5sheaf4Pool7acquireENS0_3UseEmm");
+Acquire wrapped_acquire __asm__("__wrap__ZN5sheaf4Pool7acquireENS0_3UseEmm");
+
+std::unique_ptr<PoolBuffer> wrapped_acquire(Pool *pool, Pool::Use use, size_t bytes,
+                                            size_t kept_bytes) {
+    if (mock().out_of_memory)
+        throw std::bad_alloc();
+    return real_acquire(pool, use, bytes, kept_bytes);
 }
 
 } // namespace sheaf::test
 
-const sheaf::Accelerator *sheaf::accelerator() {
-    using namespace test;
-#ifndef SHEAF_HAVE_CUDA
-    if (!mocked())
-        return nullptr;
-#endif
-    static const auto *const once = new Accelerator{
-        inner().memory,     *new WatchedPool,     *new ListedDevices,  *new CountedMover,
-        inner().multiplier, inner().enter_range,  inner().leave_range, inner().compiler,
-        inner().version,    inner().architectures};
-    return once;
+#ifdef SHEAF_HAVE_CUDA
+// These make a real GPU follow the mock's switches.
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
+extern "C" {
+decltype(cudaLaunchKernel) __real_cudaLaunchKernel;
+decltype(cudaIpcOpenMemHandle) __real_cudaIpcOpenMemHandle;
+
+cudaError_t __wrap_cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
+                                    size_t shared_bytes, cudaStream_t stream) {
+    if (sheaf::test::mock().out_of_memory)
+        return cudaErrorMemoryAllocation;
+    ++sheaf::test::mock().launches;
+    return __real_cudaLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
 }
+
+cudaError_t __wrap_cudaIpcOpenMemHandle(void **memory, cudaIpcMemHandle_t handle, unsigned flags) {
+    return __real_cudaIpcOpenMemHandle(
+        memory, sheaf::test::mock().peers_hidden ? cudaIpcMemHandle_t{} : handle, flags);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier)
+#endif

@@ -12,7 +12,7 @@ using namespace sheaf::test;
 namespace {
 
 bool claims_cuda() {
-    return (rig().backend == Rig::Backend::mock_that_mpi_reaches) != rig().mpi_lies;
+    return mock().processor_access != rig().mpi_lies;
 }
 
 int own_node() {
@@ -27,7 +27,7 @@ int own_node() {
 // Over the mock it was built with CUDA, and its variable says whether that is on.
 extern "C" int MPIX_Query_cuda_support() {
     const auto real = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, "MPIX_Query_cuda_support"));
-    return mocked() ? 1 : real != nullptr ? real() : 0;
+    return rig().mocked ? 1 : real != nullptr ? real() : 0;
 }
 #else
 // As in MPICH 3.4.
@@ -38,9 +38,9 @@ extern "C" int MPIX_Query_cuda_support() {
 extern "C" int MPIX_GPU_query_support(int type, int *supported) {
     const auto real =
         reinterpret_cast<int (*)(int, int *)>(dlsym(RTLD_NEXT, "MPIX_GPU_query_support"));
-    if (!mocked() && real != nullptr)
+    if (!rig().mocked && real != nullptr)
         return real(type, supported);
-    *supported = mocked() && type == 0 && claims_cuda() ? 1 : 0;
+    *supported = rig().mocked && type == 0 && claims_cuda() ? 1 : 0;
     return MPI_SUCCESS;
 }
 #endif
@@ -60,7 +60,7 @@ int __wrap_PMPI_T_init_thread(int required, int *provided) {
 
 int __wrap_PMPI_T_cvar_read(MPI_T_cvar_handle handle, void *value) {
     const int code = __real_PMPI_T_cvar_read(handle, value);
-    if (mocked())
+    if (rig().mocked)
         *static_cast<bool *>(value) = claims_cuda();
     return code;
 }

@@ -42,11 +42,11 @@ TEST(Gpu, OneLaunchPacksForAllPeersAndOneUnpacks) {
         receives.push_back(make_message(index / 3, 0, in.data() + index * count, 1, strided));
     }
     const Exchange exchange = Exchange::create(MPI_COMM_WORLD, sends, receives, queue);
-    rig().launches = 0;
+    mock().launches = 0;
     exchange.start(queue);
-    EXPECT_EQ(rig().launches, 1);
+    EXPECT_EQ(mock().launches, 1);
     exchange.finish(queue);
-    EXPECT_EQ(rig().launches, 2);
+    EXPECT_EQ(mock().launches, 2);
     EXPECT_TRUE(refused(sheaf_exchange_start(exchange, Queue::host()), SHEAF_ERR_ARGUMENT,
                         "runs on GPU 0"));
 }
@@ -142,9 +142,9 @@ TEST(Gpu, ASendThatFailsWhileItWaitsHoldsUpNoLaterOne) {
 
 // Only the mock has a second GPU.
 TEST(TwoGpus, PinnedBuffersAreReadInTheOrderOfAQueueOnEither) {
-    rig().pci_addresses = {"0000:01:00.0", "0000:02:00.0"};
+    mock().pci_addresses = {"0000:01:00.0", "0000:02:00.0"};
     const Queue queue = Queue::create(1);
-    rig().pci_addresses.clear();
+    mock().pci_addresses.clear();
     const Array<int64_t> out(iota(count), SHEAF_MEMORY_PINNED),
         in(iota(count), SHEAF_MEMORY_PINNED),
         later(stamped(count, world().rank), SHEAF_MEMORY_PINNED);
@@ -156,9 +156,9 @@ TEST(TwoGpus, PinnedBuffersAreReadInTheOrderOfAQueueOnEither) {
 
 // With no transport forced. A CUDA-aware MPI's own IPC would fail as well.
 TEST(Hidden, WhereOneRankCannotOpenTheHandleBothStage) {
-    rig().peers_hidden = world().rank == 0;
+    mock().peers_hidden = world().rank == 0;
     const Ring ring(200000);
-    rig().peers_hidden = false;
+    mock().peers_hidden = false;
     ring.exchange.run();
     EXPECT_TRUE(ring.delivered());
     EXPECT_EQ(ring.exchange.transport(world().ahead()), world().rank == 0   ? SHEAF_TRANSPORT_STAGED

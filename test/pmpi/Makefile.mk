@@ -32,13 +32,13 @@ test_pmpi_linked_LDADD = test/pmpi/libsuite.la libsheaf_pmpi.la libsheaf.la $(CU
 
 if HAVE_GTEST
 check_PROGRAMS += test/pmpi/mocked
-## The mock's objects are those of test/mpi-test, so that they are compiled once.
+## The rig's objects are those of test/mpi-test, so that they are compiled once.
 test_pmpi_mocked_SOURCES = test/pmpi/mocked.cpp
 test_pmpi_mocked_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/test
 test_pmpi_mocked_LDFLAGS = $(test_mpi_test_LDFLAGS)
-test_pmpi_mocked_LDADD = $(filter %-rig.$(OBJEXT) %-rig_mpi.$(OBJEXT) %-mock_memory.$(OBJEXT) \
-	%-mock_streams.$(OBJEXT) %/kernels.$(OBJEXT),$(test_mpi_test_OBJECTS)) \
+test_pmpi_mocked_LDADD = $(filter %-rig.$(OBJEXT) %-rig_mpi.$(OBJEXT) \
+	%/kernels.$(OBJEXT),$(test_mpi_test_OBJECTS)) test/libmock.a \
 	test/pmpi/libsuite.la libinterposer.la libranks.la $(core_libs) $(MPI_LIBS)
-test_pmpi_mocked_DEPENDENCIES = $(filter %.$(OBJEXT) %.la,$(test_pmpi_mocked_LDADD))
+test_pmpi_mocked_DEPENDENCIES = $(filter %.$(OBJEXT) %.a %.la,$(test_pmpi_mocked_LDADD))
 endif
 endif

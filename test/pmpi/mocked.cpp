@@ -6,10 +6,7 @@
 
 namespace {
 
-using sheaf::test::Rig;
-
-[[maybe_unused]] const Rig::Backend chosen = sheaf::test::rig().backend =
-    std::getenv("SHEAF_TEST_AWARE") != nullptr ? Rig::Backend::mock_that_mpi_reaches
-                                               : Rig::Backend::mock;
+[[maybe_unused]] const bool chosen =
+    (sheaf::test::rig_mock(std::getenv("SHEAF_TEST_AWARE") != nullptr), true);
 
 } // namespace

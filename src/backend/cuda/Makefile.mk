@@ -6,6 +6,7 @@ if HAVE_CUDA
 libcore_la_SOURCES += $(simt_sources) $(cuda_gemm_sources) \
 	src/backend/cuda/backend.cpp \
 	src/backend/cuda/backend.hpp \
+	src/backend/cuda/device.cpp \
 	src/backend/cuda/move/batch.cpp \
 	src/backend/cuda/move/batch.hpp \
 	src/backend/cuda/move/block.cuh \
@@ -23,16 +24,13 @@ libcore_la_SOURCES += $(simt_sources) $(cuda_gemm_sources) \
 	src/backend/cuda/runtime/compatibility.hpp \
 	src/backend/cuda/runtime/context.cpp \
 	src/backend/cuda/runtime/context.hpp \
-	src/backend/cuda/runtime/pool.cpp \
-	src/backend/cuda/runtime/pool.hpp \
-	src/backend/cuda/runtime/devices.cpp \
 	src/backend/cuda/runtime/driver.cpp \
 	src/backend/cuda/runtime/driver.hpp \
-	src/backend/cuda/runtime/memory.cpp \
-	src/backend/cuda/runtime/pinned.cpp \
-	src/backend/cuda/runtime/pinned.hpp \
+	src/backend/cuda/runtime/ipc.cpp \
 	src/backend/cuda/runtime/pointers.cpp \
 	src/backend/cuda/runtime/pointers.hpp \
+	src/backend/cuda/runtime/reports.cpp \
+	src/backend/cuda/runtime/reports.hpp \
 	src/backend/cuda/runtime/stream.cpp \
 	src/backend/cuda/runtime/stream.hpp \
 	src/backend/cuda/runtime/stream_pool.cpp \
@@ -52,7 +50,7 @@ SUFFIXES = .cu
 .cu.o:
 	$(sheaf_v_CUDA)$(CUDA_COMPILE) -c -o $@ $<
 
-cuda_dependencies = $(wildcard src/backend/cuda/*/*o.d src/backend/cuda/*/*/*o.d \
+cuda_dependencies = $(wildcard src/backend/cuda/*/*o.d src/backend/cuda/*/*/*o.d src/backend/cuda/*/*/*/*o.d \
 	src/tools/*/*o.d test/*/*o.d examples/*/*o.d)
 CLEANFILES += $(cuda_dependencies)
 -include $(cuda_dependencies)

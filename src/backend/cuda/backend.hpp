@@ -1,16 +1,18 @@
-// The CUDA backend, as the registry sees it. It includes no CUDA header.
+// The CUDA backend, and the services of its devices. It includes no CUDA header.
 #pragma once
 
-#include "backend/accelerator.hpp"
+#include "backend/interface/backend.hpp"
 
 namespace sheaf::cuda {
 
-const Accelerator &backend();
+// Called once, by the registry. `gemm` is null in a library without products.
+Backend &make_backend(const Multiplier *gemm);
 
-const Memory &memory();
-const Pool &pool();
-const Devices &devices();
-const Mover &mover();
+Device &device_at(int ordinal);
+
+std::unique_ptr<Device> make_device(Backend &backend, int ordinal, const Multiplier *gemm);
+std::unique_ptr<Mover> make_mover(int ordinal);
+std::unique_ptr<Ipc> make_ipc(int ordinal);
 const Multiplier &multiplier();
 
 } // namespace sheaf::cuda

@@ -23,8 +23,6 @@ libinterposer_la_SOURCES = \
 	src/compat/pmpi/packing.cpp \
 	src/compat/pmpi/typed_buffer.cpp \
 	src/compat/pmpi/typed_buffer.hpp \
-	src/compat/pmpi/pool.cpp \
-	src/compat/pmpi/pool.hpp \
 	src/compat/pmpi/reductions.cpp \
 	src/compat/pmpi/refusals.cpp \
 	src/compat/pmpi/requests.cpp \

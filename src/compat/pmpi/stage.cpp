@@ -20,8 +20,7 @@ Stage::Stage(std::span<const Part> parts, MemoryType block, Access access) : acc
                 add(typed, std::move(layout));
             bytes_ = end;
         }
-    block_ = acquire(plus(bytes_, 1), block); // with room for a fence
-    data_ = block_->data;
+    data_ = acquire(plus(bytes_, 1), block); // with room for a fence
 }
 
 Stage::Stage(const TypedBuffer &typed, MemoryType block, Access access)
@@ -29,10 +28,27 @@ Stage::Stage(const TypedBuffer &typed, MemoryType block, Access access)
     const Range range = typed.range();
     add(typed, typed.layout());
     bytes_ = times(typed.count, moves_[0].layout->size);
-    block_ = acquire(plus(plus(range.high, -range.low), 2 * margin), block);
+    const void *memory = acquire(plus(plus(range.high, -range.low), 2 * margin), block);
     const auto skew =
         static_cast<int64_t>(reinterpret_cast<uintptr_t>(moved(typed.buffer, range.low)) % margin);
-    data_ = moved(block_->data, skew - range.low);
+    data_ = moved(memory, skew - range.low);
+}
+
+// Pageable memory stands in for what has run out, or is too much to keep pinned.
+void *Stage::acquire(int64_t bytes, MemoryType type) {
+    constexpr int64_t most_pinned_bytes = 512 << 20;
+    if (type.kind == SHEAF_MEMORY_PINNED && bytes > most_pinned_bytes)
+        type = {};
+    sheaf_block block = nullptr;
+    const sheaf_status status = sheaf_pool_acquire(bytes, type.kind, type.device, &block);
+    if (status == SHEAF_ERR_NO_MEMORY && type.kind != SHEAF_MEMORY_PAGEABLE)
+        return acquire(bytes, {});
+    check(status);
+    block_.reset(block);
+    on_host_ = !type.on_gpu();
+    void *memory = nullptr;
+    check(sheaf_block_data(block, &memory));
+    return memory;
 }
 
 void Stage::add(const TypedBuffer &typed, std::shared_ptr<const Layout> layout) {

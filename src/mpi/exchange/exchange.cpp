@@ -64,7 +64,7 @@ Exchange::Exchange(MPI_Comm comm, Queue *queue,
     sends_.places = std::move(matching.sends);
     receives_.places = std::move(matching.receives);
     try {
-        links_->connect(group_, capabilities, matching.peers);
+        links_->connect(group_, device_, capabilities, matching.peers);
         group_.agree_on_error([&] {
             constants_ = Constants(receives_.given.messages, receives_.places, device_);
             prepare(sends_);
@@ -89,17 +89,16 @@ std::vector<PackedMove> Exchange::packed_moves(const Direction &direction, size_
 }
 
 void Exchange::prepare(Direction &direction) {
-    std::vector<Location> buffers{constants_.location()};
+    std::vector<Allocation> buffers{constants_.allocation()};
     bool alternates = false;
     for (const auto &[peer, link] : links_->by_peer()) {
-        std::ranges::copy(link->locations(), std::back_inserter(buffers));
+        std::ranges::copy(link->allocations(), std::back_inserter(buffers));
         alternates |= link->transport() == SHEAF_TRANSPORT_IPC;
     }
     for (size_t phase = 0; phase < (alternates ? phases : 1); ++phase)
         if (const std::vector<PackedMove> all = packed_moves(direction, phase); !all.empty())
-            direction.plans.push_back(device_ != SHEAF_DEVICE_HOST
-                                          ? gpu_pack_plan(all, device_, buffers)
-                                          : host_pack_plan(all, queue_.get()));
+            direction.plans.push_back(device_ != nullptr ? gpu_pack_plan(all, device_, buffers)
+                                                         : host_pack_plan(all, queue_.get()));
 }
 
 void Exchange::assign(Direction &direction, std::span<const void *const> buffers) {
@@ -135,17 +134,16 @@ void Exchange::admit(const CallStreams &streams, const char *what) const {
     if (broken_)
         fail(SHEAF_ERR_ARGUMENT, "exchange failed earlier, and can only be freed");
     if (const Queue *queue = streams.queue();
-        queue != nullptr && device_ != SHEAF_DEVICE_HOST && queue->device() != device_)
-        fail(SHEAF_ERR_ARGUMENT, "queue belongs to device ", queue->device(),
-             ", but the exchange runs on GPU ", device_);
+        queue != nullptr && device_ != nullptr && queue->device() != device_)
+        fail(SHEAF_ERR_ARGUMENT, "queue belongs to device ", device_number(queue->device()),
+             ", but the exchange runs on GPU ", device_->number());
     streams.refuse_capture(what);
 }
 
 // Without a queue, or on the host, the work is over when the call's streams have settled.
 std::unique_ptr<Event> Exchange::mark(CallStreams &streams) const {
-    return device_ != SHEAF_DEVICE_HOST && streams.queue() != nullptr
-               ? streams.stream(device_).record()
-               : nullptr;
+    return device_ != nullptr && streams.queue() != nullptr ? streams.stream(*device_).record()
+                                                            : nullptr;
 }
 
 void Exchange::start(Queue *queue) {
@@ -159,7 +157,7 @@ void Exchange::start(Queue *queue) {
     if (PackPlan *plan = sends_.at(step_)) {
         if (unpacking_ &&
             links_->by_peer().contains(group_.rank())) // it reads this rank's own message buffer
-            streams.stream(device_).wait_event(*unpacking_);
+            streams.stream(*device_).wait_event(*unpacking_);
         plan->pack(streams);
         packing_ = mark(streams);
         if (packing_)
@@ -190,10 +188,10 @@ bool Exchange::advance() {
 // This rank's own message buffer, and those that links copy into, may still be being written.
 void Exchange::wait_for_receive_buffers(CallStreams &streams) const {
     if (packing_)
-        streams.stream(device_).wait_event(*packing_);
+        streams.stream(*device_).wait_event(*packing_);
     for (const auto &[peer, link] : links_->by_peer())
         if (Event *filling = link->filling())
-            streams.stream(device_).wait_event(*filling);
+            streams.stream(*device_).wait_event(*filling);
 }
 
 bool Exchange::try_to_finish(CallStreams &streams) {

@@ -58,7 +58,7 @@ private:
     bool advance() override;
 
     Group group_;
-    int device_ = SHEAF_DEVICE_HOST;
+    Device *device_ = nullptr;
     std::unique_ptr<Queue> queue_; // stands for the one that it was made for, if any
     std::unique_ptr<Links> links_ = std::make_unique<Links>();
     Constants constants_;

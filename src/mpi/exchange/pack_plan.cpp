@@ -8,7 +8,7 @@ namespace {
 
 class GpuPackPlan final : public PackPlan {
 public:
-    GpuPackPlan(std::vector<Move> moves, int device, std::vector<Location> buffers)
+    GpuPackPlan(std::vector<Move> moves, Device *device, std::vector<Allocation> buffers)
         : plan_(std::move(moves), Queue::naming(device).get(), std::move(buffers)) {}
 
     void rebind(std::span<const PackedMove> packed_moves) override {
@@ -114,12 +114,12 @@ private:
 
 } // namespace
 
-std::unique_ptr<PackPlan> gpu_pack_plan(std::span<const PackedMove> packed_moves, int device,
-                                        std::vector<Location> buffers) {
+std::unique_ptr<PackPlan> gpu_pack_plan(std::span<const PackedMove> packed_moves, Device *device,
+                                        std::vector<Allocation> buffers) {
     std::vector<Move> moves;
     for (const PackedMove &packed : packed_moves)
         moves.push_back(packed.move);
-    std::erase_if(buffers, [](const Location &buffer) { return buffer.begin == buffer.end; });
+    std::erase_if(buffers, [](const Allocation &buffer) { return buffer.begin == buffer.end; });
     return std::make_unique<GpuPackPlan>(std::move(moves), device, std::move(buffers));
 }
 

@@ -28,8 +28,8 @@ public:
 };
 
 // One launch. `buffers` is the memory of the packed sides.
-std::unique_ptr<PackPlan> gpu_pack_plan(std::span<const PackedMove> packed_moves, int device,
-                                        std::vector<Location> buffers);
+std::unique_ptr<PackPlan> gpu_pack_plan(std::span<const PackedMove> packed_moves, Device *device,
+                                        std::vector<Allocation> buffers);
 
 // In chunks, each of which travels while the next is moved. `queue` only names the device, and
 // outlives it.

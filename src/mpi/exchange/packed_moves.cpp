@@ -22,7 +22,8 @@ void write_ascending(MessageBuffer &buffer, int64_t offset, int64_t count) {
 
 } // namespace
 
-Constants::Constants(std::span<const Message> receives, std::span<const Place> places, int device) {
+Constants::Constants(std::span<const Message> receives, std::span<const Place> places,
+                     Device *device) {
     int64_t wide = 0, narrow = 0;
     for (size_t index = 0; index < receives.size(); ++index) {
         const Message &receive = receives[index];

@@ -11,13 +11,13 @@ namespace sheaf::mpi {
 class Constants {
 public:
     Constants() = default;
-    Constants(std::span<const Message> receives, std::span<const Place> places, int device);
+    Constants(std::span<const Message> receives, std::span<const Place> places, Device *device);
 
     [[nodiscard]] const std::byte *zero() const { return buffer_.data(); }
     [[nodiscard]] ColumnView ascending(int64_t width) const {
         return {buffer_.data() + (width == sizeof(int64_t) ? 0 : narrow_at_), width};
     }
-    [[nodiscard]] const Location &location() const { return buffer_.location(); }
+    [[nodiscard]] const Allocation &allocation() const { return buffer_.allocation(); }
 
 private:
     MessageBuffer buffer_;

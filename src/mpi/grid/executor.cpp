@@ -41,16 +41,16 @@ std::byte *Executor::place(const Submatrix &given, const Distribution &distribut
         any_on_host_ |= !routed.src.on_gpu();
         if (!routed.src.on_gpu())
             continue;
-        if (device_ != SHEAF_DEVICE_HOST && device_ != routed.device)
-            fail(SHEAF_ERR_ARGUMENT, name, " is on GPU ", routed.device,
-                 ", and another matrix on GPU ", device_);
+        if (device_ != nullptr && device_ != routed.device)
+            fail(SHEAF_ERR_ARGUMENT, name, " is on GPU ", routed.device->number(),
+                 ", and another matrix on GPU ", device_->number());
         device_ = routed.device;
     }
     return first;
 }
 
 Mode Executor::mode() const {
-    if (device_ == SHEAF_DEVICE_HOST && !on_gpu(given_))
+    if (device_ == nullptr && !on_gpu(given_))
         return Mode::processor;
     return any_on_host_ ? Mode::gpu_from_host : Mode::gpu;
 }
@@ -60,17 +60,16 @@ Mode Executor::mode_for(MemoryType memory) const {
 }
 
 void Executor::begin() {
-    if (device_ != SHEAF_DEVICE_HOST) {
-        mover_ =
-            given_ != nullptr ? given_ : &own_queue_.emplace(gpu().devices.default_stream(device_));
+    if (device_ != nullptr) {
+        mover_ = given_ != nullptr ? given_ : &own_queue_.emplace(device_->default_stream());
         return;
     }
     mover_ = &own_queue_.emplace(nullptr);
     if (on_gpu(given_))
         writers_.insert(given_->device());
     CallStreams streams(given_);
-    for (const int device : writers_)
-        streams.stream(device).wait();
+    for (Device *device : writers_)
+        streams.stream(*device).wait();
 }
 
 void Executor::end() {
@@ -89,7 +88,7 @@ void Executor::attempt(const std::function<void()> &work) noexcept {
     }
 }
 
-void Executor::move(std::span<const Move> moves, std::span<const Location> own) {
+void Executor::move(std::span<const Move> moves, std::span<const Allocation> own) {
     attempt([&] {
         CallStreams streams = CallStreams::ordering_pageable(mover_);
         Router router(mover_, false);
@@ -106,7 +105,7 @@ void Executor::multiply(Product product) {
     if (product.k() == 0)
         product.alpha = 0;
     attempt([&] {
-        if (device_ != SHEAF_DEVICE_HOST)
+        if (device_ != nullptr)
             return sheaf::multiply(product, settings().gemm_workspace, mover_);
         if (!on_gpu(given_) || product.k() == 0)
             return host::multiply(product);

@@ -21,7 +21,7 @@ public:
     std::byte *place(const Submatrix &given, const Distribution &distribution, const Type &element);
 
     // The GPU that holds some of the matrices, and so the panels; else the host.
-    [[nodiscard]] int device() const { return device_; }
+    [[nodiscard]] Device *device() const { return device_; }
     [[nodiscard]] Mode mode() const;
     // If all matrices were in such memory.
     [[nodiscard]] Mode mode_for(MemoryType memory) const;
@@ -35,7 +35,7 @@ public:
     [[nodiscard]] Stream *stream() const { return mover_->stream(); }
 
     // `own` is memory of the library's, which CUDA is not asked about.
-    void move(std::span<const Move> moves, std::span<const Location> own = {});
+    void move(std::span<const Move> moves, std::span<const Allocation> own = {});
 
     // It may be empty, and alpha may be anything if k is 0.
     void multiply(Product product);
@@ -44,9 +44,9 @@ private:
     void attempt(const std::function<void()> &work) noexcept;
 
     Queue *given_;
-    int device_ = SHEAF_DEVICE_HOST;
+    Device *device_ = nullptr;
     bool any_on_host_ = false;
-    std::set<int> writers_; // GPUs whose earlier work may write a matrix on the host
+    std::set<Device *> writers_; // GPUs whose earlier work may write a matrix on the host
     std::optional<Queue> own_queue_;
     Queue *mover_ = nullptr;
     std::exception_ptr failure_;

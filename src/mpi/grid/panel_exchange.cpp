@@ -14,7 +14,7 @@ PanelExchange::~PanelExchange() {
         abandon_links();
 }
 
-void PanelExchange::connect(const Group &group, int device, const std::map<int, Room> &rooms) {
+void PanelExchange::connect(const Group &group, Device *device, const std::map<int, Room> &rooms) {
     group_ = &group;
     RankCapabilities mine;
     group.agree_on_error([&] { mine = RankCapabilities::of_this_rank(device); });
@@ -25,7 +25,7 @@ void PanelExchange::connect(const Group &group, int device, const std::map<int, 
     std::map<int, Peer> peers;
     for (size_t index = 0; const auto &[peer, room] : rooms)
         peers[peer] = {theirs[index++], {room.out, room.out, {}}, {room.in, room.in, {}}};
-    links_->connect(group, mine, peers);
+    links_->connect(group, device, mine, peers);
 }
 
 std::vector<Move> PanelExchange::lay_out(std::span<const PanelMessage> messages, bool sending) {
@@ -56,7 +56,7 @@ int64_t PanelExchange::start(Step step, Executor &executor) {
         ++steps_[peer];
         active.link->shorten(active.used.out, active.used.in);
         active.link->begin_step();
-        for (const Location &buffer : active.link->locations())
+        for (const Allocation &buffer : active.link->allocations())
             if (buffer.begin != buffer.end)
                 buffers_.push_back(buffer);
     }

@@ -13,7 +13,7 @@ public:
     ~PanelExchange() override;
 
     // Both are collective. After a failure to connect, too, it must be disconnected.
-    void connect(const Group &group, int device, const std::map<int, Room> &rooms);
+    void connect(const Group &group, Device *device, const std::map<int, Room> &rooms);
     void disconnect() { links_->disconnect(*group_); }
 
     // Leaks the message buffers, which queued work may still use.
@@ -45,7 +45,7 @@ private:
 
     Step step_;
     std::map<int, Active> active_;
-    std::vector<Location> buffers_; // of the active links
+    std::vector<Allocation> buffers_; // of the active links
     std::vector<Move> unpacks_;
     int64_t tries_ = 0;
     std::unique_ptr<Event> packing_, unpacking_; // null once known to be over

@@ -53,13 +53,13 @@ void Workspace::drain() noexcept {
     }
 }
 
-bool Workspace::fit(const Needs &needs, int device, int64_t cap) {
+bool Workspace::fit(const Needs &needs, Device *device, int64_t cap) {
     if (needs == Needs{})
         device = device_;
     Needs wanted = grown(held_, needs);
     const bool moved = device != device_ && held_ != Needs{};
     std::array<int64_t, 3> votes{!panel_exchange_ || moved || wanted != held_,
-                                 moved || bytes_for(wanted) > cap, device != SHEAF_DEVICE_HOST};
+                                 moved || bytes_for(wanted) > cap, device != nullptr};
     group_.take_largest(votes);
     const auto [changes, afresh, any_gpu] = votes;
     if (changes == 0)

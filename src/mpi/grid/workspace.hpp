@@ -17,7 +17,7 @@ public:
 
     // Collective. It keeps the room of earlier calls, as long as that fits the cap on all ranks.
     // True if it had to be made anew.
-    bool fit(const Needs &needs, int device, int64_t cap);
+    bool fit(const Needs &needs, Device *device, int64_t cap);
 
     // Collective.
     void release();
@@ -38,7 +38,7 @@ private:
 
     const Group &group_;
     Needs held_;
-    int device_ = SHEAF_DEVICE_HOST;
+    Device *device_ = nullptr;
     bool any_gpu_ = false; // on any rank
     bool in_use_ = false;
     std::unique_ptr<PanelExchange> panel_exchange_;

@@ -36,8 +36,8 @@ public:
     [[nodiscard]] std::byte *receive_buffer(size_t phase) const override {
         return mine_.data() + static_cast<int64_t>(phase) * pitch(setup_.in);
     }
-    [[nodiscard]] std::vector<Location> locations() const override {
-        return {mine_.location(), theirs_.location()};
+    [[nodiscard]] std::vector<Allocation> allocations() const override {
+        return {mine_.allocation(), theirs_.allocation()};
     }
 
     void begin_step() override {

@@ -24,7 +24,7 @@ struct PackedLayout {
 struct LinkSetup {
     MPI_Comm comm;
     int peer;
-    int device;
+    Device *device;
     int64_t piece_bytes;
     PackedLayout out, in;
 };
@@ -38,7 +38,7 @@ public:
     [[nodiscard]] virtual std::byte *send_buffer(size_t phase) const = 0;
     [[nodiscard]] virtual std::byte *receive_buffer(size_t phase) const = 0;
     // Of its message buffers that CUDA knows.
-    [[nodiscard]] virtual std::vector<Location> locations() const { return {}; }
+    [[nodiscard]] virtual std::vector<Allocation> allocations() const { return {}; }
 
     // Between steps: from now on only so much of each buffer is in use. Neither may vary.
     virtual void shorten(int64_t /*out*/, int64_t /*in*/) {}

@@ -1,7 +1,5 @@
 #include "mpi/transport/links.hpp"
 
-#include "engine/queue.hpp"
-
 #include <random>
 
 namespace sheaf::mpi {
@@ -19,13 +17,14 @@ struct Pair {
     [[nodiscard]] bool silent() const { return setup.out.bytes == 0 && setup.in.bytes == 0; }
 };
 
-Pair pair_with(const Group &group, const RankCapabilities &mine, int rank, const Peer &peer) {
+Pair pair_with(const Group &group, Device *device, const RankCapabilities &mine, int rank,
+               const Peer &peer) {
     const RankCapabilities &theirs = peer.capabilities;
-    const bool here = mine.device != SHEAF_DEVICE_HOST, there = theirs.device != SHEAF_DEVICE_HOST;
+    const bool here = mine.on_gpu, there = theirs.on_gpu;
     const TransportChoice choice = std::max(mine.choice, theirs.choice);
     const TransportChoice other = std::min(mine.choice, theirs.choice);
-    return {{group.comm(), rank, mine.device, std::min(mine.piece_bytes, theirs.piece_bytes),
-             peer.out, peer.in},
+    return {{group.comm(), rank, device, std::min(mine.piece_bytes, theirs.piece_bytes), peer.out,
+             peer.in},
             choice,
             other != choice && other != TransportChoice::automatic,
             here || there,
@@ -58,8 +57,8 @@ std::vector<std::unique_ptr<DirectLink>> try_direct(const Group &group,
         ranks.push_back(pair->setup.peer);
         attempt(*pair, [&] {
             std::random_device entropy;
-            links[index] = pair->setup.device != SHEAF_DEVICE_HOST ? ipc_link(pair->setup)
-                                                                   : shm_link(pair->setup);
+            links[index] =
+                pair->setup.device != nullptr ? ipc_link(pair->setup) : shm_link(pair->setup);
             mine[index] =
                 links[index]->begin_handshake(std::uniform_int_distribution<uint64_t>()(entropy));
         });
@@ -107,29 +106,27 @@ void log_choice(int rank, const Pair &pair, const Link &link) {
     log_line("rank ", rank, " and peer ", pair.setup.peer, ": transport ",
              names.at(link.transport()), ", ", pair.setup.out.bytes, " bytes out and ",
              pair.setup.in.bytes, " in, ",
-             pair.setup.device == SHEAF_DEVICE_HOST ? "on the host"
-                                                    : concat("on GPU ", pair.setup.device),
+             pair.setup.device == nullptr ? "on the host"
+                                          : concat("on GPU ", pair.setup.device->number()),
              pair.why.empty() ? "" : "; no ipc: ", pair.why);
 }
 
 } // namespace
 
-RankCapabilities RankCapabilities::of_this_rank(int device) {
+RankCapabilities RankCapabilities::of_this_rank(const Device *device) {
     std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
     int length = 0;
     check(PMPI_Get_processor_name(name.data(), &length), "MPI_Get_processor_name");
     const Settings &chosen = settings();
-    return {std::hash<std::string_view>()(name.data()), chosen.piece_bytes, device,
-            chosen.transport,
-            device == SHEAF_DEVICE_HOST ||
-                (chosen.transport != TransportChoice::staged && cuda_aware())};
+    return {std::hash<std::string_view>()(name.data()), chosen.piece_bytes, device != nullptr,
+            chosen.transport, device == nullptr || mpi_takes_memory_of(*device)};
 }
 
-void Links::connect(const Group &group, const RankCapabilities &mine,
+void Links::connect(const Group &group, Device *device, const RankCapabilities &mine,
                     const std::map<int, Peer> &peers) {
     std::vector<Pair> pairs;
     for (const auto &[rank, peer] : peers)
-        pairs.push_back(pair_with(group, mine, rank, peer));
+        pairs.push_back(pair_with(group, device, mine, rank, peer));
     std::vector<Pair *> near;
     for (Pair &pair : pairs)
         if (pair.setup.peer != group.rank() && !pair.silent() && !pair.conflict &&
@@ -151,15 +148,14 @@ void Links::connect(const Group &group, const RankCapabilities &mine,
     refused_.clear();
     for (const auto &[peer, link] : links_)
         if (link->transport() == SHEAF_TRANSPORT_CUDA_AWARE)
-            cuda_aware_device_ = mine.device;
+            cuda_aware_device_ = device;
     if (settings().log)
         for (const Pair &pair : pairs)
             log_choice(group.rank(), pair, *links_.at(pair.setup.peer));
 }
 
 std::unique_ptr<Interface> Links::visit_device() const {
-    return cuda_aware_device_ != SHEAF_DEVICE_HOST ? gpu().devices.visit(cuda_aware_device_)
-                                                   : nullptr;
+    return cuda_aware_device_ != nullptr ? cuda_aware_device_->visit() : nullptr;
 }
 
 void Links::disconnect(const Group &group) {

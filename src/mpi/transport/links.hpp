@@ -11,11 +11,11 @@ namespace sheaf::mpi {
 struct RankCapabilities {
     uint64_t node = 0;
     int64_t piece_bytes = 0;
-    int device = SHEAF_DEVICE_HOST;
+    bool on_gpu = false;
     TransportChoice choice = TransportChoice::automatic;
     bool aware = false; // or on the host
 
-    static RankCapabilities of_this_rank(int device);
+    static RankCapabilities of_this_rank(const Device *device);
 };
 
 struct Peer {
@@ -26,7 +26,7 @@ struct Peer {
 class Links {
 public:
     // Collective. After a failure, too, it must be disconnected.
-    void connect(const Group &group, const RankCapabilities &mine,
+    void connect(const Group &group, Device *device, const RankCapabilities &mine,
                  const std::map<int, Peer> &peers);
 
     // Collective, when no rank's queued work uses a message buffer.
@@ -39,7 +39,7 @@ public:
     [[nodiscard]] std::unique_ptr<Interface> visit_device() const;
 
 private:
-    int cuda_aware_device_ = SHEAF_DEVICE_HOST; // if MPI is handed its memory
+    Device *cuda_aware_device_ = nullptr; // if MPI is handed its memory
     std::map<int, std::unique_ptr<Link>> links_;
     std::vector<std::unique_ptr<Link>> refused_; // a peer may not have let go of them yet
 };

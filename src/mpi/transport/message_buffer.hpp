@@ -1,7 +1,7 @@
 // Memory of the library's own, in which packed bytes wait.
 #pragma once
 
-#include "backend/accelerator.hpp"
+#include "backend/interface/device.hpp"
 
 namespace sheaf::mpi {
 
@@ -9,20 +9,23 @@ class MessageBuffer {
 public:
     MessageBuffer() = default;
     // Pageable if `device` is the host, whatever the use.
-    MessageBuffer(Pool::Use use, int64_t bytes, int device);
+    MessageBuffer(Pool::Use use, int64_t bytes, Device *device);
     // Another process's.
-    MessageBuffer(const IpcHandle &ipc_handle, int64_t bytes, int device);
+    MessageBuffer(const IpcHandle &ipc_handle, int64_t bytes, Device *device);
 
     [[nodiscard]] std::byte *data() const { return reinterpret_cast<std::byte *>(where_.begin); }
     [[nodiscard]] int64_t capacity() const {
         return static_cast<int64_t>(where_.end - where_.begin);
     }
-    [[nodiscard]] const Location &location() const { return where_; }
+    [[nodiscard]] const Allocation &allocation() const { return where_; }
     [[nodiscard]] IpcHandle ipc_handle() const;
 
     // A CUDA-aware MPI works in the thread's current context, so keep this while handing it the
     // message buffer.
     [[nodiscard]] std::unique_ptr<Interface> visit_device() const;
+
+    // Queued work may use the memory until then, though the buffer is destroyed.
+    void keep_until(std::unique_ptr<Event> last_use) { block_->keep_until(std::move(last_use)); }
 
     // One that no other work delays.
     Stream &stream();
@@ -32,12 +35,12 @@ public:
     void write(int64_t offset, std::span<const std::byte> from);
 
 private:
-    void adopt(std::unique_ptr<PoolBuffer> buffer, sheaf_memory kind, int device);
+    void adopt(std::unique_ptr<PoolBuffer> buffer, sheaf_memory kind, Device *device);
     void copy(void *dst, const void *src, size_t bytes);
 
     std::unique_ptr<PoolBuffer> block_;
     std::unique_ptr<Stream> stream_;
-    Location where_;
+    Allocation where_;
 };
 
 } // namespace sheaf::mpi

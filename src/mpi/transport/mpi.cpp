@@ -1,6 +1,7 @@
 // Packed bytes that MPI sends, in pieces. MPI is handed the message buffer itself, unless that is
 // on a GPU which it cannot reach: then the pieces pass through a ring of pinned memory, while
 // others travel.
+#include "engine/staging/ring.hpp"
 #include "mpi/transport/link.hpp"
 #include "support/checked.hpp"
 
@@ -29,12 +30,6 @@ protected:
     struct Piece {
         int64_t begin, bytes;
     };
-    struct Slot {
-        MPI_Request request = MPI_REQUEST_NULL;
-        std::shared_ptr<Event> copied; // neighbours may share a copy
-
-        [[nodiscard]] bool in_place() const { return !copied || copied->done(); }
-    };
 
     MessagePipeline(const LinkSetup &setup, const PackedLayout &layout, bool aware)
         : comm_(setup.comm), peer_(setup.peer), layout_(layout),
@@ -42,21 +37,24 @@ protected:
         const bool on_device = aware || layout.bytes > std::min(piece_bytes_, most_without_ring);
         buffer_ = MessageBuffer(on_device ? Pool::Use::device : Pool::Use::pinned, layout.bytes,
                                 setup.device);
-        const bool ringed = on_device && !aware && setup.device != SHEAF_DEVICE_HOST;
-        slots_.resize(static_cast<size_t>(
+        const bool ringed = on_device && !aware && setup.device != nullptr;
+        const int64_t slots =
             std::min(ringed ? ring_slots : slots_without_ring,
-                     divide_up(layout.bytes, piece_bytes_) + std::ssize(layout.varying))));
+                     divide_up(layout.bytes, piece_bytes_) + std::ssize(layout.varying));
         if (ringed) {
             piece_bytes_ = std::min(piece_bytes_, layout.bytes);
-            ring_ =
-                MessageBuffer(Pool::Use::pinned, std::ssize(slots_) * piece_bytes_, setup.device);
+            pinned_ = MessageBuffer(Pool::Use::pinned, slots * piece_bytes_, setup.device);
             buffer_.stream();
         }
+        ring_ = {pinned_.data(), slots, ringed ? piece_bytes_ : 0};
+        for (auto &slot : ring_.slots())
+            slot.contents = MPI_REQUEST_NULL;
         cut();
     }
 
     void rewind() {
-        first_ = second_ = over_ = 0;
+        ring_.rewind();
+        second_ = 0;
         cut_ = layout_.varying.empty();
     }
 
@@ -74,17 +72,14 @@ protected:
         cut_ = true;
     }
 
-    [[nodiscard]] bool ringed() const { return ring_.data() != nullptr; }
-    [[nodiscard]] bool slot_free() const {
-        return first_ < pieces_.size() && first_ - over_ < slots_.size();
-    }
-    Slot &slot(size_t piece) { return slots_[piece % slots_.size()]; }
+    [[nodiscard]] bool ringed() const { return pinned_.data() != nullptr; }
+    [[nodiscard]] bool slot_free() const { return ring_.head() < pieces_.size() && !ring_.full(); }
+
     [[nodiscard]] std::byte *in_buffer(size_t piece) const {
         return buffer_.data() + pieces_[piece].begin;
     }
     [[nodiscard]] std::byte *for_mpi(size_t piece) const {
-        return ringed() ? ring_.data() + static_cast<int64_t>(piece % slots_.size()) * piece_bytes_
-                        : in_buffer(piece);
+        return ringed() ? ring_[piece].memory : in_buffer(piece);
     }
     [[nodiscard]] int bytes_of(size_t piece) const {
         return static_cast<int>(pieces_[piece].bytes);
@@ -104,7 +99,7 @@ protected:
                 static_cast<size_t>(in_buffer(last) - in_buffer(begin) + bytes_of(last)));
             for (const std::shared_ptr<Event> copied = buffer_.stream().record(); begin <= last;
                  ++begin)
-                slot(begin).copied = copied;
+                ring_[begin].last_use = copied;
         }
     }
 
@@ -112,14 +107,13 @@ protected:
     int peer_;
     PackedLayout layout_;
     int64_t piece_bytes_;
-    MessageBuffer buffer_, ring_;
+    MessageBuffer buffer_, pinned_;
     std::vector<int64_t> counts_;
     MPI_Request counts_request_ = MPI_REQUEST_NULL;
     bool cut_ = false; // this step's pieces are known
     std::vector<Piece> pieces_;
-    std::vector<Slot> slots_;
-    // Pieces that have begun their first stage, begun their second, and ended both.
-    size_t first_ = 0, second_ = 0, over_ = 0;
+    Ring<MPI_Request> ring_; // of the pieces that are in their first or second stage
+    size_t second_ = 0;      // pieces that have begun the second
 };
 
 // Copies, then sends.
@@ -153,15 +147,16 @@ public:
                   "MPI_Isend");
             cut();
         }
-        while (over_ < second_ && completed(slot(over_).request))
-            ++over_;
-        for (; slot_free() && pieces_[first_].begin + pieces_[first_].bytes <= packed; ++first_)
-            copy(first_, first_ + 1, false);
-        for (; second_ < first_ && slot(second_).in_place(); ++second_)
+        while (ring_.tail() < second_ && completed(ring_[ring_.tail()].contents))
+            ring_.pop();
+        for (; slot_free() && pieces_[ring_.head()].begin + pieces_[ring_.head()].bytes <= packed;
+             ring_.push())
+            copy(ring_.head(), ring_.head() + 1, false);
+        for (; second_ < ring_.head() && ring_[second_].idle(); ++second_)
             check(PMPI_Isend(for_mpi(second_), bytes_of(second_), MPI_BYTE, peer_, piece_tag, comm_,
-                             &slot(second_).request),
+                             &ring_[second_].contents),
                   "MPI_Isend");
-        return over_ == pieces_.size() && completed(counts_request_);
+        return ring_.tail() == pieces_.size() && completed(counts_request_);
     }
 
 private:
@@ -188,25 +183,24 @@ public:
                 return false;
             cut();
         }
-        for (; buffer_free && slot_free(); ++first_)
-            check(PMPI_Irecv(for_mpi(first_), bytes_of(first_), MPI_BYTE, peer_, piece_tag, comm_,
-                             &slot(first_).request),
+        for (; buffer_free && slot_free(); ring_.push())
+            check(PMPI_Irecv(for_mpi(ring_.head()), bytes_of(ring_.head()), MPI_BYTE, peer_,
+                             piece_tag, comm_, &ring_[ring_.head()].contents),
                   "MPI_Irecv");
         const size_t landed = second_;
-        while (second_ < first_ && completed(slot(second_).request))
+        while (second_ < ring_.head() && completed(ring_[second_].contents))
             ++second_;
         copy(landed, second_, true);
         const bool full = second_ == pieces_.size();
-        while (!full && over_ < second_ && slot(over_).in_place())
-            ++over_;
-        arrived_.store(full ? layout_.bytes : pieces_[over_].begin, std::memory_order_release);
+        while (!full && ring_.tail() < second_ && ring_[ring_.tail()].idle())
+            ring_.pop();
+        arrived_.store(full ? layout_.bytes : pieces_[ring_.tail()].begin,
+                       std::memory_order_release);
         return full;
     }
 
     [[nodiscard]] Event *filling() const {
-        return ringed() && !pieces_.empty()
-                   ? slots_[(pieces_.size() - 1) % slots_.size()].copied.get()
-                   : nullptr;
+        return ringed() && !pieces_.empty() ? ring_[pieces_.size() - 1].last_use.get() : nullptr;
     }
 
     [[nodiscard]] int64_t arrived() const { return arrived_.load(std::memory_order_acquire); }
@@ -228,8 +222,8 @@ public:
     [[nodiscard]] std::byte *receive_buffer(size_t /*phase*/) const override {
         return in_.buffer().data();
     }
-    [[nodiscard]] std::vector<Location> locations() const override {
-        return {out_.buffer().location(), in_.buffer().location()};
+    [[nodiscard]] std::vector<Allocation> allocations() const override {
+        return {out_.buffer().allocation(), in_.buffer().allocation()};
     }
 
     void shorten(int64_t out, int64_t in) override {

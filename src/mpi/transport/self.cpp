@@ -17,7 +17,9 @@ public:
     [[nodiscard]] std::byte *receive_buffer(size_t /*phase*/) const override {
         return buffer_.data();
     }
-    [[nodiscard]] std::vector<Location> locations() const override { return {buffer_.location()}; }
+    [[nodiscard]] std::vector<Allocation> allocations() const override {
+        return {buffer_.allocation()};
+    }
 
     // The exchange orders its packs and unpacks on their streams.
     void begin_step() override {}

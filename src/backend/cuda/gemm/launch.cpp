@@ -153,7 +153,7 @@ void start(std::span<const GemmLaunch> launches, const HardwareInfo &hardware, C
                 launch,
                 concat(names[static_cast<size_t>(launch.tile().family)],
                        predicate.statistics != nullptr ? " as the split mode's fallback" : ""),
-                stream.device());
+                stream.device().number());
         if (real_bytes(launch.product.precision) == sizeof(float))
             start_one(launch, hardware, params_of<float>(launch, partials, predicate),
                       stream.handle());

@@ -39,42 +39,15 @@ bool run_as_members(const Node &node, Transfer transfer, CudaStream &stream) {
     return true;
 }
 
-// Across the bus the copy engine is 5 to 8% faster than any kernel, given plain rows that are long
-// enough for it. False if the transfer is anything else.
-bool run_on_copy_engine(const Transfer &transfer, CudaStream &stream) {
-    constexpr int64_t least_bytes = 1 << 20, row_multiple = 256;
-    if (!transfer.over_bus || transfer.arithmetic() || transfer.bytes < least_bytes)
-        return false;
-    const Side &src = transfer.src, &dst = transfer.dst;
-    LoopNest loops;
-    if (transfer.bytes != src.strip.size() || transfer.bytes != dst.strip.size() ||
-        !join(Nest(src.strip), Nest(dst.strip), loops) || loops.rank != 1 ||
-        loops.run % row_multiple != 0)
-        return false;
-    const JointAxis &rows = loops.axes[0];
-    if (std::min(rows.src_stride, rows.dst_stride) < loops.run ||
-        std::max(rows.src_stride, rows.dst_stride) > INT32_MAX ||
-        (src.address | dst.address | static_cast<uint64_t>(rows.src_stride | rows.dst_stride)) %
-                row_multiple !=
-            0)
-        return false;
-    if (settings().log)
-        log_line("SHEAF_REPLACE of ", transfer.bytes, " bytes: copy engine, on GPU ",
-                 stream.device());
-    stream.copy_rows(dst.pointer(), static_cast<size_t>(rows.dst_stride), src.pointer(),
-                     static_cast<size_t>(rows.src_stride), static_cast<size_t>(loops.run),
-                     static_cast<size_t>(rows.count));
-    return true;
-}
-
 class CudaMover final : public Mover {
 public:
+    explicit CudaMover(int ordinal) : ordinal_(ordinal) {}
+
     void run(const Transfer &transfer, Stream &on) const override {
         auto &stream = static_cast<CudaStream &>(on);
         const Settings &chosen = settings();
         const Scope scope = stream.enter();
-        if (!chosen.general_kernel_only && run_on_copy_engine(transfer, stream))
-            return;
+
         Tables tables(&stream);
         if (const Node *node = simt::large_struct_of(transfer);
             node != nullptr && !chosen.general_kernel_only) {
@@ -88,7 +61,7 @@ public:
         if (chosen.log)
             log_line(name_of(transfer.op), " of ", transfer.bytes, " bytes: kernel ",
                      simt::name_of(move.kernel()), ", width ", move.width(), ", on GPU ",
-                     stream.device());
+                     stream.device().number());
 
         IndexReport *report = move.reports ? stream.report() : nullptr;
         const auto used = tables.take_used();
@@ -102,11 +75,14 @@ public:
             launch_alone(move, report, stream.handle());
     }
 
-    [[nodiscard]] std::unique_ptr<Batch> prepare(std::span<const Transfer> transfers,
-                                                 int device) const override {
-        const Scope scope(device);
+    [[nodiscard]] std::unique_ptr<Batch>
+    prepare(std::span<const Transfer> transfers) const override {
+        const Scope scope(ordinal_);
         return std::make_unique<CudaBatch>(transfers);
     }
+
+private:
+    int ordinal_;
 };
 
 } // namespace
@@ -130,9 +106,8 @@ void launch_alone(const simt::Launch &move, IndexReport *report, cudaStream_t st
         launch(move_kernel(move.job.variant), grid, stream, move.job, buffers);
 }
 
-const Mover &mover() {
-    static const auto *const once = new CudaMover;
-    return *once;
+std::unique_ptr<Mover> make_mover(int ordinal) {
+    return std::make_unique<CudaMover>(ordinal);
 }
 
 } // namespace sheaf::cuda

@@ -13,6 +13,16 @@ bool identify(CUcontext handle, unsigned long long &id) noexcept {
            find_driver()->context_id(handle, &id) == CUDA_SUCCESS;
 }
 
+struct Known {
+    std::mutex mutex;
+    std::map<unsigned long long, Context> contexts;
+};
+
+Known &known() {
+    static auto *const once = new Known;
+    return *once;
+}
+
 CUcontext current_handle() {
     CUcontext handle = nullptr;
     if (const CUresult result = driver().current_context(&handle);
@@ -48,6 +58,14 @@ const Context::Services &Context::services() {
     return services_;
 }
 
+void Context::trim_services() noexcept {
+    const Scope scope(*this);
+    if (const std::scoped_lock lock(mutex_); !scope.entered() || services_.release == nullptr)
+        return;
+    services_.tables->trim();
+    services_.workspaces->trim();
+}
+
 Scope::Scope(int device) : previous_(current_handle()) {
     CUdevice current = -1;
     if (previous_ != nullptr && driver().context_device(&current) == CUDA_SUCCESS &&
@@ -71,13 +89,23 @@ Scope::~Scope() {
 Context &context_of(CUcontext handle) {
     unsigned long long id = 0;
     check(driver().context_id(handle, &id), "cuCtxGetId");
-    struct Known {
-        std::mutex mutex;
-        std::map<unsigned long long, Context> contexts;
-    };
-    static auto *const known = new Known;
-    const std::scoped_lock lock(known->mutex);
-    return known->contexts.try_emplace(id, handle, id).first->second;
+    const std::scoped_lock lock(known().mutex);
+    return known().contexts.try_emplace(id, handle, id).first->second;
+}
+
+Context &context_with_id(uint64_t id) {
+    const std::scoped_lock lock(known().mutex);
+    return known().contexts.at(id);
+}
+
+// Trimming may ask for a context, so the lock is held only to find the next one.
+void trim_stream_pools() noexcept {
+    std::unique_lock lock(known().mutex);
+    for (auto &[id, context] : known().contexts) {
+        lock.unlock();
+        context.trim_services();
+        lock.lock();
+    }
 }
 
 Context &current_context() {

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "backend/cuda/runtime/driver.hpp"
-#include "backend/cuda/runtime/pinned.hpp"
-#include "backend/cuda/runtime/pool.hpp"
+#include "backend/cuda/runtime/reports.hpp"
 #include "backend/cuda/runtime/stream_pool.hpp"
 #include "support/floating_point.hpp"
 
+#include <map>
 #include <mutex>
 
 namespace sheaf::cuda {
@@ -34,10 +34,12 @@ public:
     };
     // The context is current.
     const Services &services();
+    void trim_services() noexcept;
 
-    ReportPool reports;
-    StagingPool staging;
-    BlockPool blocks;
+    ReportSlots reports;
+
+    std::mutex opened_mutex;
+    std::map<IpcHandle, void *> opened; // blocks of other processes, which those never free
 
 private:
     CUcontext handle_;
@@ -75,6 +77,10 @@ private:
 };
 
 Context &context_of(CUcontext handle);
+Context &context_with_id(uint64_t id);
+
+// Frees what the stream-ordered pools of all contexts keep idle.
+void trim_stream_pools() noexcept;
 
 // Within a Scope.
 Context &current_context();

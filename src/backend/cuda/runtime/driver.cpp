@@ -45,6 +45,18 @@ const Driver &driver() {
     return *found;
 }
 
+int driver_version() {
+    int version = 0;
+    return succeeded(cudaDriverGetVersion(&version)) ? version : 0;
+}
+
+void *allocate_pinned(size_t bytes) {
+    void *memory = nullptr;
+    check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped),
+          "cudaHostAlloc");
+    return memory;
+}
+
 void refuse(cudaError_t error, const char *call) {
     succeeded(error);
     if (error == cudaErrorNoKernelImageForDevice)

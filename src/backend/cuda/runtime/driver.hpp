@@ -55,6 +55,12 @@ inline bool succeeded(cudaError_t error) noexcept {
     return error == cudaSuccess;
 }
 
+// 0 if there is none.
+int driver_version();
+
+// For every GPU. A context is current.
+void *allocate_pinned(size_t bytes);
+
 // While any thread captures a graph in global mode, a wait, a query or an allocation on any other
 // would fail and invalidate that capture. This allows them to the calling thread.
 class RelaxedCapture {

@@ -1,5 +1,6 @@
 #include "backend/cuda/runtime/pointers.hpp"
 
+#include "backend/cuda/backend.hpp"
 #include "backend/cuda/runtime/driver.hpp"
 
 #include <algorithm>
@@ -64,21 +65,21 @@ Protection protection_of(uintptr_t address, CUmemoryPool pool) {
 
 // The driver gives a range as a GPU sees it, and so starts it at 0 where no GPU has access. The
 // size is right, and the end is where the buffer's ID changes.
-void find_range(Location &location, uintptr_t address) {
+void find_range(Allocation &allocation, uintptr_t address) {
     const auto buffer_at = [](uintptr_t at) {
         unsigned long long id = 0;
         query<1>(at, {CU_POINTER_ATTRIBUTE_BUFFER_ID}, {&id});
         return id;
     };
     const unsigned long long own = buffer_at(address);
-    const uintptr_t size = location.end - location.begin;
+    const uintptr_t size = allocation.end - allocation.begin;
     uintptr_t inside = address, outside = address + size;
     while (outside - inside > 1) {
         const uintptr_t middle = std::midpoint(inside, outside);
         (buffer_at(middle) == own ? inside : outside) = middle;
     }
-    location.begin = outside - size;
-    location.end = outside;
+    allocation.begin = outside - size;
+    allocation.end = outside;
 }
 
 bool processor_only_reads(uintptr_t address) {
@@ -88,44 +89,44 @@ bool processor_only_reads(uintptr_t address) {
            flags == CU_MEM_ACCESS_FLAGS_PROT_READ;
 }
 
-// `wanted`, unless only other GPUs have access.
-int gpu_with_access(const Protection &protection, int wanted) {
-    return protection.allows(wanted, Access::read) || protection.no_read == UINT64_MAX
-               ? wanted
-               : std::countr_one(protection.no_read);
+// Keeps the owner, unless only other GPUs have access.
+void give_to_gpu_with_access(Allocation &allocation) {
+    const Protection &protection = allocation.protection;
+    if (!protection.allows(allocation.device->ordinal(), Access::read) &&
+        protection.no_read != UINT64_MAX)
+        allocation.device = &device_at(std::countr_one(protection.no_read));
 }
 
 // Host memory of no context belongs to no GPU, whatever its device ordinal says.
-void give_to_a_gpu(Location &host) {
+void give_to_a_gpu(Allocation &host) {
     if (CUdevice current = 0; driver().context_device(&current) == CUDA_SUCCESS)
-        host.device = current;
-    host.device = gpu_with_access(host.protection, host.device);
+        host.device = &device_at(current);
+    give_to_gpu_with_access(host);
 }
 
 // For cuMemMap's memory the driver's range is the whole reservation, in which each mapping has its
 // own kind and access.
-void narrow_to_mapping(Location &location, uintptr_t address, const Details &details) {
+void narrow_to_mapping(Allocation &allocation, uintptr_t address, const Details &details) {
     const Protection protection = protection_of(address, nullptr);
     if (protection == Protection::against_all_gpus() && details.access != 0 &&
-        location.kind == SHEAF_MEMORY_DEVICE)
+        allocation.kind == SHEAF_MEMORY_DEVICE)
         return; // not cuMemMap's, but a graph's or another API's
-    location.protection = protection;
-    location.reservation_end = location.end;
-    location.begin = details.mapping;
-    location.end = details.mapping + details.mapping_bytes;
-    if (location.kind == SHEAF_MEMORY_DEVICE) {
-        location.device = gpu_with_access(protection, location.device);
-        return;
-    }
-    give_to_a_gpu(location);
+    allocation.protection = protection;
+    allocation.reservation_end = allocation.end;
+    allocation.begin = details.mapping;
+    allocation.end = details.mapping + details.mapping_bytes;
+    if (allocation.kind == SHEAF_MEMORY_DEVICE)
+        return give_to_gpu_with_access(allocation);
+    give_to_a_gpu(allocation);
     if (details.host_pointer == nullptr ||
-        (protection.allows(location.device, Access::write) && processor_only_reads(address)))
-        location.kind = SHEAF_MEMORY_DEVICE;
+        (protection.allows(allocation.device->ordinal(), Access::write) &&
+         processor_only_reads(address)))
+        allocation.kind = SHEAF_MEMORY_DEVICE;
 }
 
 } // namespace
 
-Location locate(uintptr_t address) {
+Allocation locate(uintptr_t address) {
     unsigned type = 0, managed = 0;
     int device = SHEAF_DEVICE_HOST;
     CUdeviceptr begin = 0;
@@ -141,23 +142,23 @@ Location locate(uintptr_t address) {
     const sheaf_memory kind = managed != 0                 ? SHEAF_MEMORY_MANAGED
                               : type == CU_MEMORYTYPE_HOST ? SHEAF_MEMORY_PINNED
                                                            : SHEAF_MEMORY_DEVICE;
-    Location location{kind, std::max(device, 0), begin, begin + size};
+    Allocation allocation{kind, &device_at(std::max(device, 0)), begin, begin + size};
     if (address - begin >= size)
-        find_range(location, address);
+        find_range(allocation, address);
     if (kind == SHEAF_MEMORY_MANAGED || (kind == SHEAF_MEMORY_DEVICE && context != nullptr))
-        return location;
+        return allocation;
 
     const Details details(address);
     if (context != nullptr) {
         if (details.access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ) // cudaHostRegisterReadOnly
-            location.protection.no_write = UINT64_MAX;
+            allocation.protection.no_write = UINT64_MAX;
     } else if (details.pool == nullptr) {
-        narrow_to_mapping(location, address, details);
+        narrow_to_mapping(allocation, address, details);
     } else if (kind == SHEAF_MEMORY_PINNED) {
-        location.protection = protection_of(address, details.pool);
-        give_to_a_gpu(location);
+        allocation.protection = protection_of(address, details.pool);
+        give_to_a_gpu(allocation);
     }
-    return location;
+    return allocation;
 }
 
 } // namespace sheaf::cuda

@@ -1,11 +1,11 @@
 // Asks the driver where an address lives, and who may touch it.
 #pragma once
 
-#include "backend/accelerator.hpp"
+#include "backend/interface/device.hpp"
 
 namespace sheaf::cuda {
 
 // It needs no context.
-Location locate(uintptr_t address);
+Allocation locate(uintptr_t address);
 
 } // namespace sheaf::cuda

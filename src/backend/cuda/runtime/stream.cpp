@@ -67,8 +67,8 @@ void refuse_during_capture(Stream &stream) {
 
 } // namespace
 
-CudaStream::CudaStream(int device, unsigned flags) : device_(device), owned_(true) {
-    const Scope scope(device);
+CudaStream::CudaStream(int ordinal, unsigned flags) : device_(device_at(ordinal)), owned_(true) {
+    const Scope scope(ordinal);
     context_ = &current_context();
     check(cudaStreamCreateWithFlags(&handle_, flags), "cudaStreamCreateWithFlags");
 }
@@ -85,7 +85,7 @@ CudaStream::~CudaStream() {
 
 Scope CudaStream::enter() const {
     if (context_ == nullptr)
-        return Scope(device_);
+        return Scope(device_.ordinal());
     return {*context_, "the queue"};
 }
 
@@ -141,9 +141,11 @@ std::unique_ptr<Event> CudaStream::record() {
 }
 
 void CudaStream::wait_event(Event &event) {
+    const auto *own = dynamic_cast<CudaEvent *>(&event);
+    if (own == nullptr)
+        return event.wait();
     const Scope scope = enter();
-    check(cudaStreamWaitEvent(handle_, static_cast<CudaEvent &>(event).handle(), 0),
-          "cudaStreamWaitEvent");
+    check(cudaStreamWaitEvent(handle_, own->handle(), 0), "cudaStreamWaitEvent");
 }
 
 void CudaStream::copy(void *dst, const void *src, size_t bytes) {
@@ -151,11 +153,10 @@ void CudaStream::copy(void *dst, const void *src, size_t bytes) {
     check(cudaMemcpyAsync(dst, src, bytes, cudaMemcpyDefault, handle_), "cudaMemcpyAsync");
 }
 
-void CudaStream::copy_rows(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
-                           size_t row_bytes, size_t rows) {
+void CudaStream::copy_rows(const RowCopy &rows) {
     const Scope scope = enter();
-    check(cudaMemcpy2DAsync(dst, dst_pitch, src, src_pitch, row_bytes, rows, cudaMemcpyDefault,
-                            handle_),
+    check(cudaMemcpy2DAsync(rows.dst, rows.dst_pitch, rows.src, rows.src_pitch, rows.row_bytes,
+                            rows.rows, cudaMemcpyDefault, handle_),
           "cudaMemcpy2DAsync");
 }
 

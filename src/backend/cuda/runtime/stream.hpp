@@ -1,6 +1,7 @@
 // A CUDA stream behind the engine's interface.
 #pragma once
 
+#include "backend/cuda/backend.hpp"
 #include "backend/cuda/runtime/context.hpp"
 
 namespace sheaf::cuda {
@@ -8,13 +9,13 @@ namespace sheaf::cuda {
 class CudaStream final : public Stream {
 public:
     // A default stream has no context: it stands for the current one's, and so outlives a reset.
-    CudaStream(cudaStream_t handle, int device, const Context *context)
-        : handle_(handle), device_(device), context_(context) {}
+    CudaStream(cudaStream_t handle, int ordinal, const Context *context)
+        : handle_(handle), device_(device_at(ordinal)), context_(context) {}
     // Creates a stream and owns it.
-    CudaStream(int device, unsigned flags);
+    CudaStream(int ordinal, unsigned flags);
     ~CudaStream() override;
 
-    [[nodiscard]] int device() const override { return device_; }
+    [[nodiscard]] Device &device() const override { return device_; }
     [[nodiscard]] void *native() const override { return handle_; }
     bool capturing() override;
     void wait() override;
@@ -23,8 +24,7 @@ public:
     std::unique_ptr<Event> record() override;
     void wait_event(Event &event) override;
     void copy(void *dst, const void *src, size_t bytes) override;
-    void copy_rows(void *dst, size_t dst_pitch, const void *src, size_t src_pitch, size_t row_bytes,
-                   size_t rows) override;
+    void copy_rows(const RowCopy &rows) override;
     [[nodiscard]] std::unique_ptr<PoolBuffer> borrow(size_t bytes) override;
 
     [[nodiscard]] cudaStream_t handle() const { return handle_; }
@@ -35,7 +35,7 @@ public:
 
 private:
     cudaStream_t handle_ = nullptr;
-    int device_;
+    Device &device_;
     const Context *context_ = nullptr;
     bool owned_ = false;
 

@@ -28,13 +28,18 @@ public:
 
     void *allocate(size_t bytes, cudaStream_t stream) override {
         void *memory = nullptr;
-        check(cudaMallocFromPoolAsync(&memory, bytes, pool_, stream), "cudaMallocFromPoolAsync");
+        with_idle_memory_freed([&] {
+            check(cudaMallocFromPoolAsync(&memory, bytes, pool_, stream),
+                  "cudaMallocFromPoolAsync");
+        });
         return memory;
     }
 
     void free(void *memory, cudaStream_t stream) noexcept override {
         succeeded(cudaFreeAsync(memory, stream));
     }
+
+    void trim() noexcept override { succeeded(cudaMemPoolTrimTo(pool_, 0)); }
 
 private:
     cudaMemPool_t pool_ = nullptr;
@@ -58,7 +63,7 @@ public:
 
         Blocks taken = take(bytes, captured ? std::nullopt : std::optional(id));
         if (taken.empty())
-            taken.emplace_back(pool().acquire(Pool::Use::device, bytes, device_));
+            taken.emplace_back(device_at(device_).pool().acquire(Pool::Use::device, bytes));
         Block &block = taken.front();
         if (captured)
             give_to(graph, block);
@@ -75,6 +80,13 @@ public:
         if (block != in_use_.end() && succeeded(cudaStreamGetId(stream, &block->stream)) &&
             succeeded(cudaEventRecord(block->last_use, stream)))
             freed_.splice(freed_.begin(), in_use_, block);
+    }
+
+    void trim() noexcept override {
+        try {
+            take(SIZE_MAX, std::nullopt);
+        } catch (...) { // NOLINT(bugprone-empty-catch): the device has failed
+        }
     }
 
 private:

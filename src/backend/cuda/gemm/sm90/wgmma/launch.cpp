@@ -82,7 +82,7 @@ void start_block(const GemmLaunch &launch, const WgmmaPlan &plan, const Hardware
             : FallbackPredicate{};
     if (settings().log) {
         constexpr std::array names{"float16", "bfloat16", "tf32", "split"};
-        log_launch(launch, names[static_cast<size_t>(plan.format)], stream.device());
+        log_launch(launch, names[static_cast<size_t>(plan.format)], stream.device().number());
     }
     MainLoopParams params{a, b, params_of<float>(launch, partials, predicate), shift};
     start_main_loop(params, launch, plan.format, hardware, stream.handle());

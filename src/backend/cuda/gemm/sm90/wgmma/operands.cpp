@@ -42,10 +42,10 @@ void repack(const Matrix &from, const Matrix &to, int element, CudaStream &strea
                       repeat(matrix.columns.count, matrix.columns.stride, column));
     };
     const NodeRef source = layout(from), target = layout(to);
-    mover().run({{reinterpret_cast<uintptr_t>(from.data), {source.get(), 1, 0}},
-                 {reinterpret_cast<uintptr_t>(to.data), {target.get(), 1, 0}},
-                 source->size},
-                stream);
+    stream.device().mover().run({{reinterpret_cast<uintptr_t>(from.data), {source.get(), 1, 0}},
+                                 {reinterpret_cast<uintptr_t>(to.data), {target.get(), 1, 0}},
+                                 source->size},
+                                stream);
 }
 
 Conversion conversion_of(const Matrix &operand, const Matrix &copy, Precision precision,

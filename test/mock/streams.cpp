@@ -1,9 +1,6 @@
 #include "backend/host/host.hpp"
 #include "engine/execute.hpp"
-#include "mpi/mock.hpp"
-#include "mpi/rig.hpp"
-
-#include "support/error.hpp"
+#include "mock/services.hpp"
 
 #include <chrono>
 #include <cstring>
@@ -15,7 +12,7 @@ namespace sheaf::test {
 namespace {
 
 // Work that returns false is not ready, and holds up its stream.
-struct Line {
+struct WorkList {
     std::deque<std::function<bool()>> work;
     int64_t finished = 0;
     IndexReport report{};
@@ -34,37 +31,51 @@ struct Line {
     }
 };
 
-struct Device {
-    std::recursive_mutex mutex;
-    std::vector<std::weak_ptr<Line>> ordered; // with the default stream
-    std::shared_ptr<Line> default_line = std::make_shared<Line>();
+struct DeviceStreams {
+    std::vector<std::weak_ptr<WorkList>> ordered; // with the default stream
+    std::shared_ptr<WorkList> default_list = std::make_shared<WorkList>();
 };
 
-Device &device() {
-    static auto *const once = new Device;
+struct AllStreams {
+    std::recursive_mutex mutex;
+    std::map<const Device *, DeviceStreams> by_device;
+};
+
+AllStreams &all() {
+    static auto *const once = new AllStreams;
     return *once;
 }
 
 // A real GPU faults on memory that is closed to it.
-void require_access(uintptr_t begin, int64_t bytes, Access access) {
+void require_access(const Device &device, uintptr_t begin, int64_t bytes, Access access) {
     constexpr uintptr_t step = 4096;
     const uintptr_t end = begin + static_cast<uint64_t>(bytes);
     for (uintptr_t at = begin; at < end; at = std::min(at + step, std::max(end - 1, at + 1)))
-        if (!mock_memory().locate(at).protection.allows(0, access))
+        if (const Allocation found = mock_locate(at);
+            !found.protection.allows(device.ordinal(), access) ||
+            (found.kind == SHEAF_MEMORY_DEVICE && found.device != &device && !mock().peer_access))
             fail(SHEAF_ERR_DEVICE, "a kernel touched memory that is closed to the GPU");
 }
 
-void require_access(const Side &side, Access access) {
+void require_access(const Device &device, const Side &side, Access access) {
     if (side.indexed())
-        require_access(reinterpret_cast<uintptr_t>(side.indices.values.values), 1, Access::read);
+        require_access(device, reinterpret_cast<uintptr_t>(side.indices.values.values), 1,
+                       Access::read);
     if (const Strip &strip = side.strip; !side.indexed() && !strip.scattered())
-        require_access(side.address + static_cast<uint64_t>(strip.low()),
+        require_access(device, side.address + static_cast<uint64_t>(strip.low()),
                        strip.high() - strip.low(), access);
+}
+
+void count_launch() {
+    if (mock().out_of_memory) // as for a type's tables
+        throw std::bad_alloc();
+    ++mock().launches;
 }
 
 class MockEvent final : public Event {
 public:
-    explicit MockEvent(std::shared_ptr<Line> line) : line_(std::move(line)), mark_(line_->end()) {}
+    explicit MockEvent(std::shared_ptr<WorkList> list)
+        : list_(std::move(list)), mark_(list_->end()) {}
 
     void wait() override {
         while (!done())
@@ -73,76 +84,81 @@ public:
     bool done() override { return condition()(); }
 
     [[nodiscard]] std::function<bool()> condition() const {
-        return [line = line_, mark = mark_] {
-            const std::scoped_lock lock(test::device().mutex);
-            return line->reached(mark);
+        return [list = list_, mark = mark_] {
+            const std::scoped_lock lock(all().mutex);
+            return list->reached(mark);
         };
     }
 
 private:
-    std::shared_ptr<Line> line_;
+    std::shared_ptr<WorkList> list_;
     int64_t mark_;
 };
 
 class MockStream final : public Stream {
 public:
-    explicit MockStream(std::shared_ptr<Line> line, bool ordered = true, int gpu = 0)
-        : line_(std::move(line)), ordered_(ordered), gpu_(gpu) {}
+    MockStream(Device &device, std::shared_ptr<WorkList> list, bool ordered)
+        : device_(device), list_(std::move(list)), ordered_(ordered) {}
 
-    [[nodiscard]] int device() const override { return gpu_; }
-    [[nodiscard]] void *native() const override { return line_.get(); }
+    [[nodiscard]] Device &device() const override { return device_; }
+    [[nodiscard]] void *native() const override { return list_.get(); }
     bool capturing() override { return false; }
     void wait() override { record()->wait(); }
     bool idle() override { return record()->done(); }
 
     IndexReport drain() override {
         wait();
-        return std::exchange(line_->report, {});
+        return std::exchange(list_->report, {});
     }
 
     std::unique_ptr<Event> record() override {
-        const std::scoped_lock lock(test::device().mutex);
+        const std::scoped_lock lock(all().mutex);
         keep_order();
-        return std::make_unique<MockEvent>(line_);
+        return std::make_unique<MockEvent>(list_);
     }
 
-    void wait_event(Event &event) override { add(static_cast<MockEvent &>(event).condition()); }
+    void wait_event(Event &event) override {
+        if (const auto *own = dynamic_cast<MockEvent *>(&event))
+            add(own->condition());
+        else
+            event.wait();
+    }
 
     void copy(void *dst, const void *src, size_t bytes) override {
         add([=] { return std::memcpy(behind(dst), behind(src), bytes) != nullptr; });
     }
 
-    void copy_rows(void *dst, size_t dst_pitch, const void *src, size_t src_pitch, size_t row_bytes,
-                   size_t rows) override {
+    void copy_rows(const RowCopy &rows) override {
         for (const auto &[first, pitch] :
-             {std::pair<const void *, size_t>(dst, dst_pitch), {src, src_pitch}})
+             {std::pair<const void *, size_t>(rows.dst, rows.dst_pitch),
+              {rows.src, rows.src_pitch}})
             if (const auto begin = reinterpret_cast<uintptr_t>(first);
-                begin + (rows - 1) * pitch + row_bytes > mock_memory().locate(begin).end)
+                begin + (rows.rows - 1) * pitch + rows.row_bytes > mock_locate(begin).end)
                 fail(SHEAF_ERR_DEVICE, "a copy of rows left its mapping");
-        add([=] {
-            for (size_t row = 0; row < rows; ++row)
-                std::memcpy(static_cast<char *>(behind(dst)) + row * dst_pitch,
-                            static_cast<const char *>(behind(src)) + row * src_pitch, row_bytes);
+        add([rows] {
+            for (size_t row = 0; row < rows.rows; ++row)
+                std::memcpy(behind(rows.dst) + row * rows.dst_pitch,
+                            behind(rows.src) + row * rows.src_pitch, rows.row_bytes);
             return true;
         });
     }
 
     [[nodiscard]] std::unique_ptr<PoolBuffer> borrow(size_t bytes) override {
-        if (rig().out_of_memory)
+        if (mock().out_of_memory)
             fail(SHEAF_ERR_NO_MEMORY, "the mock is out of memory");
         return std::make_unique<Workspace>(*this, bytes);
     }
 
     void add(std::function<bool()> work) {
-        const std::scoped_lock lock(test::device().mutex);
+        const std::scoped_lock lock(all().mutex);
         keep_order();
-        line_->work.push_back(std::move(work));
+        list_->work.push_back(std::move(work));
     }
 
     // `kept` holds what the transfer borrows.
     void launch(Transfer transfer, const std::array<NodeRef, 2> &kept = {}) {
-        require_access(transfer.src, Access::read);
-        require_access(transfer.dst, Access::write);
+        require_access(device_, transfer.src, Access::read);
+        require_access(device_, transfer.dst, Access::write);
         for (Side *side : {&transfer.src, &transfer.dst}) {
             side->address = behind(side->address);
             side->indices.values.values = behind(side->indices.values.values);
@@ -153,13 +169,13 @@ public:
             kinds = std::make_shared<Signature>(*transfer.signature);
             transfer.signature = kinds.get();
         }
-        add([transfer, kept, kinds, line = line_.get()] {
+        add([transfer, kept, kinds, list = list_.get()] {
             try {
                 Queue on_host(nullptr);
                 run(transfer, &on_host);
                 on_host.wait();
             } catch (const Failure &) {
-                line->report.has_bad_index = 1;
+                list->report.has_bad_index = 1;
             }
             return true;
         });
@@ -170,59 +186,38 @@ private:
     class Workspace final : public PoolBuffer {
     public:
         Workspace(MockStream &stream, size_t bytes)
-            : stream_(stream), block_(mock_pool().acquire(Pool::Use::device, bytes, 0)) {}
+            : stream_(stream), bytes_(bytes),
+              block_(with_idle_memory_freed(
+                         [&] { return stream.device().allocate(bytes, SHEAF_MEMORY_DEVICE); }),
+                     mock_free) {}
         ~Workspace() override {
             stream_.add([block = std::move(block_)] { return true; });
         }
-        [[nodiscard]] std::span<std::byte> bytes() const override { return block_->bytes(); }
+        [[nodiscard]] std::span<std::byte> bytes() const override {
+            return {static_cast<std::byte *>(block_.get()), bytes_};
+        }
 
     private:
         MockStream &stream_;
-        std::shared_ptr<PoolBuffer> block_;
+        size_t bytes_;
+        std::shared_ptr<void> block_;
     };
 
     void keep_order() {
-        Device &all = test::device();
-        std::erase_if(all.ordered, [](const auto &line) { return line.expired(); });
-        if (line_ == all.default_line) {
-            for (const auto &other : all.ordered)
-                if (const auto line = other.lock(); line && !line->work.empty())
-                    line_->work.push_back(MockEvent(line).condition());
-        } else if (ordered_ && !all.default_line->work.empty()) {
-            line_->work.push_back(MockEvent(all.default_line).condition());
+        DeviceStreams &siblings = all().by_device[&device_];
+        std::erase_if(siblings.ordered, [](const auto &list) { return list.expired(); });
+        if (list_ == siblings.default_list) {
+            for (const auto &other : siblings.ordered)
+                if (const auto list = other.lock(); list && !list->work.empty())
+                    list_->work.push_back(MockEvent(list).condition());
+        } else if (ordered_ && !siblings.default_list->work.empty()) {
+            list_->work.push_back(MockEvent(siblings.default_list).condition());
         }
     }
 
-    std::shared_ptr<Line> line_;
+    Device &device_;
+    std::shared_ptr<WorkList> list_;
     bool ordered_;
-    int gpu_;
-};
-
-class MockDevices final : public Devices {
-public:
-    int count(const char *& /*why_none*/) const override { return 1; }
-    void describe(int /*device*/, sheaf_device_info &info) const override { info.has_code = 1; }
-    void select(int /*device*/) const override {}
-    [[nodiscard]] std::unique_ptr<Interface> visit(int /*device*/) const override { return {}; }
-
-    // Other GPUs than the first have only these streams.
-    [[nodiscard]] std::unique_ptr<Stream> create_stream(int gpu) const override {
-        if (gpu != 0)
-            return std::make_unique<MockStream>(std::make_shared<Line>(), false, gpu);
-        const std::scoped_lock lock(device().mutex);
-        auto line = std::make_shared<Line>();
-        device().ordered.push_back(line);
-        return std::make_unique<MockStream>(line);
-    }
-    [[nodiscard]] std::unique_ptr<Stream> create_side_stream(int /*device*/) const override {
-        return std::make_unique<MockStream>(std::make_shared<Line>(), false);
-    }
-    [[nodiscard]] std::unique_ptr<Stream> borrow_stream(void * /*native*/) const override {
-        return default_stream(0);
-    }
-    [[nodiscard]] std::unique_ptr<Stream> default_stream(int /*device*/) const override {
-        return std::make_unique<MockStream>(device().default_line);
-    }
 };
 
 class MockBatch final : public Batch {
@@ -231,6 +226,7 @@ public:
         : transfers_(transfers.rbegin(), transfers.rend()) {}
 
     void run(Stream &stream) override {
+        count_launch();
         for (const Transfer &transfer : transfers_)
             static_cast<MockStream &>(stream).launch(transfer);
     }
@@ -256,13 +252,14 @@ NodeRef detach(Side &side, int64_t bytes) {
 class MockMover final : public Mover {
 public:
     void run(const Transfer &transfer, Stream &stream) const override {
+        count_launch();
         Transfer own = transfer;
         const std::array kept{detach(own.src, own.bytes), detach(own.dst, own.bytes)};
         static_cast<MockStream &>(stream).launch(own, kept);
     }
 
-    [[nodiscard]] std::unique_ptr<Batch> prepare(std::span<const Transfer> transfers,
-                                                 int /*device*/) const override {
+    [[nodiscard]] std::unique_ptr<Batch>
+    prepare(std::span<const Transfer> transfers) const override {
         return std::make_unique<MockBatch>(transfers);
     }
 };
@@ -271,8 +268,11 @@ class MockMultiplier final : public Multiplier {
 public:
     void run(const Product &product, Stream &stream, Allowance /*allowed*/) const override {
         Product own = product;
-        for (Matrix *matrix : {&own.a, &own.b, &own.c})
+        for (Matrix *matrix : {&own.a, &own.b, &own.c}) {
+            require_access(stream.device(), reinterpret_cast<uintptr_t>(matrix->data), 1,
+                           Access::read);
             matrix->data = behind(matrix->data);
+        }
         static_cast<MockStream &>(stream).add([own] {
             host::multiply(own);
             return true;
@@ -282,17 +282,22 @@ public:
 
 } // namespace
 
-const Accelerator &mock_backend() {
-    static const auto *const once = new Accelerator{mock_memory(),
-                                                    mock_pool(),
-                                                    *new MockDevices,
-                                                    *new MockMover,
-                                                    *new MockMultiplier,
-                                                    [](const char *) {},
-                                                    [] {},
-                                                    "mock",
-                                                    "",
-                                                    ""};
+std::unique_ptr<Stream> make_mock_stream(Device &device, std::optional<StreamOrder> order) {
+    const std::scoped_lock lock(all().mutex);
+    DeviceStreams &siblings = all().by_device[&device];
+    const auto list = order ? std::make_shared<WorkList>() : siblings.default_list;
+    if (order == StreamOrder::with_default_stream)
+        siblings.ordered.push_back(list);
+    return std::make_unique<MockStream>(device, list, order != StreamOrder::independent);
+}
+
+const Mover &mock_mover() {
+    static const auto *const once = new MockMover;
+    return *once;
+}
+
+const Multiplier &mock_multiplier() {
+    static const auto *const once = new MockMultiplier;
     return *once;
 }
 

@@ -1,5 +1,5 @@
 // The one file that names the GPU backends.
-#include "backend/accelerator.hpp"
+#include "backend/interface/backend.hpp"
 
 #include <config.h>
 
@@ -9,12 +9,12 @@
 
 namespace sheaf {
 
-const Accelerator *accelerator() {
+std::vector<Backend *> builtin_backends() {
+    std::vector<Backend *> all;
 #ifdef SHEAF_HAVE_CUDA
-    return &cuda::backend();
-#else
-    return nullptr;
+    all.push_back(&cuda::make_backend(&cuda::multiplier()));
 #endif
+    return all;
 }
 
 } // namespace sheaf

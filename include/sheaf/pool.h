@@ -1,0 +1,33 @@
+/* Temporary buffers from the pool that sheaf's own staging uses.
+ *
+ * Pinning memory is slow, and freeing it may wait for the GPU, so the pool keeps released blocks
+ * for reuse. Before any of sheaf's allocations fails, it frees the idle ones and tries again. */
+#ifndef SHEAF_POOL_H
+#define SHEAF_POOL_H
+
+#include <sheaf/memory.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct sheaf_block_s *sheaf_block;
+
+/* At least `bytes`, aligned to 256. `kind` is pinned, device or pageable. Pageable memory ignores
+ * `device`, and is freed when it is released. */
+sheaf_status sheaf_pool_acquire(int64_t bytes, sheaf_memory kind, int device, sheaf_block *out);
+
+sheaf_status sheaf_block_data(sheaf_block block, void **pointer);
+
+/* No queued work may still use the block. The GPU's pool then keeps up to 1 GiB of idle blocks.
+ * Sets *block to null; a null *block is accepted. */
+sheaf_status sheaf_pool_release(sheaf_block *block);
+
+/* Frees the idle blocks and workspaces of all GPUs, which may wait for them. Blocks that other
+ * ranks have opened through CUDA IPC stay. */
+sheaf_status sheaf_pool_trim(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,68 @@
+// CUDA IPC between the processes of a node.
+#include "backend/cuda/backend.hpp"
+#include "backend/cuda/runtime/context.hpp"
+
+#include <bit>
+
+namespace sheaf::cuda {
+namespace {
+
+class PeerBuffer final : public PoolBuffer {
+public:
+    PeerBuffer(const IpcHandle &handle, size_t bytes) : context_(current_context()), bytes_(bytes) {
+        const std::scoped_lock lock(context_.opened_mutex);
+        void *&memory = stays_open() ? context_.opened[handle] : memory_;
+        if (memory == nullptr) {
+            check(cudaIpcOpenMemHandle(&memory_, std::bit_cast<cudaIpcMemHandle_t>(handle),
+                                       cudaIpcMemLazyEnablePeerAccess),
+                  "cudaIpcOpenMemHandle");
+            memory = memory_;
+        }
+        memory_ = memory;
+    }
+
+    ~PeerBuffer() override {
+        if (const Scope scope(context_); scope.entered() && !stays_open())
+            succeeded(cudaIpcCloseMemHandle(memory_));
+    }
+
+    [[nodiscard]] std::span<std::byte> bytes() const override {
+        return {static_cast<std::byte *>(memory_), bytes_};
+    }
+
+private:
+    [[nodiscard]] bool stays_open() const { return bytes_ <= Pool::largest_kept_shared; }
+
+    Context &context_;
+    size_t bytes_;
+    void *memory_ = nullptr;
+};
+
+class CudaIpc final : public Ipc {
+public:
+    explicit CudaIpc(int ordinal) : ordinal_(ordinal) {}
+
+    [[nodiscard]] IpcHandle handle_of(const PoolBuffer &buffer) const override {
+        const Scope scope(ordinal_);
+        cudaIpcMemHandle_t handle{};
+        check(cudaIpcGetMemHandle(&handle, buffer.bytes().data()), "cudaIpcGetMemHandle");
+        return std::bit_cast<IpcHandle>(handle);
+    }
+
+    [[nodiscard]] std::unique_ptr<PoolBuffer> open(const IpcHandle &handle,
+                                                   size_t bytes) const override {
+        const Scope scope(ordinal_);
+        return std::make_unique<PeerBuffer>(handle, bytes);
+    }
+
+private:
+    int ordinal_;
+};
+
+} // namespace
+
+std::unique_ptr<Ipc> make_ipc(int ordinal) {
+    return std::make_unique<CudaIpc>(ordinal);
+}
+
+} // namespace sheaf::cuda

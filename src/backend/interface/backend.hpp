@@ -1,0 +1,69 @@
+// A family of devices with one driver, and the registry of those in the process.
+#pragma once
+
+#include "backend/interface/device.hpp"
+
+#include <string_view>
+#include <vector>
+
+namespace sheaf {
+
+class Backend : public Interface {
+public:
+    // The devices of the first backend are numbered from 0, those of the next from this, and so on.
+    static constexpr int max_devices = 64;
+
+    [[nodiscard]] virtual std::string_view name() const = 0;
+
+    // It starts the driver. If the result is 0, `why_none` says why.
+    virtual int device_count(const char *&why_none) = 0;
+    [[nodiscard]] Device &device(int ordinal) const {
+        return *devices_.at(static_cast<size_t>(ordinal));
+    }
+
+    // False while the process cannot hold any memory of this backend. It starts nothing.
+    [[nodiscard]] virtual bool active() const = 0;
+    // Pageable if the address is none of this backend's.
+    [[nodiscard]] virtual Allocation locate(uintptr_t address) const = 0;
+
+    // The queue of the driver's own API, such as a cudaStream_t.
+    [[nodiscard]] virtual std::unique_ptr<Stream> import_stream(void *native) = 0;
+
+    // Frees the idle memory of its devices' pools, and any more that the backend keeps.
+    virtual void trim() noexcept;
+
+    // Named ranges for a profiler.
+    virtual void enter_range(const char * /*name*/) const {}
+    virtual void leave_range() const {}
+
+protected:
+    // All that there might be, since counting them starts the driver.
+    std::vector<std::unique_ptr<Device>> devices_;
+};
+
+// The public API counts the devices of the first. None is ever destroyed.
+std::span<Backend *const> backends();
+
+// Makes it the first. Only before any other use of the library.
+void register_backend(Backend &backend);
+
+// Those that this library was built with.
+std::vector<Backend *> builtin_backends();
+
+// Asks the backends that may hold memory now where an address lives.
+class Locator {
+public:
+    Locator() = default; // asks none
+    // The backend of `in_use`, if that is given, is known to be active.
+    static Locator of_active_backends(const Device *in_use = nullptr);
+
+    explicit operator bool() const { return asked_ != 0; }
+    [[nodiscard]] Allocation locate(uintptr_t address) const;
+
+    bool operator==(const Locator &) const = default;
+
+private:
+    unsigned asked_ = 0; // a bit for each backend
+};
+
+} // namespace sheaf
