@@ -16,6 +16,8 @@ libranks_la_SOURCES = \
 	src/mpi/awareness.cpp \
 	src/mpi/bind.cpp \
 	src/mpi/bind.hpp \
+	src/mpi/channel.cpp \
+	src/mpi/channel.hpp \
 	src/mpi/exchange/exchange.cpp \
 	src/mpi/exchange/exchange.hpp \
 	src/mpi/exchange/halo.cpp \

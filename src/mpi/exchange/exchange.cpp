@@ -64,34 +64,36 @@ Exchange::Exchange(MPI_Comm comm, Queue *queue,
     sends_.places = std::move(matching.sends);
     receives_.places = std::move(matching.receives);
     try {
-        links_->connect(group_, device_, capabilities, matching.peers);
+        channel_.connect(device_, capabilities, matching.peers);
         group_.agree_on_error([&] {
+            for (const auto &[peer, link] : channel_.links().by_peer())
+                all_links_.push_back(link.get());
             constants_ = Constants(receives_.given.messages, receives_.places, device_);
             prepare(sends_);
             prepare(receives_);
         });
     } catch (const Failure &) {
-        links_->disconnect(group_);
+        channel_.disconnect();
         throw;
     }
 }
 
 Exchange::~Exchange() {
-    if (!withdraw() || broken_)
-        abandon(std::move(links_));
+    if (broken_)
+        channel_.abandon_buffers();
 }
 
 std::vector<PackedMove> Exchange::packed_moves(const Direction &direction, size_t phase) const {
     return &direction == &sends_
-               ? send_moves(direction.given.messages, direction.places, *links_, phase)
-               : receive_moves(direction.given.messages, direction.places, *links_, constants_,
-                               phase);
+               ? send_moves(direction.given.messages, direction.places, channel_.links(), phase)
+               : receive_moves(direction.given.messages, direction.places, channel_.links(),
+                               constants_, phase);
 }
 
 void Exchange::prepare(Direction &direction) {
     std::vector<Allocation> buffers{constants_.allocation()};
     bool alternates = false;
-    for (const auto &[peer, link] : links_->by_peer()) {
+    for (const Link *link : all_links_) {
         std::ranges::copy(link->allocations(), std::back_inserter(buffers));
         alternates |= link->transport() == SHEAF_TRANSPORT_IPC;
     }
@@ -141,9 +143,8 @@ void Exchange::admit(const CallStreams &streams, const char *what) const {
 }
 
 // Without a queue, or on the host, the work is over when the call's streams have settled.
-std::unique_ptr<Event> Exchange::mark(CallStreams &streams) const {
-    return device_ != nullptr && streams.queue() != nullptr ? streams.stream(*device_).record()
-                                                            : nullptr;
+Stream *Exchange::queued_on(const CallStreams &streams) const {
+    return device_ != nullptr && streams.queue() != nullptr ? streams.queue()->stream() : nullptr;
 }
 
 void Exchange::start(Queue *queue) {
@@ -152,60 +153,31 @@ void Exchange::start(Queue *queue) {
     if (started_)
         fail(SHEAF_ERR_ARGUMENT, "exchange is already started");
     const FailureFlag half_started(broken_);
-    for (const auto &[peer, link] : links_->by_peer())
-        link->begin_step();
+    channel_.begin_step(all_links_);
     if (PackPlan *plan = sends_.at(step_)) {
-        if (unpacking_ &&
-            links_->by_peer().contains(group_.rank())) // it reads this rank's own message buffer
-            streams.stream(*device_).wait_event(*unpacking_);
+        if (device_ != nullptr)
+            channel_.before_pack(streams.stream(*device_));
         plan->pack(streams);
-        packing_ = mark(streams);
-        if (packing_)
-            for (const auto &[peer, link] : links_->by_peer())
-                link->wait_for_pack(*packing_);
+        channel_.after_pack(queued_on(streams));
         report_ = streams.settle();
     }
-    tries_ = 0;
-    launch();
+    channel_.launch();
     started_ = true;
     half_started.disarm();
 }
 
-bool Exchange::advance() {
-    const auto visit = links_->visit_device();
-    for (std::unique_ptr<Event> *event : {&packing_, &unpacking_})
-        if (*event && (*event)->done())
-            event->reset();
-    bool complete = true;
-    for (const auto &[peer, link] : links_->by_peer())
-        complete &= link->advance(packing_ ? 0 : INT64_MAX, !unpacking_);
-    // A link may wait without MPI, for a peer that is blocked on one of the caller's own messages.
-    if (!complete && ++tries_ >= eager_tries)
-        group_.drive_progress();
-    return complete;
-}
-
-// This rank's own message buffer, and those that links copy into, may still be being written.
-void Exchange::wait_for_receive_buffers(CallStreams &streams) const {
-    if (packing_)
-        streams.stream(*device_).wait_event(*packing_);
-    for (const auto &[peer, link] : links_->by_peer())
-        if (Event *filling = link->filling())
-            streams.stream(*device_).wait_event(*filling);
-}
-
 bool Exchange::try_to_finish(CallStreams &streams) {
     if (!started_) {
-        advance_all();
+        PendingOperation::advance_all();
         return true;
     }
     const FailureFlag half_finished(broken_);
-    const bool arrived = poll();
+    const bool arrived = channel_.poll();
     if (PackPlan *plan = receives_.at(step_)) {
-        if (arrived)
-            wait_for_receive_buffers(streams);
+        if (arrived && device_ != nullptr)
+            channel_.before_unpack(streams.stream(*device_));
         if (plan->unpack(streams, arrived))
-            unpacking_ = mark(streams);
+            channel_.after_unpack(queued_on(streams));
     }
     if (arrived) {
         started_ = false;
@@ -235,34 +207,24 @@ void Exchange::finish(Queue *queue) {
 }
 
 sheaf_transport Exchange::transport(int peer) const {
-    const auto found = links_->by_peer().find(peer);
-    if (found == links_->by_peer().end())
+    const auto found = channel_.links().by_peer().find(peer);
+    if (found == channel_.links().by_peer().end())
         fail(SHEAF_ERR_ARGUMENT, "peer is ", peer, ", with whom the exchange has no message");
     return found->second->transport();
 }
 
 void Exchange::close() {
-    const auto drain = [&] {
-        for (const std::unique_ptr<Event> *event : {&packing_, &unpacking_})
-            try {
-                if (*event)
-                    (*event)->wait();
-            } catch (const Failure &) { // the device was reset, or has failed
-                broken_ = true;
-            }
-    };
     if (finalized()) {
-        broken_ |= started_;
-        return drain();
+        broken_ |= !channel_.drain() || started_;
+        return;
     }
     require_running();
     group_.agree_on_error([&] {
         if (started_ && !broken_)
             fail(SHEAF_ERR_ARGUMENT, "exchange is started, and must be finished first");
-        withdraw();
-        drain();
+        broken_ |= !channel_.drain();
     });
-    links_->disconnect(group_);
+    channel_.disconnect();
 }
 
 } // namespace sheaf::mpi

@@ -1,8 +1,8 @@
 // A rank's sends and receives, prepared once and run at every step.
 #pragma once
 
+#include "mpi/channel.hpp"
 #include "mpi/exchange/packed_moves.hpp"
-#include "mpi/progress.hpp"
 
 namespace sheaf::mpi {
 
@@ -16,7 +16,7 @@ struct Description {
     MessageList sends, receives;
 };
 
-class Exchange : public PendingOperation {
+class Exchange : public Interface {
 public:
     // Collective. If `describe` throws on one rank, all fail.
     Exchange(MPI_Comm comm, Queue *queue,
@@ -52,25 +52,23 @@ private:
     void prepare(Direction &direction);
     void assign(Direction &direction, std::span<const void *const> buffers);
     void admit(const CallStreams &streams, const char *what) const;
-    void wait_for_receive_buffers(CallStreams &streams) const;
+
     bool try_to_finish(CallStreams &streams);
-    [[nodiscard]] std::unique_ptr<Event> mark(CallStreams &streams) const;
-    bool advance() override;
+    [[nodiscard]] Stream *queued_on(const CallStreams &streams) const;
 
     Group group_;
     Device *device_ = nullptr;
     std::unique_ptr<Queue> queue_; // stands for the one that it was made for, if any
-    std::unique_ptr<Links> links_ = std::make_unique<Links>();
+    std::vector<Link *> all_links_;
+    Channel channel_{group_};
     Constants constants_;
     Direction sends_, receives_;
 
     size_t step_ = 0;
-    int64_t tries_ = 0; // to complete this step
     bool started_ = false;
     bool broken_ =
         false; // a step failed halfway, and MPI or a peer may still use the message buffers
     IndexReport report_{};
-    std::unique_ptr<Event> packing_, unpacking_; // null once known to be over
 };
 
 } // namespace sheaf::mpi

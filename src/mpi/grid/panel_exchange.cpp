@@ -9,29 +9,25 @@ constexpr SideNames names{"a matrix", "count", "type", "offset"};
 
 } // namespace
 
-PanelExchange::~PanelExchange() {
-    if (!withdraw())
-        abandon_links();
-}
+void PanelExchange::connect(Device *device, const std::map<int, Room> &rooms) {
 
-void PanelExchange::connect(const Group &group, Device *device, const std::map<int, Room> &rooms) {
-    group_ = &group;
     RankCapabilities mine;
-    group.agree_on_error([&] { mine = RankCapabilities::of_this_rank(device); });
+    group_.agree_on_error([&] { mine = RankCapabilities::of_this_rank(device); });
     std::vector<int> ranks;
     for (const auto &[peer, room] : rooms)
         ranks.push_back(peer);
-    const std::vector<RankCapabilities> theirs = group.swap(ranks, std::vector(ranks.size(), mine));
+    const std::vector<RankCapabilities> theirs =
+        group_.swap(ranks, std::vector(ranks.size(), mine));
     std::map<int, Peer> peers;
     for (size_t index = 0; const auto &[peer, room] : rooms)
         peers[peer] = {theirs[index++], {room.out, room.out, {}}, {room.in, room.in, {}}};
-    links_->connect(group, device, mine, peers);
+    channel_.connect(device, mine, peers);
 }
 
 std::vector<Move> PanelExchange::lay_out(std::span<const PanelMessage> messages, bool sending) {
     std::vector<Move> moves;
     for (const PanelMessage &message : messages) {
-        Link *const link = links_->by_peer().at(message.peer).get();
+        Link *const link = channel_.links().by_peer().at(message.peer).get();
         Active &active =
             active_.try_emplace(message.peer, Active{link, steps_[message.peer] % phases, {}})
                 .first->second;
@@ -52,23 +48,20 @@ int64_t PanelExchange::start(Step step, Executor &executor) {
     const std::vector<Move> packs = lay_out(step_.sends, true);
     unpacks_ = lay_out(step_.receives, false);
     buffers_.clear();
+    active_links_.clear();
     for (const auto &[peer, active] : active_) {
         ++steps_[peer];
         active.link->shorten(active.used.out, active.used.in);
-        active.link->begin_step();
+        active_links_.push_back(active.link);
         for (const Allocation &buffer : active.link->allocations())
             if (buffer.begin != buffer.end)
                 buffers_.push_back(buffer);
     }
-    executor.move(packs, buffers_);
     if (!active_.empty()) {
-        if (Stream *stream = executor.stream()) {
-            packing_ = stream->record();
-            for (const auto &[peer, active] : active_)
-                active.link->wait_for_pack(*packing_);
-        }
-        tries_ = 0;
-        launch();
+        channel_.begin_step(active_links_);
+        executor.move(packs, buffers_);
+        channel_.after_pack(executor.stream());
+        channel_.launch();
     }
     executor.move(step_.with_sends);
 
@@ -78,32 +71,16 @@ int64_t PanelExchange::start(Step step, Executor &executor) {
     return bytes;
 }
 
-bool PanelExchange::advance() {
-    const auto visit = links_->visit_device();
-    for (std::unique_ptr<Event> *event : {&packing_, &unpacking_})
-        if (*event && (*event)->done())
-            event->reset();
-    bool complete = true;
-    for (const auto &[peer, active] : active_)
-        complete &= active.link->advance(packing_ ? 0 : INT64_MAX, !unpacking_);
-    if (!complete && ++tries_ >= eager_tries)
-        group_->drive_progress();
-    return complete;
-}
-
 void PanelExchange::finish(Executor &executor) {
     executor.move(step_.with_receives);
     step_ = {};
     if (active_.empty())
         return;
-    wait_until([&] { return poll(); });
-    Stream *const stream = executor.stream();
-    for (const auto &[peer, active] : active_)
-        if (Event *filling = active.link->filling())
-            stream->wait_event(*filling);
+    wait_until([&] { return channel_.poll(); });
+    if (Stream *stream = executor.stream())
+        channel_.before_unpack(*stream);
     executor.move(unpacks_, buffers_);
-    if (stream != nullptr)
-        unpacking_ = stream->record();
+    channel_.after_unpack(executor.stream());
     active_.clear();
 }
 

@@ -1,26 +1,21 @@
 // An exchange whose messages change at every step, within the room that it has for each peer.
 #pragma once
 
+#include "mpi/channel.hpp"
 #include "mpi/grid/executor.hpp"
 #include "mpi/grid/step.hpp"
-#include "mpi/progress.hpp"
-#include "mpi/transport/links.hpp"
 
 namespace sheaf::mpi {
 
-class PanelExchange : public PendingOperation {
+class PanelExchange {
 public:
-    ~PanelExchange() override;
+    explicit PanelExchange(const Group &group) : group_(group), channel_(group) {}
 
     // Both are collective. After a failure to connect, too, it must be disconnected.
-    void connect(const Group &group, Device *device, const std::map<int, Room> &rooms);
-    void disconnect() { links_->disconnect(*group_); }
+    void connect(Device *device, const std::map<int, Room> &rooms);
+    void disconnect() { channel_.disconnect(); }
 
-    // Leaks the message buffers, which queued work may still use.
-    void abandon_links() noexcept {
-        withdraw();
-        abandon(std::move(links_));
-    }
+    void abandon_buffers() noexcept { channel_.abandon_buffers(); }
 
     // Only ranks with a message between them wait for each other. Returns the bytes that it sends.
     int64_t start(Step step, Executor &executor);
@@ -36,19 +31,17 @@ private:
         Room used;
     };
 
-    bool advance() override;
     std::vector<Move> lay_out(std::span<const PanelMessage> messages, bool sending);
 
-    const Group *group_ = nullptr;
-    std::unique_ptr<Links> links_ = std::make_unique<Links>();
+    const Group &group_;
     std::map<int, size_t> steps_; // that each peer has taken part in
 
     Step step_;
     std::map<int, Active> active_;
-    std::vector<Allocation> buffers_; // of the active links
+    std::vector<Link *> active_links_;
+    std::vector<Allocation> buffers_; // of those
     std::vector<Move> unpacks_;
-    int64_t tries_ = 0;
-    std::unique_ptr<Event> packing_, unpacking_; // null once known to be over
+    Channel channel_; // last, so that it stops advancing first
 };
 
 } // namespace sheaf::mpi

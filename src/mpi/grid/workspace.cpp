@@ -41,7 +41,7 @@ Workspace::~Workspace() {
         return;
     abandon(std::move(panels_));
     if (panel_exchange_)
-        panel_exchange_->abandon_links();
+        panel_exchange_->abandon_buffers();
 }
 
 void Workspace::drain() noexcept {
@@ -69,9 +69,9 @@ bool Workspace::fit(const Needs &needs, Device *device, int64_t cap) {
 
     release();
     any_gpu_ = any_gpu != 0;
-    panel_exchange_ = std::make_unique<PanelExchange>();
+    panel_exchange_ = std::make_unique<PanelExchange>(group_);
     try {
-        panel_exchange_->connect(group_, device, wanted.rooms);
+        panel_exchange_->connect(device, wanted.rooms);
         group_.agree_on_error([&] {
             panels_ =
                 std::make_unique<MessageBuffer>(Pool::Use::device, wanted.panel_bytes, device);
