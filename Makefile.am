@@ -37,6 +37,7 @@ libcore_la_SOURCES = \
 	src/api/operands.hpp \
 	src/api/products.hpp \
 	src/api/queues.cpp \
+	src/api/sized.hpp \
 	src/api/type_queries.cpp \
 	src/backend/arithmetic.hpp \
 	src/backend/builtin.cpp \

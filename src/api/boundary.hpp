@@ -67,65 +67,6 @@ Enum enumerator(const Enum &given, int last, const char *name) {
     return static_cast<Enum>(value);
 }
 
-// A struct may be a later release's, and longer, if it asks for nothing that this one lacks.
-template <class Struct>
-const Struct &sized(const Struct *given, const char *name) {
-    const size_t size = required(given, name).struct_size;
-    constexpr size_t implausible = 4096;
-    if (size < sizeof(Struct) || size > implausible)
-        fail(SHEAF_ERR_ARGUMENT, name, "->struct_size is ", size,
-             ", and must be the struct's sizeof, ", sizeof(Struct));
-    for (size_t byte = sizeof(Struct); byte < size; ++byte)
-        if (reinterpret_cast<const char *>(given)[byte] != 0)
-            fail(SHEAF_ERR_UNSUPPORTED, name, " sets a member at byte ", byte,
-                 " that this release does not have");
-    return *given;
-}
-
-// The same for a struct that has grown. A caller of the release in which it had `first_size` gets
-// zeros for the rest.
-template <class Struct>
-Struct grown(const Struct *given, size_t first_size, const char *name) {
-    if (required(reinterpret_cast<const size_t *>(given), name) != first_size)
-        return sized(given, name);
-    Struct whole{};
-    std::memcpy(&whole, given, first_size);
-    return whole;
-}
-
-// An output struct of a later release keeps the members that this one lacks.
-template <class Struct>
-Struct &output(Struct *given, const char *name) {
-    if (required(given, name).struct_size < sizeof(Struct))
-        fail(SHEAF_ERR_ARGUMENT, name, "->struct_size is ", given->struct_size,
-             ", and must be the struct's sizeof, ", sizeof(Struct));
-    return *given;
-}
-
-// Lets `fill` make an output struct that has grown. A caller of the release in which it had
-// `first_size` gets that much.
-template <class Struct, class Fill>
-void grown_output(Struct *given, size_t first_size, const char *name, const Fill &fill) {
-    Struct whole{};
-    whole.struct_size = required(reinterpret_cast<const size_t *>(given), name);
-    if (whole.struct_size < first_size)
-        output(&whole, name);
-    fill(whole);
-    std::memcpy(given, &whole, whole.struct_size < sizeof whole ? first_size : sizeof whole);
-}
-
-// Visits an array of sized structs, whose stride is the caller's sizeof, and blames the entry.
-template <class Struct, class Visit>
-void for_each_sized(const Struct *first, int64_t count, const char *name, const Visit &visit) {
-    const auto *next = reinterpret_cast<const char *>(array(first, count, name).data());
-    for (int64_t index = 0; index < count; ++index, next += first->struct_size)
-        try {
-            visit(reinterpret_cast<const Struct *>(next));
-        } catch (const Failure &failure) {
-            fail(failure.status(), name, '[', index, "]: ", failure.what());
-        }
-}
-
 // Refuses a number that is not that of a GPU here.
 Device &existing_gpu(int number);
 

@@ -118,6 +118,5 @@ sheaf_status sheaf_zgemm(char transa, char transb, int64_t m, int64_t n, int64_t
 }
 
 sheaf_status sheaf_gemm_run(const sheaf_gemm *gemm, sheaf_queue queue) {
-    return guarded(__func__,
-                   [&] { run_gemm(grown(gemm, offsetof(sheaf_gemm, input_type), "gemm"), queue); });
+    return guarded(__func__, [&] { run_gemm(read_sized(gemm, "gemm"), queue); });
 }

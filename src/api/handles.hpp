@@ -1,7 +1,7 @@
 // What the opaque handles point to.
 #pragma once
 
-#include "api/boundary.hpp"
+#include "api/sized.hpp"
 #include "engine/plan.hpp"
 #include "layout/type.hpp"
 

@@ -1,5 +1,5 @@
 // The version, the build, the GPUs and the settings.
-#include "api/boundary.hpp"
+#include "api/sized.hpp"
 #include "backend/host/host.hpp"
 #include "support/settings.hpp"
 #include "topology/machine.hpp"
@@ -62,8 +62,7 @@ sheaf_status sheaf_device_count(int *count, const char **why_none) {
 
 sheaf_status sheaf_device_query(int device, sheaf_device_info *info) {
     return guarded(__func__, [&] {
-        grown_output(info, offsetof(sheaf_device_info, why_no_code), "info",
-                     [&](auto &result) { existing_gpu(device).describe(result); });
+        write_sized(info, "info", [&](auto &result) { existing_gpu(device).describe(result); });
     });
 }
 
@@ -83,7 +82,7 @@ sheaf_status sheaf_setting_count(int *count) {
 
 sheaf_status sheaf_setting_query(int index, sheaf_setting_info *info) {
     return guarded(__func__, [&] {
-        grown_output(info, offsetof(sheaf_setting_info, normalized), "info", [&](auto &result) {
+        write_sized(info, "info", [&](auto &result) {
             const auto &all = setting_reports();
             if (index < 0 || index >= std::ssize(all))
                 fail(SHEAF_ERR_ARGUMENT, "index is ", index, ", and the settings are 0 to ",

@@ -13,8 +13,7 @@ constexpr SideNames packed_side{"packed", "bytes", nullptr, "offset"};
 constexpr SideNames source{"src", "src_count", "src_type", "src_offset"};
 constexpr SideNames target{"dst", "dst_count", "dst_type", "dst_offset"};
 
-Move move_of(const sheaf_move *given) {
-    const sheaf_move &move = sized(given, "move");
+Move move_of(const sheaf_move &move) {
     if (move.reserved != 0)
         fail(SHEAF_ERR_ARGUMENT, "reserved is ", move.reserved, ", and must be 0");
     return {operand(move.src, move.src_count, move.src_type, move.src_offset,
@@ -60,7 +59,7 @@ sheaf_status sheaf_copy(const void *src, int64_t src_count, sheaf_type src_type,
 }
 
 sheaf_status sheaf_move_run(const sheaf_move *move, sheaf_queue queue) {
-    return guarded(__func__, [&] { run(check(move_of(move)), queue); });
+    return guarded(__func__, [&] { run(check(move_of(read_sized(move, "move"))), queue); });
 }
 
 sheaf_status sheaf_plan_create(int64_t count, const sheaf_move *moves, sheaf_queue queue,
@@ -68,8 +67,8 @@ sheaf_status sheaf_plan_create(int64_t count, const sheaf_move *moves, sheaf_que
     return guarded(__func__, [&] {
         sheaf_plan &result = required(out, "out");
         std::vector<Move> all;
-        for_each_sized(moves, not_negative(count, "count"), "moves",
-                       [&](const sheaf_move *move) { all.push_back(move_of(move)); });
+        for_each_sized(moves, not_negative(count, "count"), "moves", "move",
+                       [&](const sheaf_move &move) { all.push_back(move_of(move)); });
         result = new sheaf_plan_s(std::move(all), queue);
     });
 }

@@ -12,7 +12,7 @@ inline sheaf_op op_of(const sheaf_op &op) {
 inline IndexList indices_of(const sheaf_indices *given, int64_t count, const char *name) {
     if (given == nullptr)
         return {};
-    const sheaf_indices &list = sized(given, name);
+    const sheaf_indices list = read_sized(given, name);
     if (list.type != SHEAF_INT32 && list.type != SHEAF_INT64)
         fail(SHEAF_ERR_ARGUMENT, name, "->type must be SHEAF_INT32 or SHEAF_INT64");
     const unsigned width = list.type == SHEAF_INT32 ? 4 : 8;

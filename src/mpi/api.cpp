@@ -57,16 +57,16 @@ Message message_of(const sheaf_message &given, bool sending, int ranks) {
 
 MessageList list_of(const sheaf_message *given, int64_t count, bool sending, int ranks) {
     MessageList list{{}, not_negative(count, sending ? "send_count" : "receive_count")};
-    for_each_sized(given, count, sending ? "sends" : "receives", [&](const sheaf_message *entry) {
-        const sheaf_message &message = sized(entry, "message");
-        try {
-            list.messages.push_back(message_of(message, sending, ranks));
-        } catch (const Failure &failure) {
-            fail(failure.status(), failure.what(), " (peer ", message.peer, ", tag ", message.tag,
-                 ')');
-        }
-        list.messages.back().slot = list.messages.size() - 1;
-    });
+    for_each_sized(given, count, sending ? "sends" : "receives", "message",
+                   [&](const sheaf_message &message) {
+                       try {
+                           list.messages.push_back(message_of(message, sending, ranks));
+                       } catch (const Failure &failure) {
+                           fail(failure.status(), failure.what(), " (peer ", message.peer, ", tag ",
+                                message.tag, ')');
+                       }
+                       list.messages.back().slot = list.messages.size() - 1;
+                   });
     return list;
 }
 
@@ -103,11 +103,9 @@ sheaf_status halo_create(Handle comm, int64_t count, const sheaf_field *fields,
                          sheaf_exchange *out) {
     return create("sheaf_halo_create", comm, queue, out, [&](const Group &group) {
         Halo halo(group.comm(), enumerator(order, SHEAF_ORDER_FORTRAN, "order"), flags);
-        for_each_sized(fields, not_negative(count, "count"), "fields",
-                       [&](const sheaf_field *entry) {
-                           const sheaf_field &field = sized(entry, "field");
-                           halo.add(field, type_of(field.type, "type"));
-                       });
+        for_each_sized(
+            fields, not_negative(count, "count"), "fields", "field",
+            [&](const sheaf_field &field) { halo.add(field, type_of(field.type, "type")); });
         return std::move(halo).description();
     });
 }

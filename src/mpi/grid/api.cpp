@@ -147,7 +147,10 @@ sheaf_status sheaf_grid_free(sheaf_grid *grid) {
 }
 
 sheaf_status sheaf_grid_query(sheaf_grid grid, sheaf_grid_info *info) {
-    return guarded(__func__, [&] { required(grid, "grid").describe(output(info, "info")); });
+    return guarded(__func__, [&] {
+        const Grid &given = required(grid, "grid");
+        write_sized(info, "info", [&](auto &result) { given.describe(result); });
+    });
 }
 
 sheaf_status sheaf_grid_local_size(sheaf_grid grid, const int *desc, int64_t *rows,
