@@ -49,6 +49,8 @@ libcore_la_SOURCES = \
 	src/backend/interface/pool.cpp \
 	src/backend/interface/pool.hpp \
 	src/backend/interface/stream.hpp \
+	src/backend/interface/uploads.cpp \
+	src/backend/interface/uploads.hpp \
 	src/backend/product.hpp \
 	src/backend/transfer.hpp \
 	src/backend/workspace.hpp \

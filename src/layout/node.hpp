@@ -5,6 +5,7 @@
 #include "layout/column.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -50,8 +51,6 @@ struct Memo {
     int64_t stride = 0;             // that the next two hold for
     int64_t disjoint_copies = 0;    // this many are known not to overlap
     int64_t overlapping_copies = 0; // this many are known to, unless 0
-    std::map<std::pair<uint64_t, uint64_t>, std::shared_ptr<void>>
-        uploads; // by a backend's own key
 };
 
 struct Node {
@@ -75,6 +74,13 @@ struct Node {
     bool scattered = false; // may hold a wide gap
 
     mutable Memo memo;
+    // For a cache that is keyed by the addresses of nodes.
+    mutable std::atomic<void (*)(const Node *) noexcept> on_destruction = nullptr;
+
+    ~Node() {
+        if (auto *const notify = on_destruction.load())
+            notify(this);
+    }
 
     [[nodiscard]] const Part &part(int64_t index) const {
         return parts[static_cast<size_t>(part_of.empty() ? 0 : part_of[index])];

@@ -12,7 +12,15 @@ libranks_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 libranks_la_CXXFLAGS = $(libcore_la_CXXFLAGS)
 libranks_la_LIBADD = -ldl
 libranks_la_SOURCES = \
-	src/mpi/api.cpp \
+	src/api/mpi/exchanges.cpp \
+	src/api/mpi/grids.cpp \
+	src/api/mpi/handle.hpp \
+	src/api/mpi/types/contents.cpp \
+	src/api/mpi/types/contents.hpp \
+	src/api/mpi/types/import.cpp \
+	src/api/mpi/types/import.hpp \
+	src/api/mpi/types/named.cpp \
+	src/api/mpi/types/named.hpp \
 	src/mpi/awareness.cpp \
 	src/mpi/bind.cpp \
 	src/mpi/bind.hpp \
@@ -22,27 +30,26 @@ libranks_la_SOURCES = \
 	src/mpi/exchange/exchange.hpp \
 	src/mpi/exchange/halo.cpp \
 	src/mpi/exchange/halo.hpp \
-	src/mpi/exchange/packed_moves.cpp \
-	src/mpi/exchange/packed_moves.hpp \
 	src/mpi/exchange/match.cpp \
 	src/mpi/exchange/match.hpp \
 	src/mpi/exchange/pack_plan.cpp \
 	src/mpi/exchange/pack_plan.hpp \
-	src/mpi/grid/api.cpp \
+	src/mpi/exchange/packed_moves.cpp \
+	src/mpi/exchange/packed_moves.hpp \
 	src/mpi/grid/arguments.cpp \
 	src/mpi/grid/arguments.hpp \
 	src/mpi/grid/cyclic_axis.hpp \
-	src/mpi/grid/panel_exchange.cpp \
-	src/mpi/grid/panel_exchange.hpp \
-	src/mpi/grid/step.hpp \
-	src/mpi/grid/grid.cpp \
-	src/mpi/grid/grid.hpp \
-	src/mpi/grid/redistribution.cpp \
-	src/mpi/grid/redistribution.hpp \
-	src/mpi/grid/executor.cpp \
-	src/mpi/grid/executor.hpp \
 	src/mpi/grid/distribution.cpp \
 	src/mpi/grid/distribution.hpp \
+	src/mpi/grid/executor.cpp \
+	src/mpi/grid/executor.hpp \
+	src/mpi/grid/grid.cpp \
+	src/mpi/grid/grid.hpp \
+	src/mpi/grid/panel_exchange.cpp \
+	src/mpi/grid/panel_exchange.hpp \
+	src/mpi/grid/redistribution.cpp \
+	src/mpi/grid/redistribution.hpp \
+	src/mpi/grid/step.hpp \
 	src/mpi/grid/summa.cpp \
 	src/mpi/grid/summa.hpp \
 	src/mpi/grid/traffic.cpp \
@@ -51,7 +58,6 @@ libranks_la_SOURCES = \
 	src/mpi/grid/workspace.hpp \
 	src/mpi/group.cpp \
 	src/mpi/group.hpp \
-	src/mpi/handle.hpp \
 	src/mpi/message.cpp \
 	src/mpi/message.hpp \
 	src/mpi/progress.cpp \
@@ -60,21 +66,15 @@ libranks_la_SOURCES = \
 	src/mpi/request.hpp \
 	src/mpi/runtime.cpp \
 	src/mpi/runtime.hpp \
-	src/mpi/transport/message_buffer.cpp \
-	src/mpi/transport/message_buffer.hpp \
-	src/mpi/transport/mpi.cpp \
 	src/mpi/transport/ipc.cpp \
-	src/mpi/transport/shm.cpp \
 	src/mpi/transport/link.hpp \
 	src/mpi/transport/links.cpp \
 	src/mpi/transport/links.hpp \
+	src/mpi/transport/message_buffer.cpp \
+	src/mpi/transport/message_buffer.hpp \
+	src/mpi/transport/mpi.cpp \
 	src/mpi/transport/segment.cpp \
 	src/mpi/transport/segment.hpp \
 	src/mpi/transport/self.cpp \
-	src/mpi/types/contents.cpp \
-	src/mpi/types/contents.hpp \
-	src/mpi/types/import.cpp \
-	src/mpi/types/import.hpp \
-	src/mpi/types/named.cpp \
-	src/mpi/types/named.hpp
+	src/mpi/transport/shm.cpp
 endif

@@ -11,6 +11,7 @@
 
 // Arrays stay in registers only if their loops unroll; loops of unknown length only grow the code.
 #ifdef __CUDA_ARCH__
+#define SHEAF_COMPILING_FOR_DEVICE
 #define SHEAF_UNROLL _Pragma("unroll")
 #define SHEAF_ROLLED _Pragma("unroll 1")
 #else

@@ -7,6 +7,7 @@ libcore_la_SOURCES += $(simt_sources) $(cuda_gemm_sources) \
 	src/backend/cuda/backend.cpp \
 	src/backend/cuda/backend.hpp \
 	src/backend/cuda/device.cpp \
+	src/backend/cuda/move/access.cuh \
 	src/backend/cuda/move/batch.cpp \
 	src/backend/cuda/move/batch.hpp \
 	src/backend/cuda/move/block.cuh \

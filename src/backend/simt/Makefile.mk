@@ -19,4 +19,5 @@ simt_sources = \
 	src/backend/simt/tile.hpp \
 	src/backend/simt/transpose.hpp \
 	src/backend/simt/view.hpp \
+	src/backend/simt/word.hpp \
 	src/backend/simt/words.hpp

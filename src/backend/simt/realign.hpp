@@ -9,15 +9,6 @@
 
 namespace sheaf::simt {
 
-// The low word of (high:low) >> bits.
-SHEAF_HOST_DEVICE uint32_t funnel(uint32_t low, uint32_t high, uint32_t bits) {
-#ifdef __CUDA_ARCH__
-    return __funnelshift_r(low, high, bits);
-#else
-    return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> bits);
-#endif
-}
-
 // By value: clang turns a choice between members into an index into local memory.
 SHEAF_HOST_DEVICE uint32_t pick(bool condition, uint32_t yes, uint32_t no) {
     return condition ? yes : no;

@@ -1,7 +1,5 @@
 #include "tools/bench/hand_kernels.hpp"
 
-#include "support/divider.hpp"
-
 #include <memory>
 
 namespace sheaf::bench {
@@ -36,15 +34,32 @@ __device__ void move_words(std::byte *__restrict__ array, Word *__restrict__ pac
             *(packing ? packed + word : reinterpret_cast<Word *>(array + offset(word))) = held[i];
 }
 
+// Division of a number below 2^31 by one multiplication and one shift.
+struct FastDivisor {
+    uint32_t divisor, multiplier = 0, shift = 0;
+
+    explicit FastDivisor(uint32_t by = 1) : divisor(by) {
+        if (by == 1)
+            return;
+        while ((uint64_t{2} << shift) < by)
+            ++shift;
+        multiplier = static_cast<uint32_t>(((uint64_t{1} << (32 + shift)) - 1) / by + 1);
+    }
+
+    [[nodiscard]] __device__ uint32_t quotient(uint32_t dividend) const {
+        return multiplier == 0 ? dividend : __umulhi(dividend, multiplier) >> shift;
+    }
+};
+
 template <int rank>
 struct Nest {
-    Divider<uint32_t> counts[rank];
+    FastDivisor counts[rank];
     int64_t strides[rank + 1];
 
     Nest() = default;
     Nest(const Strides &from, int64_t width) {
         for (size_t axis = 0; axis < rank; ++axis) {
-            counts[axis] = Divider<uint32_t>::by(
+            counts[axis] = FastDivisor(
                 static_cast<uint32_t>(axis == 0 ? from.run / width : from.axes[axis - 1].count));
             strides[axis + 1] = from.axes[axis].bytes;
         }

@@ -1,6 +1,7 @@
 // A thread block as the tiles see it: a range that holds the calling thread alone.
 #pragma once
 
+#include "backend/cuda/move/access.cuh"
 #include "backend/simt/tile.hpp"
 
 namespace sheaf::cuda {

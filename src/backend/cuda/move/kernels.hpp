@@ -1,6 +1,7 @@
 // The kernels, as handles for cudaLaunchKernel. Only their own files need the CUDA compiler.
 #pragma once
 
+#include "backend/cuda/move/access.cuh"
 #include "backend/cuda/runtime/driver.hpp"
 #include "backend/simt/choose.hpp"
 

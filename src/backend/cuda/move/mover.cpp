@@ -22,17 +22,17 @@ bool run_as_members(const Node &node, Transfer transfer, CudaStream &stream) {
                 Side::dense(side->address + static_cast<uint64_t>(side->offset), transfer.bytes);
     const uintptr_t src = std::exchange(transfer.src.address, transfer.src.address % 16) / 16 * 16;
     const uintptr_t dst = std::exchange(transfer.dst.address, transfer.dst.address % 16) / 16 * 16;
-    const std::pair key(current_context().id(), (transfer.dst.contiguous() ? 256 : 512) +
-                                                    16 * transfer.src.address +
-                                                    transfer.dst.address);
+    const Uploads::Key key = upload_key((transfer.dst.contiguous() ? 256 : 512) +
+                                        16 * transfer.src.address + transfer.dst.address);
 
-    std::unique_lock lock(node.memo.mutex);
-    auto known = node.memo.uploads.find(key);
-    if (known == node.memo.uploads.end()) {
-        if (node.memo.uploads.size() >= most_uploads || stream.capturing())
+    auto &[mutex, uploads] = uploads_of(node);
+    std::unique_lock lock(mutex);
+    auto known = uploads.find(key);
+    if (known == uploads.end()) {
+        if (uploads.size() >= most_uploads || stream.capturing())
             return false;
-        known = node.memo.uploads.emplace_hint(
-            known, key, std::make_shared<CudaBatch>(std::span(&transfer, 1)));
+        known =
+            uploads.emplace_hint(known, key, std::make_shared<CudaBatch>(std::span(&transfer, 1)));
     }
     lock.unlock();
     static_cast<CudaBatch *>(known->second.get())->run_at(stream, src, dst);

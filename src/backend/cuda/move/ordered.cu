@@ -1,6 +1,5 @@
 #include "backend/cuda/move/ordered.hpp"
 
-#include "backend/cuda/move/kernels.hpp"
 #include "support/checked.hpp"
 
 // Keeps this copy of CUB apart from that of a program which links the library statically.

@@ -1,8 +1,7 @@
 // Runs a launch of Kernel::ordered: keys, a stable sort, then a fold.
 #pragma once
 
-#include "backend/cuda/runtime/driver.hpp"
-#include "backend/simt/choose.hpp"
+#include "backend/cuda/move/kernels.hpp"
 
 namespace sheaf::cuda {
 

@@ -4,10 +4,14 @@
 
 namespace sheaf::cuda {
 
+Uploads::Key upload_key(uint64_t variant) {
+    return {&device_at(0).backend(), current_context().id(), variant};
+}
+
 const std::byte *Tables::of(const Node &node) {
-    const std::pair key(current_context().id(), uint64_t{0});
-    const std::scoped_lock lock(node.memo.mutex);
-    auto &uploads = node.memo.uploads;
+    const Uploads::Key key = upload_key(0);
+    auto &[mutex, uploads] = uploads_of(node);
+    const std::scoped_lock lock(mutex);
     auto known = uploads.find(key);
     if (known == uploads.end()) {
         if (stream_ != nullptr && stream_->capturing())

@@ -2,9 +2,13 @@
 #pragma once
 
 #include "backend/cuda/runtime/buffer.hpp"
+#include "backend/interface/uploads.hpp"
 #include "backend/simt/maps.hpp"
 
 namespace sheaf::cuda {
+
+// Within a Scope. Variant 0 is the descriptor.
+Uploads::Key upload_key(uint64_t variant);
 
 // Within a Scope.
 class Tables final : public simt::Descriptors {

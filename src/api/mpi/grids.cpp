@@ -1,8 +1,8 @@
 // The functions of sheaf/mpi/grid.h.
+#include "api/mpi/handle.hpp"
 #include "api/products.hpp"
 #include "mpi/grid/redistribution.hpp"
 #include "mpi/grid/summa.hpp"
-#include "mpi/handle.hpp"
 
 using namespace sheaf;
 using namespace sheaf::api;

@@ -1,8 +1,8 @@
-#include "mpi/types/import.hpp"
+#include "api/mpi/types/import.hpp"
 
 #include "api/handles.hpp"
-#include "mpi/types/contents.hpp"
-#include "mpi/types/named.hpp"
+#include "api/mpi/types/contents.hpp"
+#include "api/mpi/types/named.hpp"
 
 #include <deque>
 

@@ -1,4 +1,4 @@
-#include "mpi/types/named.hpp"
+#include "api/mpi/types/named.hpp"
 
 #if defined(OPEN_MPI) && __has_include(<mpi-ext.h>)
 #include <mpi-ext.h>

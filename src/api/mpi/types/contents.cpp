@@ -1,4 +1,4 @@
-#include "mpi/types/contents.hpp"
+#include "api/mpi/types/contents.hpp"
 
 #include <utility>
 

@@ -1,10 +1,10 @@
 // The functions of sheaf_mpi.h.
+#include "api/mpi/handle.hpp"
+#include "api/mpi/types/import.hpp"
 #include "api/operands.hpp"
 #include "mpi/bind.hpp"
 #include "mpi/exchange/halo.hpp"
-#include "mpi/handle.hpp"
 #include "mpi/request.hpp"
-#include "mpi/types/import.hpp"
 
 #include <utility>
 
