@@ -18,29 +18,25 @@ pkginclude_HEADERS = \
 	include/sheaf/status.h \
 	include/sheaf/type.h
 
-## All objects are built once, as PIC, into a convenience library. The shared and the static library
-## are made of it, and tests of internals link it directly.
-noinst_LTLIBRARIES = libcore.la
+## All objects are built once, as PIC, into convenience libraries. The shared and the static library
+## are made of them, and tests of internals link them directly. libcore has types and moves, and is
+## all that libyaksa needs. libextras has what would make it larger or load other libraries.
+noinst_LTLIBRARIES = libcore.la libextras.la
 libcore_la_LIBTOOLFLAGS = --tag=disable-static
 ## The version script hides the internals, so the compiler may inline them.
 libcore_la_CXXFLAGS = $(AM_CXXFLAGS) -fPIC -fno-semantic-interposition
-libcore_la_LIBADD =
 libcore_la_SOURCES = \
 	src/api/boundary.cpp \
 	src/api/boundary.hpp \
 	src/api/constructors.cpp \
-	src/api/gemm.cpp \
 	src/api/handles.hpp \
-	src/api/info.cpp \
 	src/api/memory.cpp \
 	src/api/moves.cpp \
 	src/api/operands.hpp \
-	src/api/products.hpp \
 	src/api/queues.cpp \
 	src/api/sized.hpp \
 	src/api/type_queries.cpp \
 	src/backend/arithmetic.hpp \
-	src/backend/builtin.cpp \
 	src/backend/floats.hpp \
 	src/backend/interface/allocation.hpp \
 	src/backend/interface/backend.cpp \
@@ -53,7 +49,6 @@ libcore_la_SOURCES = \
 	src/backend/interface/uploads.hpp \
 	src/backend/product.hpp \
 	src/backend/transfer.hpp \
-	src/backend/workspace.hpp \
 	src/engine/execute.cpp \
 	src/engine/execute.hpp \
 	src/engine/indices.cpp \
@@ -75,16 +70,6 @@ libcore_la_SOURCES = \
 	src/engine/pointer_query.hpp \
 	src/engine/waves.cpp \
 	src/engine/waves.hpp \
-	src/gemm/tile_copy.cpp \
-	src/gemm/tile_copy.hpp \
-	src/gemm/multiply.cpp \
-	src/gemm/multiply.hpp \
-	src/gemm/operand.cpp \
-	src/gemm/operand.hpp \
-	src/gemm/streaming.cpp \
-	src/gemm/streaming.hpp \
-	src/gemm/tiling.cpp \
-	src/gemm/tiling.hpp \
 	src/layout/column.hpp \
 	src/layout/describe.cpp \
 	src/layout/describe.hpp \
@@ -118,11 +103,31 @@ libcore_la_SOURCES = \
 	src/support/spelling.cpp \
 	src/support/spelling.hpp
 
+libextras_la_LIBTOOLFLAGS = $(libcore_la_LIBTOOLFLAGS)
+libextras_la_CXXFLAGS = $(libcore_la_CXXFLAGS)
+libextras_la_LIBADD =
+libextras_la_SOURCES = \
+	src/api/gemm.cpp \
+	src/api/info.cpp \
+	src/api/products.hpp \
+	src/backend/builtin.cpp \
+	src/backend/workspace.hpp \
+	src/gemm/tile_copy.cpp \
+	src/gemm/tile_copy.hpp \
+	src/gemm/multiply.cpp \
+	src/gemm/multiply.hpp \
+	src/gemm/operand.cpp \
+	src/gemm/operand.hpp \
+	src/gemm/streaming.cpp \
+	src/gemm/streaming.hpp \
+	src/gemm/tiling.cpp \
+	src/gemm/tiling.hpp
+
 lib_LTLIBRARIES = libsheaf.la
 libsheaf_la_SOURCES =
 ## Never compiled: it only makes Automake link with CXX.
 nodist_EXTRA_libsheaf_la_SOURCES = link_with.cpp
-libsheaf_la_LIBADD = libcore.la
+libsheaf_la_LIBADD = libcore.la libextras.la
 ## A release that adds functions raises the first and the last number. None is ever removed.
 libsheaf_la_LDFLAGS = -version-info 3:0:3 -no-undefined $(CUDA_HIDDEN_LIBS) \
 	-Wl,--version-script=$(top_srcdir)/src/api/libsheaf.map

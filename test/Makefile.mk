@@ -24,8 +24,12 @@ installcheck-local:
 	PKG_CONFIG_PATH='$(pkgconfigdir)' BINDIR='$(bindir)' DOCDIR='$(docdir)' MANDIR='$(mandir)' \
 	$(SHELL) $(top_srcdir)/test/support/run.sh $(top_srcdir)/test/installed.sh
 
-## For tests of the internals, which link the core's objects.
-core_libs = libcore.la $(BLAS_LIBS) $(HWLOC_LIBS) $(CUDA_LIBS)
+## For tests of the internals. The two parts call each other, so they become one archive.
+check_LTLIBRARIES = test/libinternals.la
+test_libinternals_la_SOURCES =
+test_libinternals_la_LIBTOOLFLAGS = $(libcore_la_LIBTOOLFLAGS)
+test_libinternals_la_LIBADD = libcore.la libextras.la
+core_libs = test/libinternals.la $(BLAS_LIBS) $(HWLOC_LIBS) $(CUDA_LIBS)
 
 check_PROGRAMS =
 if HAVE_FORTRAN
@@ -37,7 +41,7 @@ test/fortran/module.$(OBJEXT): libsheaf_fortran.la
 endif
 
 ## It is never installed. The -rpath only makes Libtool build it shared.
-check_LTLIBRARIES = test/blas/adapter.la
+check_LTLIBRARIES += test/blas/adapter.la
 test_blas_adapter_la_SOURCES = test/blas/adapter.cpp
 test_blas_adapter_la_LDFLAGS = -module -avoid-version -rpath $(libdir)
 test_blas_adapter_la_LIBADD = libsheaf.la

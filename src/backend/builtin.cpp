@@ -11,7 +11,9 @@ namespace sheaf {
 
 std::vector<Backend *> builtin_backends() {
     std::vector<Backend *> all;
-#ifdef SHEAF_HAVE_CUDA
+#if defined(SHEAF_HAVE_CUDA) && defined(SHEAF_WITHOUT_GEMM)
+    all.push_back(&cuda::make_backend(nullptr));
+#elif defined(SHEAF_HAVE_CUDA)
     all.push_back(&cuda::make_backend(&cuda::multiplier()));
 #endif
     return all;

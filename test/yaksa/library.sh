@@ -19,6 +19,10 @@ needs_only_the_languages() {
         ! nm -D -C --undefined-only "$library" | grep -E 'MPI_|sheaf|cuda|gemm|hwloc'
 }
 
+has_no_gemm() {
+    names=$(nm -C "$library") && printf '%s\n' "$names" | grep -q sheaf_pack && ! printf '%s\n' "$names" | grep -i gemm::
+}
+
 check "a C client needs only the header and the library" says 0 '^yaksa 0.4 packed 2 and 5$' test/yaksa-client-test
 check "pkg-config has the header's version" grep -x "Version: $(sed -n 's/^#define YAKSA_VERSION "\(.*\)"/\1/p' "$header")" \
     src/compat/yaksa/yaksa.pc
@@ -26,5 +30,6 @@ why=
 test -f "$library" || why="the shared library is not built"
 check_or_skip "libyaksa exports its header's functions and nothing else" exports_what_it_declares
 check_or_skip "libyaksa needs no MPI, libsheaf, CUDA, BLAS or hwloc" needs_only_the_languages
+check_or_skip "libyaksa holds no GEMM kernel" has_no_gemm
 check_or_skip "libyaksa has yaksa's soname" says 0 'SONAME +libyaksa\.so\.0$' objdump -p "$library"
 finish

@@ -3,7 +3,8 @@ EXTRA_DIST += src/backend/cuda/probe.sh
 include src/backend/cuda/gemm/Makefile.mk
 
 if HAVE_CUDA
-libcore_la_SOURCES += $(simt_sources) $(cuda_gemm_sources) \
+libextras_la_SOURCES += $(cuda_gemm_sources)
+libcore_la_SOURCES += $(simt_sources) \
 	src/backend/cuda/backend.cpp \
 	src/backend/cuda/backend.hpp \
 	src/backend/cuda/device.cpp \

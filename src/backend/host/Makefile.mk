@@ -1,8 +1,4 @@
 libcore_la_SOURCES += \
-	src/backend/host/gemm/kernels.hpp \
-	src/backend/host/gemm/multiply.cpp \
-	src/backend/host/gemm/plain.cpp \
-	src/backend/host/gemm/widen.cpp \
 	src/backend/host/host.hpp \
 	src/backend/host/move/loop_nest.cpp \
 	src/backend/host/move/loop_nest.hpp \
@@ -14,12 +10,17 @@ libcore_la_SOURCES += \
 	src/backend/host/move/pack.cpp \
 	src/backend/host/move/pack.hpp \
 	src/backend/host/move/run.cpp
+libextras_la_SOURCES += \
+	src/backend/host/gemm/kernels.hpp \
+	src/backend/host/gemm/multiply.cpp \
+	src/backend/host/gemm/plain.cpp \
+	src/backend/host/gemm/widen.cpp
 if HAVE_BLAS
-libcore_la_SOURCES += src/backend/host/gemm/blas.cpp src/backend/host/gemm/blas.hpp
+libextras_la_SOURCES += src/backend/host/gemm/blas.cpp src/backend/host/gemm/blas.hpp
 if BUILD_SHARED
 ## The shared library reaches the BLAS through a module: see blas_loader.cpp.
-libcore_la_SOURCES += src/backend/host/gemm/blas_loader.cpp
-libcore_la_LIBADD += -ldl
+libextras_la_SOURCES += src/backend/host/gemm/blas_loader.cpp
+libextras_la_LIBADD += -ldl
 libsheaf_la_LDFLAGS += -Wl,--wrap=sgemm_,--wrap=dgemm_,--wrap=cgemm_,--wrap=zgemm_
 EXTRA_libsheaf_la_DEPENDENCIES += libsheaf_blas.la
 lib_LTLIBRARIES += libsheaf_blas.la

@@ -10,17 +10,14 @@ yaksainclude_HEADERS = src/compat/yaksa/yaksa.h
 nodist_yaksapkgconfig_DATA = src/compat/yaksa/yaksa.pc
 yaksalib_LTLIBRARIES = src/compat/yaksa/libyaksa.la
 
-## The core without its host GEMM and its topology, or every MPI program would load hwloc and the
-## BLAS, and start the BLAS's threads.
-yaksa_engine = $(filter-out src/api/%gemm.lo src/api/%info.lo src/gemm/% src/backend/host/gemm/% \
-	src/topology/%,$(libcore_la_OBJECTS))
-
+src_compat_yaksa_libyaksa_la_CPPFLAGS = $(AM_CPPFLAGS) -DSHEAF_WITHOUT_GEMM
 src_compat_yaksa_libyaksa_la_CXXFLAGS = $(libcore_la_CXXFLAGS)
-src_compat_yaksa_libyaksa_la_LIBADD = $(yaksa_engine)
-src_compat_yaksa_libyaksa_la_DEPENDENCIES = $(yaksa_engine) src/compat/yaksa/libyaksa.map
+src_compat_yaksa_libyaksa_la_LIBADD = libcore.la
+EXTRA_src_compat_yaksa_libyaksa_la_DEPENDENCIES = src/compat/yaksa/libyaksa.map
 src_compat_yaksa_libyaksa_la_LDFLAGS = -version-info 0:0:0 -no-undefined $(CUDA_HIDDEN_LIBS) \
 	-Wl,--version-script=$(top_srcdir)/src/compat/yaksa/libyaksa.map
 src_compat_yaksa_libyaksa_la_SOURCES = \
+	src/backend/builtin.cpp \
 	src/compat/yaksa/boundary.hpp \
 	src/compat/yaksa/constructors.cpp \
 	src/compat/yaksa/layout.cpp \
