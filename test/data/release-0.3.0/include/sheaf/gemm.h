@@ -1,0 +1,93 @@
+/* Matrix products: C = alpha A B + beta C, by the rules of the reference BLAS.
+ *
+ * - If beta is 0, C is not read. If alpha or k is 0, A and B are not read, and may be null.
+ * - Scalars are on the host. A complex number is two reals, and needs only a real's alignment.
+ * - C overlaps neither A nor B.
+ * - Each operand may be in any kind of memory, and those on a GPU are on the same one.
+ * - With all operands on the host, a GPU queue means that GPU. A null or host queue means the
+ *   processor: the system's BLAS, if the library was built with one.
+ * - Host operands reach the GPU in tiles, through a bounded workspace, so they may be larger than
+ *   its memory. With a pageable one the call blocks, and is refused during graph capture.
+ * - A product that needs a workspace borrows it on the stream, so in a captured graph it is a pair
+ *   of memory nodes. Long thin products, split ones and some others do, even on device memory.
+ * - On one model of GPU, the same arguments and settings give the same bits on every run. */
+#ifndef SHEAF_GEMM_H
+#define SHEAF_GEMM_H
+
+#include <sheaf/queue.h>
+#include <sheaf/type.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* BLAS's arguments, column-major. transa and transb are N, T or C, in either case. sgemm and cgemm
+ * have SHEAF_MATH_DEFAULT. */
+sheaf_status sheaf_sgemm(char transa, char transb, int64_t m, int64_t n, int64_t k, float alpha,
+                         const float *a, int64_t lda, const float *b, int64_t ldb, float beta,
+                         float *c, int64_t ldc, sheaf_queue queue);
+sheaf_status sheaf_dgemm(char transa, char transb, int64_t m, int64_t n, int64_t k, double alpha,
+                         const double *a, int64_t lda, const double *b, int64_t ldb, double beta,
+                         double *c, int64_t ldc, sheaf_queue queue);
+sheaf_status sheaf_cgemm(char transa, char transb, int64_t m, int64_t n, int64_t k,
+                         const void *alpha, const void *a, int64_t lda, const void *b, int64_t ldb,
+                         const void *beta, void *c, int64_t ldc, sheaf_queue queue);
+sheaf_status sheaf_zgemm(char transa, char transb, int64_t m, int64_t n, int64_t k,
+                         const void *alpha, const void *a, int64_t lda, const void *b, int64_t ldb,
+                         const void *beta, void *c, int64_t ldc, sheaf_queue queue);
+
+/* Element (i, j) of matrix q lies i * row + j * column + q * batch elements from the pointer. A
+ * column-major array has {1, ld}, a row-major one {ld, 1}, and a transpose swaps the two. Strides
+ * may be negative, and in A and B zero: a batch stride of 0 shares one matrix. */
+typedef struct sheaf_strides {
+    int64_t row;
+    int64_t column;
+    int64_t batch;
+} sheaf_strides;
+
+/* How a GPU may multiply floats and complex floats. Other types, the processor, and a product that
+ * is faster in plain FP32 ignore it.
+ *
+ * A split keeps each float as two halves, and errs about as much as plain FP32, in other bits.
+ * Inputs that it cannot hold are found on the GPU and multiplied plainly: infinities, NaN,
+ * subnormals, sums that might overflow, a vast range within a row of A or a column of B, and so
+ * many zeros that a sum may have under 64 terms. */
+typedef enum sheaf_math {
+    SHEAF_MATH_DEFAULT = 0, /* SHEAF_GEMM_MATH, which is plain unless set */
+    SHEAF_MATH_PLAIN = 1,   /* FP32 */
+    SHEAF_MATH_SPLIT = 2,   /* FP32's accuracy, by the fastest means */
+    SHEAF_MATH_TF32 = 3     /* A and B may be rounded to 11 bits */
+} sheaf_math;
+
+/* The general GEMM: batch_count products, each with A of m x k, B of k x n and C of m x n. */
+typedef struct sheaf_gemm {
+    size_t struct_size;
+    sheaf_type type; /* SHEAF_FLOAT, _DOUBLE, _COMPLEX_FLOAT or _COMPLEX_DOUBLE */
+    int64_t m;
+    int64_t n;
+    int64_t k;
+    int64_t batch_count; /* 1 for a single product; 0 does nothing */
+    const void *alpha;   /* this and beta point to one number of `type` */
+    const void *beta;
+    const void *a;
+    sheaf_strides a_strides;
+    const void *b;
+    sheaf_strides b_strides;
+    void *c;
+    sheaf_strides c_strides; /* no two elements may share a place */
+    int32_t conjugate_a;     /* 0 or 1 */
+    int32_t conjugate_b;
+    int64_t workspace_bytes; /* for the tiles of host operands, and copies of A and B: 64 KiB or
+                                more, or 0 for SHEAF_GEMM_WORKSPACE */
+    sheaf_type input_type;   /* of A and B: null for `type`. Beside SHEAF_FLOAT it may be
+                                SHEAF_FLOAT16 or _BFLOAT16, whose sums are in FP32 */
+    sheaf_math math;
+    int32_t reserved; /* 0 */
+} sheaf_gemm;
+
+sheaf_status sheaf_gemm_run(const sheaf_gemm *gemm, sheaf_queue queue);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,39 @@
+/* What every call promises.
+ *
+ * A call is thread-safe, never aborts, and prints nothing unless SHEAF_LOG asks. When it refuses
+ * its arguments, its outputs and buffers are untouched. A struct that begins with `struct_size` may
+ * grow in a later release: set that member to its sizeof, and zero the members that you omit. */
+#ifndef SHEAF_STATUS_H
+#define SHEAF_STATUS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum sheaf_status {
+    SHEAF_SUCCESS = 0,
+    SHEAF_ERR_ARGUMENT = 1,    /* a bad argument, index or SHEAF_* setting */
+    SHEAF_ERR_OVERFLOW = 2,    /* a size or bound does not fit 64 bits */
+    SHEAF_ERR_LIMIT = 3,       /* more than SHEAF_MAX_DEPTH levels or SHEAF_MAX_DIMS dimensions */
+    SHEAF_ERR_NO_MEMORY = 4,   /* on the host or the GPU; the library stays usable */
+    SHEAF_ERR_UNSUPPORTED = 5, /* not in this build, or not during graph capture */
+    SHEAF_ERR_DEVICE = 6,      /* the GPU or its driver failed, or is absent */
+    SHEAF_ERR_MPI = 7,         /* MPI failed */
+    SHEAF_ERR_TRUNCATED = 8,   /* the destination is smaller than the data */
+    SHEAF_ERR_FORMAT = 9,      /* the bytes are not a serialized type that this release reads */
+    SHEAF_ERR_INTERNAL = 10    /* a fault in sheaf */
+} sheaf_status;
+
+/* This thread's last failure: function, argument, value and cause. Empty before the first one. */
+const char *sheaf_last_error(void);
+
+/* The enumerator's name, such as "SHEAF_ERR_ARGUMENT". */
+const char *sheaf_status_name(sheaf_status status);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

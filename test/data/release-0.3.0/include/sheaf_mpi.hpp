@@ -1,0 +1,149 @@
+// sheaf_mpi.h for C++20, in the manner of sheaf.hpp.
+#ifndef SHEAF_MPI_HPP
+#define SHEAF_MPI_HPP
+
+#include <sheaf.hpp>
+#include <sheaf_mpi.h>
+
+#include <exception>
+
+namespace sheaf {
+inline namespace v1 {
+
+inline Type type_from_mpi(MPI_Datatype datatype) {
+    return Type(detail::get<sheaf_type>(sheaf_type_from_mpi_abi, SHEAF_MPI_ABI, &datatype));
+}
+
+inline int bind_device(MPI_Comm comm) {
+    return detail::get<int>(sheaf_bind_device_abi, SHEAF_MPI_ABI, &comm);
+}
+
+inline sheaf_message make_message(int peer, int tag, const void *buffer, int64_t count,
+                                  sheaf_type type, sheaf_op op = SHEAF_REPLACE) {
+    return {sizeof(sheaf_message),
+            const_cast<void *>(buffer),
+            count,
+            type,
+            nullptr,
+            nullptr,
+            peer,
+            tag,
+            op,
+            0};
+}
+
+inline sheaf_field make_field(void *buffer, sheaf_type type, const int64_t *sizes,
+                              const int64_t *ghosts) {
+    return {sizeof(sheaf_field), buffer, type, sizes, ghosts, nullptr};
+}
+
+// Its destructor is collective. An exception leaks it instead: the other ranks may never come, and
+// the handler must be reached to call MPI_Abort.
+class Exchange : public detail::Owner<sheaf_exchange, sheaf_exchange_free> {
+public:
+    using Owner::Owner;
+    Exchange(Exchange &&) noexcept = default;
+    Exchange &operator=(Exchange &&) noexcept = default;
+    ~Exchange() {
+        if (std::uncaught_exceptions() > 0)
+            abandon();
+    }
+
+    static Exchange create(MPI_Comm comm, List<sheaf_message> sends, List<sheaf_message> receives,
+                           sheaf_queue queue = nullptr) {
+        return Exchange(detail::get<sheaf_exchange>(
+            sheaf_exchange_create_abi, SHEAF_MPI_ABI, &comm, detail::common_size(sends),
+            sends.data(), detail::common_size(receives), receives.data(), queue));
+    }
+    static Exchange halo(MPI_Comm comm, List<sheaf_field> fields, sheaf_order order,
+                         int flags = SHEAF_HALO_FACES, sheaf_queue queue = nullptr) {
+        return Exchange(detail::get<sheaf_exchange>(sheaf_halo_create_abi, SHEAF_MPI_ABI, &comm,
+                                                    detail::common_size(fields), fields.data(),
+                                                    order, flags, queue));
+    }
+
+    void start(sheaf_queue queue = nullptr) const { check(sheaf_exchange_start(*this, queue)); }
+    void finish(sheaf_queue queue = nullptr) const { check(sheaf_exchange_finish(*this, queue)); }
+    [[nodiscard]] bool test(sheaf_queue queue = nullptr) const {
+        return detail::get<int>(sheaf_exchange_test, sheaf_exchange{*this}, queue) != 0;
+    }
+    void run(sheaf_queue queue = nullptr) const {
+        start(queue);
+        finish(queue);
+    }
+
+    // An empty list keeps that side's buffers.
+    void rebind(List<const void *> sends, List<void *> receives) const {
+        check(sheaf_exchange_rebind(
+            *this, detail::common_size(sends), sends.empty() ? nullptr : sends.data(),
+            detail::common_size(receives), receives.empty() ? nullptr : receives.data()));
+    }
+
+    [[nodiscard]] sheaf_transport transport(int peer) const {
+        return detail::get<sheaf_transport>(sheaf_exchange_transport, sheaf_exchange{*this}, peer);
+    }
+};
+
+// Its destructor is collective, and an exception leaks it, as with Exchange.
+class Grid : public detail::Owner<sheaf_grid, sheaf_grid_free> {
+public:
+    using Owner::Owner;
+    Grid(Grid &&) noexcept = default;
+    Grid &operator=(Grid &&) noexcept = default;
+    ~Grid() {
+        if (std::uncaught_exceptions() > 0)
+            abandon();
+    }
+
+    static Grid create(MPI_Comm comm, int rows, int columns, char order = 'R') {
+        return Grid(detail::get<sheaf_grid>(sheaf_grid_create_abi, SHEAF_MPI_ABI, &comm, rows,
+                                            columns, order));
+    }
+
+    [[nodiscard]] sheaf_grid_info info() const {
+        sheaf_grid_info result{};
+        result.struct_size = sizeof result;
+        check(sheaf_grid_query(*this, &result));
+        return result;
+    }
+
+    // This rank's rows and columns of a matrix.
+    [[nodiscard]] std::pair<int64_t, int64_t> local_size(const int *desc) const {
+        std::pair<int64_t, int64_t> size;
+        check(sheaf_grid_local_size(*this, desc, &size.first, &size.second));
+        return size;
+    }
+};
+
+template <class T>
+void pgemm(sheaf_grid grid, char transa, char transb, int64_t m, int64_t n, int64_t k,
+           std::type_identity_t<T> alpha, const T *a, int64_t ia, int64_t ja, const int *desca,
+           const T *b, int64_t ib, int64_t jb, const int *descb, std::type_identity_t<T> beta, T *c,
+           int64_t ic, int64_t jc, const int *descc, sheaf_queue queue = nullptr) {
+    const auto call = [&](auto function, auto given_alpha, auto given_beta) {
+        check(function(grid, transa, transb, m, n, k, given_alpha, a, ia, ja, desca, b, ib, jb,
+                       descb, given_beta, c, ic, jc, descc, queue));
+    };
+    if constexpr (std::is_same_v<T, float>)
+        call(sheaf_psgemm, alpha, beta);
+    else if constexpr (std::is_same_v<T, double>)
+        call(sheaf_pdgemm, alpha, beta);
+    else if constexpr (std::is_same_v<T, std::complex<float>>)
+        call(sheaf_pcgemm, &alpha, &beta);
+    else {
+        static_assert(std::is_same_v<T, std::complex<double>>, "sheaf has no GEMM for this");
+        call(sheaf_pzgemm, &alpha, &beta);
+    }
+}
+
+template <class T>
+void redistribute(char trans, int64_t m, int64_t n, sheaf_grid grid_a, const T *a, int64_t ia,
+                  int64_t ja, const int *desca, sheaf_grid grid_b, T *b, int64_t ib, int64_t jb,
+                  const int *descb, sheaf_queue queue = nullptr) {
+    check(sheaf_redistribute(builtin<T>(), trans, m, n, grid_a, a, ia, ja, desca, grid_b, b, ib, jb,
+                             descb, queue));
+}
+
+} // namespace v1
+} // namespace sheaf
+#endif
