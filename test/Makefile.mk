@@ -13,7 +13,7 @@ AM_TESTS_ENVIRONMENT = export SHEAF_TEST_DATA='$(abs_top_srcdir)/test/data'; \
 AM_TESTSUITE_SUMMARY_HEADER = ": $$($(SHELL) $(top_srcdir)/test/support/summary.sh $(TEST_LOGS))"
 
 shell_tests = test/blas.sh test/docs.sh test/harness.sh test/library.sh test/mpi.sh \
-	test/scalapack.sh test/tools.sh
+	test/releases.sh test/scalapack.sh test/tools.sh
 TESTS = $(shell_tests)
 EXTRA_DIST += $(shell_tests) test/abi test/blas/guest.c test/blas/plugin.c test/data test/snippets test/fortran/CMakeLists.txt \
 	test/fortran/ranks.f90 test/installed.sh test/missing.sh test/support/cray.sh \
@@ -38,6 +38,14 @@ TESTS += test/fortran-test
 test_fortran_test_SOURCES = test/fortran/module.f90
 test_fortran_test_LDADD = libsheaf_fortran.la libsheaf.la $(CUDA_LIBS) -lstdc++
 test/fortran/module.$(OBJEXT): libsheaf_fortran.la
+endif
+
+check_PROGRAMS += test/client-0.3.0
+test_client_0_3_0_SOURCES = test/data/release-0.3.0/client.cpp
+test_client_0_3_0_CPPFLAGS = -I$(top_srcdir)/test/data/release-0.3.0/include
+test_client_0_3_0_LDADD = libsheaf.la $(CUDA_LIBS) $(MPI_LIBS)
+if HAVE_MPI
+test_client_0_3_0_CPPFLAGS += -DCLIENT_HAS_MPI $(MPI_CPPFLAGS)
 endif
 
 ## It is never installed. The -rpath only makes Libtool build it shared.
@@ -89,8 +97,8 @@ test_libmock_a_SOURCES = \
 	test/mock/services.hpp \
 	test/mock/streams.cpp
 
-check_PROGRAMS += test/api-test test/tiles-test test/faults-test
-TESTS += test/api-test test/tiles-test test/faults-test
+check_PROGRAMS += test/api-test test/devices-test test/tiles-test test/faults-test
+TESTS += test/api-test test/devices-test test/tiles-test test/faults-test
 
 test_api_test_CPPFLAGS = $(test_flags) $(MPI_CPPFLAGS)
 test_api_test_LDADD = test/libsupport.a libsheaf.la $(GTEST_LIBS) $(CUDA_LIBS)
@@ -109,6 +117,16 @@ test_api_test_SOURCES = \
 	test/api/settings.cpp \
 	test/api/types.cpp \
 	test/api/wrapper.cpp
+
+test_devices_test_CPPFLAGS = $(test_flags)
+test_devices_test_LDADD = test/libmock.a $(test_tiles_test_LDADD)
+test_devices_test_SOURCES = \
+	src/compat/scalapack/gpu_claim.cpp \
+	test/devices/backends.cpp \
+	test/devices/machine.cpp \
+	test/devices/machine.hpp \
+	test/devices/peers.cpp \
+	test/devices/pools.cpp
 
 test_tiles_test_CPPFLAGS = $(test_flags)
 test_tiles_test_LDADD = test/libsupport.a $(core_libs) $(GTEST_LIBS)

@@ -130,6 +130,8 @@ given "simulated nodes" "$nodes" host auto 5 'Nodes.*:Exchange.*:Halo.*'
 given "simulated nodes" "$nodes" host auto 4 'Grid.*'
 given "simulated nodes" "$nodes" mock auto 4 'Node*:Exchange.*:Halo.*:Gpu.*:Grid.*'
 given "simulated nodes, a CUDA-aware MPI" "$nodes SHEAF_TEST_AWARE=1" mock auto 4 'Nodes.*:Halo.*:Gpu.*'
+given "two GPUs" "SHEAF_TEST_GPUS=2 SHEAF_TEST_PEERS=1" mock auto 4 "BindOnTwoGpus.*:$on_gpu:Grid.*"
+given "two GPUs without peer access" SHEAF_TEST_GPUS=2 mock auto 2 'BindOnTwoGpus.*:Exchange.*:Halo.*:Gpu.*:Grid.*'
 given "a CUDA-aware MPI" SHEAF_TEST_AWARE=1 mock auto 2 'Hidden.*'
 given "an MPI that wrongly says yes" "$nodes SHEAF_TEST_LIES=1 SHEAF_CUDA_AWARE=no" \
     mock auto 3 'Overridden.*:Nodes.*:Message.*'

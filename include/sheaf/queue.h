@@ -1,18 +1,23 @@
 /* Queues order work.
  *
- * With a null queue a call starts after earlier work on the default stream and blocks until its
- * result is complete, like cudaMemcpy. With a GPU queue the work is ordered on its stream and the
- * call returns at once. A move wholly on pageable memory runs at once and ignores streams, unless
- * the queue has SHEAF_QUEUE_ORDER_PAGEABLE. Register whole arrays: a layout that begins and ends
- * in pageable memory may count as wholly pageable, and so may, with a null queue, one run within a
- * page that only begins there.
+ * With a GPU queue, the work is ordered on the queue's stream, and the call returns at once.
+ *
+ * With a null queue, a call behaves like cudaMemcpy. It starts after earlier work on the default
+ * stream of the GPU that owns the memory, and blocks until its result is complete. For pinned and
+ * managed memory it also waits for the default stream of the thread's current GPU.
+ *
+ * A move that touches only pageable memory runs at once and ignores streams, unless the queue has
+ * SHEAF_QUEUE_ORDER_PAGEABLE. So when you register memory, register whole arrays. A layout that
+ * begins and ends in pageable memory may be taken as wholly pageable. With a null queue, so may a
+ * contiguous range within one page that only begins in pageable memory.
  *
  * These block even with a queue, and are SHEAF_ERR_UNSUPPORTED during graph capture:
- *  - a move with pageable memory, host memory that the GPU may not touch, or the memory of another
- *    GPU, on one side;
+ *  - a move between a GPU and pageable memory, or host memory that the GPU may not touch;
+ *  - a move between two GPUs, which also waits for the other GPU's default stream. But see
+ *    SHEAF_QUEUE_ASYNC_PEER;
  *  - arithmetic on long double or 128-bit floats, which the GPU lacks;
- *  - the first use on a GPU of a type that is not a plain nest of strides, which uploads its
- *    tables. Creating a plan does that beforehand. */
+ *  - the first use on a GPU of a type that is more than nested strides, because it uploads the
+ *    type's tables. Creating a plan does that beforehand. */
 #ifndef SHEAF_QUEUE_H
 #define SHEAF_QUEUE_H
 
@@ -41,7 +46,12 @@ typedef enum sheaf_queue_option {
     /* 0 or 1; the default is 0. With 1, a move or a plan's move that is wholly on pageable memory
      * waits for the queue's earlier work, and so blocks. Set it if queued work touches such memory:
      * a host function does, and so may a kernel on Grace Hopper or with HMM. */
-    SHEAF_QUEUE_ORDER_PAGEABLE = 0
+    SHEAF_QUEUE_ORDER_PAGEABLE = 0,
+    /* 0 or 1; the default is 0. A move between two GPUs is one launch if you have given the queue's
+     * GPU access to the other's memory, with cudaDeviceEnablePeerAccess for example. With 1, such a
+     * launch is only ordered on the queue: it does not block, and may be captured. You must then
+     * order the other GPU's work yourself. Without peer access the move still blocks. */
+    SHEAF_QUEUE_ASYNC_PEER = 1
 } sheaf_queue_option;
 
 /* An option holds for the calls that begin later. */

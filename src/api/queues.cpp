@@ -4,6 +4,17 @@
 using namespace sheaf;
 using namespace sheaf::api;
 
+namespace {
+
+std::atomic<bool> &option_of(sheaf_queue queue, const sheaf_queue_option &option) {
+    const bool of_peers =
+        enumerator(option, SHEAF_QUEUE_ASYNC_PEER, "option") == SHEAF_QUEUE_ASYNC_PEER;
+    Queue &given = required(queue, "queue");
+    return of_peers ? given.async_peer : given.orders_pageable;
+}
+
+} // namespace
+
 sheaf_status sheaf_queue_from_cuda_stream(void *stream, sheaf_queue *out) {
     return guarded(__func__, [&] {
         sheaf_queue &result = required(out, "out");
@@ -31,17 +42,11 @@ sheaf_status sheaf_queue_device(sheaf_queue queue, int *device) {
 }
 
 sheaf_status sheaf_queue_set_option(sheaf_queue queue, sheaf_queue_option option, int value) {
-    return guarded(__func__, [&] {
-        enumerator(option, SHEAF_QUEUE_ORDER_PAGEABLE, "option");
-        required(queue, "queue").orders_pageable = flag(value, "value");
-    });
+    return guarded(__func__, [&] { option_of(queue, option) = flag(value, "value"); });
 }
 
 sheaf_status sheaf_queue_get_option(sheaf_queue queue, sheaf_queue_option option, int *value) {
-    return guarded(__func__, [&] {
-        enumerator(option, SHEAF_QUEUE_ORDER_PAGEABLE, "option");
-        required(value, "value") = required(queue, "queue").orders_pageable ? 1 : 0;
-    });
+    return guarded(__func__, [&] { required(value, "value") = option_of(queue, option) ? 1 : 0; });
 }
 
 sheaf_status sheaf_queue_cuda_stream(sheaf_queue queue, void **stream) {

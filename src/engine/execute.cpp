@@ -46,7 +46,8 @@ void route_and_run(const Transfer &transfer, CallStreams &streams) {
 }
 
 void refuse_if_captured(const RoutedTransfer &routed, const CallStreams &streams) {
-    if (routed.route != Route::device && (routed.device != nullptr || streams.orders_pageable()))
+    if (routed.route == Route::device ? routed.peer != nullptr && streams.blocks_for_peers()
+                                      : routed.device != nullptr || streams.orders_pageable())
         streams.refuse_capture(
             "a move with pageable memory, a second GPU, or long double or 128-bit "
             "float arithmetic");
@@ -68,6 +69,7 @@ void run_staged(const RoutedTransfer &routed, CallStreams &streams) {
 void run_routed(const RoutedTransfer &routed, CallStreams &streams) {
     if (routed.device == nullptr)
         streams.before_pageable();
+    streams.before_shared_memory(routed.shared_within, routed.device);
     switch (routed.route) {
     case Route::host_after_stream:
         streams.stream(*routed.device).wait();
@@ -75,7 +77,8 @@ void run_routed(const RoutedTransfer &routed, CallStreams &streams) {
     case Route::host:
         return host::run(routed.transfer);
     case Route::device:
-        return launch(routed, streams.stream(*routed.device));
+        return with_peers({&routed.peer, routed.peer != nullptr ? 1U : 0U}, *routed.device, streams,
+                          [&](Stream &stream) { launch(routed, stream); });
     case Route::staged:
         return run_staged(routed, streams);
     case Route::host_fallback:

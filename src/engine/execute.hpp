@@ -16,6 +16,18 @@ void refuse_if_captured(const RoutedTransfer &routed, const CallStreams &streams
 
 void run_routed(const RoutedTransfer &routed, CallStreams &streams);
 
+// Calls launch(stream) for work on `device` that touches the memory of these peers.
+template <class Launch>
+void with_peers(std::span<Device *const> peers, Device &device, CallStreams &streams,
+                const Launch &launch) {
+    if (peers.empty() || !streams.blocks_for_peers())
+        return launch(streams.stream(device));
+    for (Device *peer : peers)
+        streams.stream(*peer).wait();
+    launch(streams.stream(device));
+    streams.stream(device).wait();
+}
+
 // The routes that take more than one step.
 void run_staged(const RoutedTransfer &routed, CallStreams &streams);
 void run_host_fallback(const RoutedTransfer &routed, CallStreams &streams);

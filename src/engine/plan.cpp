@@ -9,21 +9,42 @@ namespace {
 
 constexpr size_t bindings_kept = 4;
 
+// The launches of one wave on one GPU, as one.
+struct Launch {
+    Device *device = nullptr;
+    std::unique_ptr<Batch> batch;
+    std::vector<Device *> peers;
+    Backend *shared_within = nullptr;
+};
+
 struct Wave {
-    std::vector<std::pair<Device *, std::unique_ptr<Batch>>> batches;
+    std::vector<Launch> launches;
     std::vector<RoutedTransfer> others;
 };
 
-Wave prepare(std::span<const RoutedTransfer *const> parts) {
+Wave prepare(std::span<const RoutedTransfer *const> parts, std::span<Device *const> devices) {
     Wave wave;
-    std::map<Device *, std::vector<Transfer>> launched;
     for (const RoutedTransfer *routed : parts)
-        if (routed->route == Route::device)
-            launched[routed->device].push_back(routed->transfer);
-        else
+        if (routed->route != Route::device)
             wave.others.push_back(*routed);
-    for (const auto &[device, transfers] : launched)
-        wave.batches.emplace_back(device, device->mover().prepare(transfers));
+    for (Device *device : devices) {
+        Launch launch;
+        std::vector<Transfer> transfers;
+        for (const RoutedTransfer *routed : parts) {
+            if (routed->route != Route::device || routed->device != device)
+                continue;
+            transfers.push_back(routed->transfer);
+            if (routed->peer != nullptr && std::ranges::count(launch.peers, routed->peer) == 0)
+                launch.peers.push_back(routed->peer);
+            if (routed->shared_within != nullptr)
+                launch.shared_within = routed->shared_within;
+        }
+        if (transfers.empty())
+            continue;
+        launch.device = device;
+        launch.batch = device->mover().prepare(transfers);
+        wave.launches.push_back(std::move(launch));
+    }
     return wave;
 }
 
@@ -35,16 +56,26 @@ struct Plan::Binding {
     PointerQuery::Answers answers;
     std::vector<Wave> waves;
     std::vector<Device *> devices;
-    bool captured = false; // a graph holds it, so it lives as long as the plan
+    std::vector<RoutedTransfer> with_peers; // whose access may since have been taken back
+    bool captured = false;                  // a graph holds it, so it lives as long as the plan
 
     [[nodiscard]] bool still_holds(Locator now) const {
         for (const Wave &wave : waves)
-            for (const auto &[device, batch] : wave.batches)
-                if (!batch->usable())
+            for (const Launch &launch : wave.launches)
+                if (!launch.batch->usable())
                     return false;
-        return now == locator && std::ranges::all_of(answers, [&](const auto &answer) {
-                   return now.locate(answer.first) == answer.second;
-               });
+        if (now != locator || !std::ranges::all_of(answers, [&](const auto &answer) {
+                return now.locate(answer.first) == answer.second;
+            }))
+            return false;
+        for (const RoutedTransfer &routed : with_peers)
+            if (const bool reads = routed.src.device == routed.peer;
+                !PointerQuery(now, nullptr, nullptr)
+                     .reached_by_peer(reads ? routed.transfer.src : routed.transfer.dst,
+                                      routed.transfer.bytes, *routed.device,
+                                      reads ? Access::read : Access::write))
+                return false;
+        return true;
     }
 };
 
@@ -92,12 +123,14 @@ std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
     for (size_t index = 0; index < parts.size(); ++index) {
         by_wave.resize(std::max(by_wave.size(), waves[index] + 1));
         by_wave[waves[index]].push_back(&parts[index]);
+        if (parts[index].peer != nullptr)
+            binding->with_peers.push_back(parts[index]);
         if (Device *const device = parts[index].device;
             device != nullptr && std::ranges::count(binding->devices, device) == 0)
             binding->devices.push_back(device);
     }
     for (const auto &wave : by_wave)
-        binding->waves.push_back(prepare(wave));
+        binding->waves.push_back(prepare(wave, binding->devices));
     binding->buffers = std::move(buffers);
     return binding;
 }
@@ -137,13 +170,20 @@ void Plan::run(CallStreams &streams) {
             fail(SHEAF_ERR_ARGUMENT, "queue belongs to device ", device_number(queue->device()),
                  ", but the plan runs on GPU ", device->number());
     if (capturing)
-        for (const Wave &wave : binding->waves)
+        for (const Wave &wave : binding->waves) {
             for (const RoutedTransfer &routed : wave.others)
                 refuse_if_captured(routed, streams);
+            for (const Launch &launch : wave.launches)
+                if (!launch.peers.empty() && streams.blocks_for_peers())
+                    streams.refuse_capture("a move with a second GPU");
+        }
 
     for (const Wave &wave : binding->waves) {
-        for (const auto &[device, batch] : wave.batches)
-            batch->run(streams.stream(*device));
+        for (const Launch &launch : wave.launches) {
+            streams.before_shared_memory(launch.shared_within, launch.device);
+            with_peers(launch.peers, *launch.device, streams,
+                       [&](Stream &stream) { launch.batch->run(stream); });
+        }
         for (const RoutedTransfer &routed : wave.others)
             run_routed(routed, streams);
         if (binding->devices.size() > 1) // no one stream orders the waves

@@ -108,7 +108,8 @@ std::optional<MemoryType> PointerQuery::whole(const Strip &strip, uintptr_t addr
 std::optional<MemoryType> PointerQuery::across_mappings(const Allocation &first, uintptr_t last) {
     const Allocation final = ask(last);
     std::optional<MemoryType> all = joined(memory_type_of(first), memory_type_of(final));
-    if (first.kind == SHEAF_MEMORY_DEVICE && final.kind == SHEAF_MEMORY_DEVICE)
+    if (first.kind == SHEAF_MEMORY_DEVICE && final.kind == SHEAF_MEMORY_DEVICE &&
+        !asks_every_mapping_)
         return all;
     for (Allocation next = first; all && next.end < final.begin;) {
         next = ask(next.end);
@@ -119,6 +120,23 @@ std::optional<MemoryType> PointerQuery::across_mappings(const Allocation &first,
 
 std::optional<MemoryType> PointerQuery::if_uniform(const Side &side) {
     return whole(side.footprint(), side.address);
+}
+
+// Access is granted by the allocation, the pool or the mapping, so each is asked about.
+bool PointerQuery::reached_by_peer(const Side &side, int64_t bytes, Device &device,
+                                   Access access) const {
+    Answers touched;
+    PointerQuery again(locator_, nullptr, &touched);
+    again.asks_every_mapping_ = true;
+    if (!again.if_uniform(side))
+        again.regions(side.indexed() ? Side{side.address, side.footprint()} : side,
+                      side.indexed() ? side.footprint().size() : bytes, "a side");
+    return std::ranges::all_of(touched, [&](const auto &answer) {
+        const Allocation &memory = answer.second;
+        return memory.kind != SHEAF_MEMORY_DEVICE || memory.device == &device ||
+               (&memory.device->backend() == &device.backend() &&
+                device.reaches_peer(memory, access));
+    });
 }
 
 class PointerQuery::Walk {

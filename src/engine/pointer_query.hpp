@@ -18,7 +18,12 @@ struct MemoryType {
     [[nodiscard]] bool on_gpu() const {
         return kind == SHEAF_MEMORY_DEVICE || kind == SHEAF_MEMORY_MANAGED;
     }
-    // Whether a kernel on that GPU may touch it.
+    // The backend whose every GPU may have work on it, if it is pinned or managed.
+    [[nodiscard]] Backend *shared_within() const {
+        return kind == SHEAF_MEMORY_PINNED || kind == SHEAF_MEMORY_MANAGED ? &device->backend()
+                                                                           : nullptr;
+    }
+    // Whether a kernel on that GPU may touch it, without peer access.
     [[nodiscard]] bool reached_by(const Device *gpu, Access access) const {
         return kind != SHEAF_MEMORY_PAGEABLE &&
                (device == gpu ||
@@ -53,6 +58,10 @@ public:
     // `name` is the side's, for messages. The side has no index list.
     std::vector<Region> regions(const Side &side, int64_t bytes, const char *name);
 
+    // Whether kernels on `device` may touch a side that lies in another GPU's device memory.
+    [[nodiscard]] bool reached_by_peer(const Side &side, int64_t bytes, Device &device,
+                                       Access access) const;
+
 private:
     class Walk;
 
@@ -64,6 +73,7 @@ private:
     Stream *stream_; // that the move is for, unless it is planned or has no queue
     Answers *answers_;
     bool remembers_ = false;
+    bool asks_every_mapping_ = false;
     std::map<uintptr_t, Allocation> allocations_; // by their end
     uintptr_t last_pageable_ = 0;
 };

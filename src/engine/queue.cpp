@@ -53,6 +53,12 @@ void CallStreams::before_pageable() {
     idle_ = true;
 }
 
+void CallStreams::before_shared_memory(const Backend *backend, const Device *runs_on) {
+    if (queue_ == nullptr && backend != nullptr)
+        if (Device *current = backend->current_device(); current != nullptr && current != runs_on)
+            stream(*current).wait();
+}
+
 void CallStreams::refuse_capture(const char *what) const {
     if (queue_ != nullptr && queue_->capturing())
         fail(SHEAF_ERR_UNSUPPORTED, what, " blocks, which graph capture forbids");

@@ -1,7 +1,7 @@
 // A queue, and where the work of one call goes.
 #pragma once
 
-#include "backend/interface/device.hpp"
+#include "backend/interface/backend.hpp"
 
 #include <atomic>
 #include <mutex>
@@ -29,6 +29,7 @@ public:
     void wait();
 
     std::atomic<bool> orders_pageable = false; // SHEAF_QUEUE_ORDER_PAGEABLE
+    std::atomic<bool> async_peer = false;      // SHEAF_QUEUE_ASYNC_PEER
 
 private:
     std::unique_ptr<Stream> stream_;
@@ -56,6 +57,14 @@ public:
     [[nodiscard]] bool orders_pageable() const { return orders_pageable_; }
     // Waits for the queue's stream if so.
     void before_pageable();
+
+    // Without a queue, work on pinned or managed memory of this backend, if one is given, also
+    // follows the default stream of the thread's current GPU, as cudaMemcpy does.
+    void before_shared_memory(const Backend *backend, const Device *runs_on);
+
+    // Whether a launch that touches a peer's memory waits for the peer's default stream, and
+    // blocks.
+    [[nodiscard]] bool blocks_for_peers() const { return queue_ == nullptr || !queue_->async_peer; }
 
     void refuse_capture(const char *what) const;
     void report(const IndexReport &report);

@@ -53,16 +53,27 @@ RoutedTransfer Router::decide(const Transfer &transfer, const MemoryType &src,
         fail(SHEAF_ERR_ARGUMENT, "queue belongs to GPU ", device->number(),
              ", but the buffers are on GPU ", owner.device->number());
 
-    const bool launchable = src.reached_by(device, Access::read) &&
-                            dst.reached_by(device, dst_access_) &&
-                            !needs_host_arithmetic(transfer, *device);
-    Route route = Route::device;
+    RoutedTransfer routed{transfer, Route::device, device, src, dst};
+    routed.shared_within =
+        src.shared_within() != nullptr ? src.shared_within() : dst.shared_within();
+    const bool on_host = needs_host_arithmetic(transfer, *device);
+    const auto reached = [&](const MemoryType &memory, const Side &side, Access access) {
+        if (memory.reached_by(device, access))
+            return true;
+        routed.peer = memory.device;
+        return src.kind == SHEAF_MEMORY_DEVICE && dst.kind == SHEAF_MEMORY_DEVICE &&
+               side.footprint().count > 0 &&
+               query_->reached_by_peer(side, transfer.bytes, *device, access);
+    };
+    const bool launchable = !on_host && reached(src, transfer.src, Access::read) &&
+                            reached(dst, transfer.dst, dst_access_);
     if (!src.on_gpu() && !dst.on_gpu())
-        route = launchable && !blocking_ ? Route::device : Route::host_after_stream;
+        routed.route = launchable && !blocking_ ? Route::device : Route::host_after_stream;
     else if (!launchable)
-        route = dst.on_gpu() && needs_host_arithmetic(transfer, *device) ? Route::host_fallback
-                                                                         : Route::staged;
-    return {transfer, route, device, src, dst};
+        routed.route = dst.on_gpu() && on_host ? Route::host_fallback : Route::staged;
+    if (routed.route != Route::device)
+        routed.peer = nullptr;
+    return routed;
 }
 
 std::optional<MemoryType> Router::uniform(const Side &side, int64_t bytes, const char *name) {
@@ -79,14 +90,22 @@ RoutedTransfer Router::with_indices(const Transfer &transfer) {
         return {transfer, Route::indices_on_host};
 
     std::vector<std::optional<MemoryType>> all;
+    std::vector<size_t> lists; // among all
+    const auto lists_reached = [&](const Device *device) {
+        return std::ranges::all_of(lists, [&](size_t index) {
+            return all[index] && all[index]->reached_by(device, Access::read);
+        });
+    };
     const auto locate_side = [&](const Side &side, const char *name, const char *list_name) {
         if (side.indexed()) {
             const IndexList &list = side.indices;
             const int64_t bytes = side.strip.count * list.values.width;
-            if (list.count != nullptr)
-                all.push_back(uniform(Side::dense(list.count, list.values.width), list.values.width,
-                                      list_name));
-            all.push_back(uniform(Side::dense(list.values.values, bytes), bytes, list_name));
+            for (const auto &[array, size] : {std::pair(list.count, int64_t{list.values.width}),
+                                              std::pair(list.values.values, bytes)})
+                if (array != nullptr) {
+                    lists.push_back(all.size());
+                    all.push_back(uniform(Side::dense(array, size), size, list_name));
+                }
         }
         // With a bound of 0 there is no buffer, and the list may stand in for it.
         if (side.footprint().count > 0)
@@ -95,12 +114,15 @@ RoutedTransfer Router::with_indices(const Transfer &transfer) {
     };
     const MemoryType src = locate_side(transfer.src, "src", "src_indices");
     RoutedTransfer routed = decide(transfer, src, locate_side(transfer.dst, "dst", "dst_indices"));
-    if (routed.route == Route::device && std::ranges::all_of(all, [&](const auto &memory) {
-            return memory && memory->reached_by(routed.device, Access::read);
-        }))
+    for (const auto &memory : all)
+        if (routed.shared_within == nullptr && memory)
+            routed.shared_within = memory->shared_within();
+    if (routed.route == Route::device && lists_reached(routed.device) &&
+        std::ranges::all_of(all, &std::optional<MemoryType>::has_value))
         return routed;
 
     routed.route = Route::indices_on_host;
+    routed.peer = nullptr;
     for (const auto &memory : all)
         if (routed.device == nullptr && memory != MemoryType{})
             routed.device = queue_device_ != nullptr || !memory ? queue_device_ : memory->device;

@@ -8,7 +8,7 @@ namespace sheaf {
 
 enum class Route : uint8_t {
     host,              // at once, on this thread
-    device,            // a launch; the only other route that does not block
+    device,            // a launch, which does not block unless it touches a peer
     host_after_stream, // on this thread, once the stream is idle
     staged,            // through pinned memory, in a pipeline
     host_fallback,     // arithmetic that the GPU lacks, on a host copy of its targets
@@ -20,6 +20,8 @@ struct RoutedTransfer {
     Route route = Route::host;
     Device *device = nullptr; // whose stream orders it, if any does
     MemoryType src{}, dst{};
+    Device *peer = nullptr;           // another GPU, whose memory the launch touches
+    Backend *shared_within = nullptr; // if it touches pinned or managed memory
     bool over_bus = false; // between one allocation on the device and one of pinned memory
 };
 

@@ -57,7 +57,7 @@ module sheaf_definitions
         SHEAF_DISTRIBUTE_DEFAULT = -1
     integer(c_int), parameter :: SHEAF_MEMORY_PAGEABLE = 0, SHEAF_MEMORY_PINNED = 1, &
         SHEAF_MEMORY_DEVICE = 2, SHEAF_MEMORY_MANAGED = 3
-    integer(c_int), parameter :: SHEAF_QUEUE_ORDER_PAGEABLE = 0
+    integer(c_int), parameter :: SHEAF_QUEUE_ORDER_PAGEABLE = 0, SHEAF_QUEUE_ASYNC_PEER = 1
     integer(c_int), parameter :: SHEAF_FEATURE_CUDA = 0, SHEAF_FEATURE_AVX2 = 1, &
         SHEAF_FEATURE_MPI = 2, SHEAF_FEATURE_HWLOC = 3, SHEAF_FEATURE_BLAS = 4
     integer(c_int), parameter :: SHEAF_DEVICE_HOST = -1, SHEAF_MAX_DEPTH = 256, SHEAF_MAX_DIMS = 64

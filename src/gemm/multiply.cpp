@@ -57,11 +57,13 @@ void multiply(const Product &product, int64_t workspace_bytes, Queue *queue) {
         return host::multiply(product);
     if (device->gemm() == nullptr)
         fail(SHEAF_ERR_UNSUPPORTED, "GPU ", device->number(), " has no kernels for products");
+    CallStreams streams(queue);
+    for (const MemoryType *type : {&types.a, &types.b, &types.c})
+        streams.before_shared_memory(type->shared_within(), device);
     admit(types.a, device, Access::read, "a");
     admit(types.b, device, Access::read, "b");
     admit(types.c, device, Access::write, "c");
 
-    CallStreams streams(queue);
     Stream &stream = streams.stream(*device);
     if (types.a.on_gpu() && types.b.on_gpu() && types.c.on_gpu()) {
         device->gemm()->run(product, stream, {workspace_bytes});

@@ -76,6 +76,14 @@ contains
         call check(sheaf_queue_set_option(queue, SHEAF_QUEUE_ORDER_PAGEABLE, 1))
         call check(sheaf_queue_get_option(queue, SHEAF_QUEUE_ORDER_PAGEABLE, ordered))
         call expect('a queue keeps its option', ordered == 1)
+        block
+            type(sheaf_block) :: lent
+            call check(sheaf_pool_acquire(one, SHEAF_MEMORY_PAGEABLE, 0, lent))
+            call check(sheaf_block_data(lent, memory))
+            call check(sheaf_pool_release(lent))
+            call check(sheaf_pool_trim())
+            call expect('the pool lends memory', c_associated(memory) .and. lent%handle == 0)
+        end block
         call check(sheaf_alloc(16*one, SHEAF_MEMORY_PAGEABLE, 0, memory))
         call c_f_pointer(memory, to, [2])
         call check(sheaf_plan_create(one, [sheaf_move(src=c_loc(from), src_count=2, &

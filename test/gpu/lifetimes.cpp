@@ -109,6 +109,30 @@ TEST_F(GpuMemory, ThatIsExhaustedIsReported) {
     expect_round_trip(device(Numbers(6)).data(), queue_);
 }
 
+TEST_F(GpuMemory, ThatLiesIdleInThePoolServesAProductWhenNoOtherIsLeft) {
+    constexpr int64_t n = 2048;
+    const std::vector<double> ones(n * n, 1);
+    std::vector<double> c(n * n);
+    const auto multiply = [&] {
+        gemm('N', 'N', n, n, n, 1, ones.data(), n, ones.data(), n, 0, c.data(), n, queue_);
+    };
+    multiply(); // loads the kernels
+    trim_pool();
+    EXPECT_NE(PoolBlock(int64_t{1} << 29, SHEAF_MEMORY_DEVICE).data(), nullptr);
+    std::vector<void *> filling;
+    for (size_t bytes = free_bytes(); bytes >= 2 << 20;)
+        if (void *memory = nullptr; cudaMalloc(&memory, bytes) == cudaSuccess)
+            filling.push_back(memory);
+        else
+            bytes /= 2;
+    EXPECT_EQ(cudaGetLastError(), cudaErrorMemoryAllocation);
+    c.back() = 0;
+    EXPECT_NO_THROW(multiply());
+    EXPECT_EQ(c.back(), n);
+    for (void *memory : filling)
+        check_cuda(cudaFree(memory));
+}
+
 TEST_F(GpuMemory, AtAReusedAddressHoldsNewDataAndNothingGrows) {
     size_t before = 0;
     for (int64_t round = 0; round < 1000; ++round) {

@@ -23,6 +23,10 @@ public:
                 .copy(info.pci_address, sizeof info.pci_address - 1);
     }
 
+    [[nodiscard]] bool reaches_peer(const Allocation &memory, Access access) override {
+        return mock().peer_access && memory.protection.allows(ordinal(), access);
+    }
+
     [[nodiscard]] const Mover &mover() const override { return mock_mover(); }
     [[nodiscard]] const Multiplier *gemm() const override { return &mock_multiplier(); }
     [[nodiscard]] const Ipc *ipc() const override { return ipc_.get(); }
@@ -65,6 +69,7 @@ public:
                                             : static_cast<int>(mock().pci_addresses.size());
     }
 
+    [[nodiscard]] Device *current_device() const override { return &device(mock().current); }
     [[nodiscard]] bool active() const override { return true; }
     [[nodiscard]] Allocation locate(uintptr_t address) const override {
         return mock_locate(address);

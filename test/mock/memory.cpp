@@ -139,7 +139,9 @@ Allocation mock_locate(uintptr_t address) {
 }
 
 void *mock_allocate(size_t bytes, sheaf_memory kind, Device &device) {
-    const bool fits = static_cast<int64_t>(bytes) <= mock().capacity - mock_allocated_bytes();
+    const bool fits =
+        bytes <=
+        std::min<size_t>(half, static_cast<size_t>(mock().capacity - mock_allocated_bytes()));
     const int file = fits ? memfd_create("mock", 0) : -1;
     if (file < 0 || ftruncate(file, static_cast<off_t>(bytes)) != 0)
         fail(SHEAF_ERR_NO_MEMORY, "the mock is out of memory");

@@ -130,5 +130,18 @@ TEST(Bind, SelectsADeviceThatNoOtherRankHasWhileThereAreEnough) {
     }
 }
 
+TEST(BindOnTwoGpus, RanksShareThemEvenlyAndThenExchange) {
+    mock().pci_addresses = {"0000:f1:00.0", "0000:f2:00.0"};
+    const int usual = std::exchange(rig().device, bind_device(MPI_COMM_WORLD));
+    EXPECT_EQ(mock().current, 2 * world().rank / world().size);
+    {
+        const Ring ring(1000);
+        ring.exchange.run();
+        EXPECT_TRUE(ring.delivered());
+    }
+    mock().pci_addresses.clear();
+    mock().current = rig().device = usual;
+}
+
 } // namespace
 } // namespace sheaf::test

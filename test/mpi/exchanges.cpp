@@ -13,9 +13,11 @@ TEST(Exchange, TakesTheTransportThatItShould) {
     ring.exchange.run();
     EXPECT_TRUE(ring.delivered());
     EXPECT_EQ(ring.exchange.transport(world().ahead()),
-              world().size == 1                                         ? SHEAF_TRANSPORT_SELF
-              : world().transport == "cuda-aware" && world().on_gpu     ? SHEAF_TRANSPORT_CUDA_AWARE
-              : node_of(world().ahead()) != node_of(world().rank)       ? SHEAF_TRANSPORT_STAGED
+              world().size == 1                                     ? SHEAF_TRANSPORT_SELF
+              : world().transport == "cuda-aware" && world().on_gpu ? SHEAF_TRANSPORT_CUDA_AWARE
+              : node_of(world().ahead()) != node_of(world().rank) ||
+                      (mock().devices > 1 && !mock().peer_access)
+                  ? SHEAF_TRANSPORT_STAGED
               : world().transport.empty() || world().transport == "ipc" ? SHEAF_TRANSPORT_IPC
                                                                         : SHEAF_TRANSPORT_STAGED);
 }
@@ -272,7 +274,7 @@ TEST(Long, AMessageAboveTwoGibibytes) {
     // Few rows, sent over and over, so that only the receiver needs much memory.
     const Type repeated = Type::hvector(rows, row, 8, SHEAF_INT64);
     const Array<int64_t> out(iota(rows + row));
-    const Buffer<int64_t> in(receiver ? rows * row : 1, world().memory());
+    const Buffer<int64_t> in(receiver ? rows * row : 1, world().memory(), rig().device);
     const auto expect_arrived = [&](int64_t first) {
         int64_t wrong = 0;
         Numbers part(chunk * row);

@@ -1,6 +1,7 @@
 // The MPI tests. SHEAF_TEST_PLACE is host, gpu or mock. SHEAF_TEST_NODE is the number of ranks on
 // each simulated node. With SHEAF_TEST_AWARE set MPI reaches the mock's device memory, and with
-// SHEAF_TEST_LIES it says the opposite of the truth.
+// SHEAF_TEST_LIES it says the opposite of the truth. With SHEAF_TEST_GPUS the ranks take turns at
+// so many mock GPUs, which reach each other if SHEAF_TEST_PEERS is set.
 #include "mpi/world.hpp"
 #include "support/tap.hpp"
 
@@ -77,6 +78,11 @@ int main(int argc, char **argv) {
     MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &world().rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world().size);
+    if (const std::string gpus = variable("SHEAF_TEST_GPUS"); !gpus.empty()) {
+        mock().devices = std::stoi(gpus);
+        mock().peer_access = !variable("SHEAF_TEST_PEERS").empty();
+        mock().current = rig().device = world().rank % mock().devices;
+    }
     const int status = Tap::run_all(new SharedTap);
     if (!finalized())
         MPI_Finalize();

@@ -40,19 +40,5 @@ TEST(Products, NameTheSettingWhenTheWorkspaceDoesNotFit) {
     EXPECT_EQ(c, 11);
 }
 
-TEST(Products, RefuseTheQueueOfAnotherGpu) {
-    const Buffer<double> on_gpu(1, SHEAF_MEMORY_DEVICE);
-    sheaf_queue_s *other = nullptr;
-    mock().pci_addresses = {"0000:01:00.0", "0000:02:00.0"};
-    check(sheaf_queue_create(1, &other));
-    mock().pci_addresses.clear();
-    const Queue queue(other);
-    double c = 7;
-    EXPECT_TRUE(refused(
-        sheaf_dgemm('N', 'N', 1, 1, 1, 1, on_gpu.data(), 1, on_gpu.data(), 1, 0, &c, 1, queue),
-        SHEAF_ERR_ARGUMENT, "a is on GPU 0, and queue belongs to GPU 1"));
-    EXPECT_EQ(c, 7);
-}
-
 } // namespace
 } // namespace sheaf::test

@@ -48,7 +48,7 @@ TEST(Gpu, OneLaunchPacksForAllPeersAndOneUnpacks) {
     exchange.finish(queue);
     EXPECT_EQ(mock().launches, 2);
     EXPECT_TRUE(refused(sheaf_exchange_start(exchange, Queue::host()), SHEAF_ERR_ARGUMENT,
-                        "runs on GPU 0"));
+                        "runs on GPU " + std::to_string(rig().device)));
 }
 
 // Queued work writes `out` and reads `in`, as a kernel may under HMM.

@@ -28,7 +28,9 @@ struct World {
     [[nodiscard]] sheaf_memory memory() const {
         return on_gpu ? SHEAF_MEMORY_DEVICE : SHEAF_MEMORY_PAGEABLE;
     }
-    [[nodiscard]] Queue queue() const { return Queue::create(on_gpu ? 0 : SHEAF_DEVICE_HOST); }
+    [[nodiscard]] Queue queue() const {
+        return Queue::create(on_gpu ? rig().device : SHEAF_DEVICE_HOST);
+    }
 };
 
 World &world();
@@ -54,7 +56,8 @@ template <class T>
 class Array {
 public:
     explicit Array(const std::vector<T> &contents, sheaf_memory kind = world().memory())
-        : buffer_(std::max<size_t>(contents.size(), 1), kind), size_(contents.size()) {
+        : buffer_(std::max<size_t>(contents.size(), 1), kind, rig().device),
+          size_(contents.size()) {
         write(contents);
     }
 

@@ -33,6 +33,8 @@ void plain_copy(void *dst, const void *src, size_t bytes, sheaf_memory kind) {
         std::memcpy(dst, src, bytes);
         return;
     }
+    if (copy_in_place_of_cuda != nullptr)
+        return copy_in_place_of_cuda(dst, src, bytes);
 #ifdef SHEAF_HAVE_CUDA
     ASSERT_EQ(cudaMemcpy(dst, src, bytes, cudaMemcpyDefault), cudaSuccess);
     ASSERT_EQ(cudaStreamSynchronize(nullptr), cudaSuccess);

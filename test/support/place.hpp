@@ -22,12 +22,15 @@ const char *why_no_gpu();
 // Copies with CUDA itself where need be, and is complete on return.
 void plain_copy(void *dst, const void *src, size_t bytes, sheaf_memory kind);
 
+// For tests whose memory is not CUDA's.
+inline void (*copy_in_place_of_cuda)(void *dst, const void *src, size_t bytes) = nullptr;
+
 // Memory of any kind, filled from and read back to the host without the library's moves.
 class Held {
 public:
     template <class T>
-    Held(const std::vector<T> &contents, sheaf_memory kind)
-        : buffer_(contents.size() * sizeof(T), kind), kind_(kind) {
+    Held(const std::vector<T> &contents, sheaf_memory kind, int device = 0)
+        : buffer_(contents.size() * sizeof(T), kind, device), kind_(kind) {
         write(contents);
     }
 
@@ -59,6 +62,7 @@ struct Place {
     const char *name;
     sheaf_memory src, dst;
     Queued queued;
+    int src_device = 0, dst_device = 0;
 
     [[nodiscard]] bool needs_gpu() const {
         return src != SHEAF_MEMORY_PAGEABLE || dst != SHEAF_MEMORY_PAGEABLE ||

@@ -69,15 +69,15 @@ private:
 // A side's index list in the memory of its buffer: the values, then the count.
 class HeldIndices {
 public:
-    HeldIndices(const SideCase &side, sheaf_memory kind) {
+    HeldIndices(const SideCase &side, sheaf_memory kind, int device) {
         if (!side.indices)
             return;
         const SideCase::Indices &given = *side.indices;
         Numbers all = given.values;
         all.push_back(given.used.value_or(0));
-        const Held &held = given.wide
-                               ? held_.emplace(all, kind)
-                               : held_.emplace(std::vector<int32_t>(all.begin(), all.end()), kind);
+        const Held &held =
+            given.wide ? held_.emplace(all, kind, device)
+                       : held_.emplace(std::vector<int32_t>(all.begin(), all.end()), kind, device);
         list_ = {sizeof list_,
                  held.data(),
                  given.used ? held.data() + side.count * (given.wide ? 8 : 4) : nullptr,
@@ -125,8 +125,10 @@ public:
     }
 
     testing::AssertionResult run(const Place &place, const Runner &runner) {
-        const Held src(src_.image, place.src), dst(dst_.image, place.dst);
-        const HeldIndices src_indices(case_.src, place.src), dst_indices(case_.dst, place.dst);
+        const Held src(src_.image, place.src, place.src_device),
+            dst(dst_.image, place.dst, place.dst_device);
+        const HeldIndices src_indices(case_.src, place.src, place.src_device),
+            dst_indices(case_.dst, place.dst, place.dst_device);
         const auto type = [](const SideCase &side) {
             return side.packed ? SHEAF_PACKED : sheaf_type{side.model};
         };
@@ -229,8 +231,8 @@ Runner library_runner(sheaf_queue queue) {
 }
 
 Runner plan_runner(sheaf_queue queue, const Place &place) {
-    const auto from = std::make_shared<Held>(Numbers{7, 8}, place.src),
-               to = std::make_shared<Held>(Numbers{0, 0}, place.dst);
+    const auto from = std::make_shared<Held>(Numbers{7, 8}, place.src, place.src_device),
+               to = std::make_shared<Held>(Numbers{0, 0}, place.dst, place.dst_device);
     return [=](const sheaf_move &move) {
         to->write(Numbers{0, 0});
         const Plan plan = Plan::create(

@@ -45,6 +45,11 @@ public:
         return 0;
     }
 
+    [[nodiscard]] Device *current_device() const override {
+        CUdevice ordinal = 0;
+        return driver().context_device(&ordinal) == CUDA_SUCCESS ? &device(ordinal) : nullptr;
+    }
+
     [[nodiscard]] bool active() const override {
         CUcontext context = nullptr;
         const Driver *found = find_driver();

@@ -53,6 +53,11 @@ public:
               "cudaDeviceGetPCIBusId");
     }
 
+    [[nodiscard]] bool reaches_peer(const Allocation &memory, Access access) override {
+        const Scope scope(ordinal());
+        return current_context_reaches(memory, ordinal(), access);
+    }
+
     [[nodiscard]] const Mover &mover() const override { return *mover_; }
     [[nodiscard]] const Multiplier *gemm() const override { return gemm_; }
     [[nodiscard]] const Ipc *ipc() const override { return ipc_.get(); }

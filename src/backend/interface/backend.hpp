@@ -21,6 +21,9 @@ public:
         return *devices_.at(static_cast<size_t>(ordinal));
     }
 
+    // The calling thread's, or null. It starts nothing.
+    [[nodiscard]] virtual Device *current_device() const = 0;
+
     // False while the process cannot hold any memory of this backend. It starts nothing.
     [[nodiscard]] virtual bool active() const = 0;
     // Pageable if the address is none of this backend's.

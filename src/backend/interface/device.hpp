@@ -79,6 +79,10 @@ public:
     [[nodiscard]] int number() const;                      // in the public API
     virtual void describe(sheaf_device_info &info) const = 0;
 
+    // Whether its kernels may touch device memory of another GPU of its backend, as the program has
+    // set things up. It grants nothing, since the program could see that.
+    [[nodiscard]] virtual bool reaches_peer(const Allocation &memory, Access access) = 0;
+
     [[nodiscard]] Pool &pool() { return pool_; }
     [[nodiscard]] virtual const Mover &mover() const = 0;
     // Null if the device, or this library, lacks the service.

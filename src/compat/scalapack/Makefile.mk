@@ -11,5 +11,7 @@ libsheaf_scalapack_la_SOURCES = \
 	src/compat/scalapack/blacs.hpp \
 	src/compat/scalapack/context.cpp \
 	src/compat/scalapack/context.hpp \
+	src/compat/scalapack/gpu_claim.cpp \
+	src/compat/scalapack/gpu_claim.hpp \
 	src/compat/scalapack/pgemm.cpp
 endif

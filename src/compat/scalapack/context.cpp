@@ -1,6 +1,7 @@
 #include "compat/scalapack/context.hpp"
 
 #include "compat/scalapack/blacs.hpp"
+#include "compat/scalapack/gpu_claim.hpp"
 
 #include <memory>
 
@@ -21,6 +22,19 @@ int attribute_key() {
     check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &key, nullptr),
               "MPI_Comm_create_keyval");
     return key;
+}
+
+// Empty if there is none, or one cannot be asked.
+std::vector<sheaf_device_info> visible_gpus() {
+    int count = 0;
+    check(sheaf_device_count(&count, nullptr));
+    std::vector<sheaf_device_info> gpus(static_cast<size_t>(count));
+    for (int device = 0; sheaf_device_info &gpu : gpus) {
+        gpu.struct_size = sizeof gpu;
+        if (sheaf_device_query(device++, &gpu) != SHEAF_SUCCESS)
+            return {};
+    }
+    return gpus;
 }
 
 } // namespace
@@ -61,18 +75,12 @@ Context::Context(MPI_Comm comm, int rows, int columns, int row, int column)
 // Not by sheaf_bind_device, which would change the program's current device. A rank that gets no
 // GPU multiplies on its processor, as it would have without sheaf.
 sheaf_queue Context::gpu_queue() {
-    constexpr int64_t bytes_for_a_rank = int64_t{4} << 30; // its tiles and its context
     if (queue_)
         return *queue_;
-    int gpus = 0;
-    sheaf_device_info info{};
-    info.struct_size = sizeof info;
+    static const GpuClaim claim(visible_gpus(), rank_on_node_); // for all contexts of the process
     sheaf_queue made = nullptr;
-    const bool usable = sheaf_device_count(&gpus, nullptr) == SHEAF_SUCCESS && gpus > 0 &&
-                        sheaf_device_query(rank_on_node_ % gpus, &info) == SHEAF_SUCCESS &&
-                        info.has_code != 0 &&
-                        rank_on_node_ / gpus < info.memory_bytes / bytes_for_a_rank &&
-                        sheaf_queue_create(rank_on_node_ % gpus, &made) == SHEAF_SUCCESS;
+    const bool usable = claim.device() != SHEAF_DEVICE_HOST &&
+                        sheaf_queue_create(claim.device(), &made) == SHEAF_SUCCESS;
     return queue_.emplace(usable ? made : nullptr);
 }
 

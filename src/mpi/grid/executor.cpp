@@ -38,6 +38,8 @@ std::byte *Executor::place(const Submatrix &given, const Distribution &distribut
     for (const RoutedTransfer &routed : parts_of(side, local.size(), given_)) {
         if (routed.src.kind == SHEAF_MEMORY_PINNED)
             writers_.insert(routed.device);
+        if (routed.shared_within != nullptr)
+            shared_within_ = routed.shared_within;
         any_on_host_ |= !routed.src.on_gpu();
         if (!routed.src.on_gpu())
             continue;
@@ -60,6 +62,8 @@ Mode Executor::mode_for(MemoryType memory) const {
 }
 
 void Executor::begin() {
+    CallStreams streams(given_);
+    streams.before_shared_memory(shared_within_, device_);
     if (device_ != nullptr) {
         mover_ = given_ != nullptr ? given_ : &own_queue_.emplace(device_->default_stream());
         return;
@@ -67,7 +71,6 @@ void Executor::begin() {
     mover_ = &own_queue_.emplace(nullptr);
     if (on_gpu(given_))
         writers_.insert(given_->device());
-    CallStreams streams(given_);
     for (Device *device : writers_)
         streams.stream(*device).wait();
 }

@@ -46,6 +46,7 @@ private:
     Queue *given_;
     Device *device_ = nullptr;
     bool any_on_host_ = false;
+    const Backend *shared_within_ = nullptr;
     std::set<Device *> writers_; // GPUs whose earlier work may write a matrix on the host
     std::optional<Queue> own_queue_;
     Queue *mover_ = nullptr;

@@ -161,4 +161,20 @@ Allocation locate(uintptr_t address) {
     return allocation;
 }
 
+// Mappings and pools grant access to a GPU. Other memory has a device pointer in a context only
+// once that has enabled peer access.
+bool current_context_reaches(const Allocation &memory, int ordinal, Access access) {
+    if (memory.reservation_end != 0)
+        return memory.protection.allows(ordinal, access);
+    const Details details(memory.begin);
+    if (details.pool != nullptr)
+        return protection_of(memory.begin, details.pool).allows(ordinal, access);
+    CUdeviceptr pointer = 0;
+    std::array asked{CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+    std::array<void *, 1> answers{&pointer};
+    return driver().pointer_attributes(1, asked.data(), answers.data(), memory.begin) ==
+               CUDA_SUCCESS &&
+           pointer == memory.begin && details.access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
+}
+
 } // namespace sheaf::cuda
