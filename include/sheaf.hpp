@@ -37,7 +37,7 @@ inline void check(sheaf_status status) {
 
 namespace detail {
 
-// Converts to its C handle, so that it serves in C calls too.
+// Converts to its C handle, so that it can be passed to the C calls too.
 template <class Handle, sheaf_status (*release)(Handle *)>
 class Owner {
 public:
@@ -80,7 +80,7 @@ int dimensions(const First &first, const Others &...others) {
     return count > SHEAF_MAX_DIMS ? SHEAF_MAX_DIMS + 1 : static_cast<int>(count);
 }
 
-// A member that is an array counts as its elements.
+// Describes a member that is an array by its element type and its length.
 template <class T>
 struct Flat {
     using Element = std::remove_cv_t<T>;
@@ -133,7 +133,7 @@ sheaf_type builtin() {
     }
 }
 
-// A view of a contiguous container, or of a braced list while the call lasts.
+// A view of a contiguous container, or of a braced list. The latter is valid only during the call.
 template <class T>
 struct List : std::span<const T> {
     using std::span<const T>::span;
@@ -325,7 +325,7 @@ public:
     void wait_event(sheaf_event event) const { check(sheaf_queue_wait_event(*this, event)); }
 };
 
-// Fills `packed`, a span or a contiguous container, from byte `offset` of the stream.
+// Fills `packed`, a span or a contiguous container, from byte `offset` of the packed bytes.
 template <std::ranges::contiguous_range Packed>
 void pack(const void *src, int64_t count, sheaf_type type, Packed &&packed,
           sheaf_queue queue = nullptr, int64_t offset = 0) {
@@ -346,7 +346,7 @@ inline void copy(const void *src, int64_t src_count, sheaf_type src_type, void *
     check(sheaf_copy(src, src_count, src_type, dst, dst_count, dst_type, op, queue));
 }
 
-// The move that copy() would make. Set its other members as needed.
+// Describes the move that copy() would make. Set its other members as needed.
 inline sheaf_move make_move(const void *src, int64_t src_count, sheaf_type src_type, void *dst,
                             int64_t dst_count, sheaf_type dst_type, sheaf_op op = SHEAF_REPLACE) {
     return {sizeof(sheaf_move), src, src_count, src_type,        0,  nullptr, dst, dst_count,
@@ -379,8 +379,8 @@ void gemm(char transa, char transb, int64_t m, int64_t n, int64_t k, std::type_i
     }
 }
 
-// One product, for run(). Set its other members as needed. It points to alpha and beta, which is
-// why they cannot be temporaries.
+// Describes one product, for run(). Set its other members as needed. The result points to alpha and
+// beta, so they cannot be temporaries.
 template <class T, class Alpha, class Beta>
     requires std::is_same_v<const Alpha, const T> && std::is_same_v<const Beta, const T>
 sheaf_gemm make_gemm(int64_t m, int64_t n, int64_t k, Alpha &alpha, const T *a,
@@ -408,7 +408,7 @@ sheaf_gemm make_gemm(int64_t m, int64_t n, int64_t k, Alpha &alpha, const T *a,
             0};
 }
 
-// The same for factors of SHEAF_FLOAT16 or SHEAF_BFLOAT16, whatever C++ type holds them.
+// The same for operands of SHEAF_FLOAT16 or SHEAF_BFLOAT16, whatever C++ type holds them.
 template <class Half, class Alpha, class Beta>
     requires(sizeof(Half) == 2)
 sheaf_gemm make_gemm(sheaf_type input_type, int64_t m, int64_t n, int64_t k, Alpha &alpha,
@@ -436,7 +436,7 @@ public:
 
     void run(sheaf_queue queue = nullptr) const { check(sheaf_plan_run(*this, queue)); }
 
-    // An empty list keeps that side's buffers.
+    // An empty list leaves that side's buffers unchanged.
     void rebind(List<const void *> src, List<void *> dst) const {
         const int64_t count = src.empty()   ? detail::common_size(dst)
                               : dst.empty() ? detail::common_size(src)

@@ -1,25 +1,26 @@
 /* sheaf between MPI ranks: types from MPI, exchanges, halos, one-off messages, and GPU binding.
- * It brings in sheaf/mpi/grid.h, for distributed matrices.
+ * This header also includes sheaf/mpi/grid.h, for distributed matrices.
  *
- * Buffers may be of any kind of memory, and the MPI need know nothing of CUDA.
+ * Buffers may be in any kind of memory, and the MPI does not have to be CUDA-aware.
  *
- * - Progress. Data travels while some thread is in a call of this header: each test or finish
- *   advances every exchange and request of the process, so ranks may finish them in any order.
- *   Between a start and its finish, do not block elsewhere (in MPI_Barrier, say) on a rank that
- *   must first finish its side.
+ * - Progress. Data travels only while some thread is inside a call of this header. Each test or
+ *   finish advances every exchange and request of the process, so ranks may finish them in any
+ *   order. Between a start and its finish, do not block outside sheaf (in MPI_Barrier, say) waiting
+ *   for a rank that must first finish its side: that can deadlock.
  * - Order. With a GPU queue, these calls read and write every kind of memory in the queue's order.
- *   For pageable memory they wait for the queue to do so. With a null queue, pageable memory is
- *   read and written at once.
- * - Threads. These calls use MPI on the calling thread alone. MPI_THREAD_SINGLE or _FUNNELED is
+ *   For pageable memory, that means that they wait for the queue. With a null queue, pageable
+ *   memory is read and written at once.
+ * - Threads. These calls use MPI only on the calling thread. MPI_THREAD_SINGLE or _FUNNELED is
  *   enough for calls from the main thread, _SERIALIZED for one call at a time, and _MULTIPLE for
- *   any. One exchange or request serves one thread at a time.
- * - Errors. MPI's own come back as SHEAF_ERR_MPI. For that, a call sets MPI_ERRORS_RETURN on the
- *   communicator that it was given, MPI_COMM_WORLD and _SELF around its own use of them, and never
- *   while it waits. Other threads must not change those handlers meanwhile.
- * - Another MPI. A program that was compiled for, or runs on, an MPI whose handles differ from
- *   those of the MPI that built sheaf gets SHEAF_ERR_MPI.
- * - Each call that takes an MPI handle has a twin, ending in _f, that takes its Fortran
- *   handle: what MPI_Comm_c2f gives, or under the standard ABI MPI_Comm_toint. */
+ *   concurrent calls. Only one thread at a time may use a given exchange or request.
+ * - Errors. An error in MPI is returned as SHEAF_ERR_MPI. To catch it, a call temporarily sets
+ *   MPI_ERRORS_RETURN on the communicator that it was given, MPI_COMM_WORLD and MPI_COMM_SELF. It
+ *   does so only while it uses them, and never while it waits. Other threads must not change those
+ *   error handlers meanwhile.
+ * - The wrong MPI. Calls fail with SHEAF_ERR_MPI if the program was compiled for, or runs on, an
+ *   MPI whose handles differ from those of the MPI that sheaf was built with.
+ * - Fortran. Each call that takes an MPI handle has a variant, ending in _f, that takes the Fortran
+ *   handle: the result of MPI_Comm_c2f, or of MPI_Comm_toint under the standard ABI. */
 #ifndef SHEAF_MPI_H
 #define SHEAF_MPI_H
 
@@ -31,9 +32,9 @@
 extern "C" {
 #endif
 
-/* The family of mpi.h. Calls ending in _abi take it, and the address of their handle. Use them
- * through the inline functions. A header that is not the standard ABI's may define its version as
- * -1. */
+/* SHEAF_MPI_ABI identifies the family of mpi.h. The calls ending in _abi take this number and the
+ * address of their MPI handle; use them through the inline functions. An mpi.h that does not follow
+ * the standard ABI may define MPI_ABI_VERSION as -1. */
 #if defined(MPI_ABI_VERSION) && MPI_ABI_VERSION > 0
 #define SHEAF_MPI_ABI 3
 #elif defined(OPEN_MPI)
@@ -51,15 +52,16 @@ typedef int sheaf_fint;
 typedef MPI_Fint sheaf_fint;
 #endif
 
-/* *aware says whether the MPI takes device pointers in this run, by its own word or by
- * SHEAF_CUDA_AWARE. sheaf works either way. */
+/* *aware says whether the MPI accepts device pointers in this run, as the MPI reports it or as
+ * SHEAF_CUDA_AWARE overrides it. sheaf works either way. */
 sheaf_status sheaf_mpi_is_cuda_aware(int *aware);
 
 /* ---- Types ------------------------------------------------------------------------------------
  *
- * Any datatype, committed or not, with the bounds that this MPI reports at each level. The import
- * is cached on the datatype, so a second call costs a lookup. Each call gives a reference, to be
- * released by sheaf_type_free, that stays valid after MPI_Type_free. */
+ * Converts any MPI datatype, committed or not, with the bounds that this MPI reports at each level
+ * of it. The result is cached on the datatype, so a second call costs only a lookup. Each call
+ * returns a new reference, which stays valid after MPI_Type_free. Release it with
+ * sheaf_type_free. */
 sheaf_status sheaf_type_from_mpi_abi(int abi, const void *datatype, sheaf_type *out);
 sheaf_status sheaf_type_from_mpi_f(sheaf_fint datatype, sheaf_type *out);
 static inline sheaf_status sheaf_type_from_mpi(MPI_Datatype datatype, sheaf_type *out) {
@@ -68,38 +70,50 @@ static inline sheaf_status sheaf_type_from_mpi(MPI_Datatype datatype, sheaf_type
 
 /* ---- Exchanges --------------------------------------------------------------------------------
  *
- * An exchange is a rank's sends and receives, described once and run at every step. A send matches
- * the peer's receive of the same tag and size; several of one peer and tag match in listed order.
- * Where receives meet one target with arithmetic, they apply in listed order, whatever arrives
- * first; their sends must hold the same kinds in the same order, or be SHEAF_PACKED. A buffer may
- * be both sent and received into. */
+ * An exchange is a rank's sends and receives, described once and run at every step.
+ *
+ * - A send matches the peer's receive with the same tag and size. Several messages with the same
+ *   peer and tag match in the order listed.
+ * - If several receives do arithmetic on the same destination, they are applied in the order
+ *   listed, not in order of arrival.
+ * - The send for a receive with arithmetic must hold the same kinds in the same order, or be
+ *   SHEAF_PACKED.
+ * - A buffer may be both sent from and received into. */
 typedef struct sheaf_exchange_s *sheaf_exchange;
 
-/* A send whose index list has a count *varies*: at each step it carries as many copies as that
- * count says, and `count` here is the capacity. Its receive has the same capacity and a type of the
- * same size, and fills that many copies: consecutive ones, or those that its own list picks, which
- * must then have the sender's index type. A bad index is reported as in sheaf/move.h; if it was the
- * sender's, the copy that arrives for it is unspecified. A count beyond the capacity fills nothing,
- * is reported on both ranks, and leaves *received unspecified. */
+/* One send or receive.
+ *
+ * If a send's index list has a count, the send has a variable length. At each step it sends as many
+ * copies as that count says, and the member `count` below is its capacity. The matching receive
+ * must have the same capacity, and a type of the same size. It fills as many copies as were sent:
+ * consecutive ones, or those that its own index list selects. That list must have the same index
+ * type as the sender's.
+ *
+ * A bad index is reported as in sheaf/move.h. If it was in the sender's list, the receiver gets an
+ * unspecified value for that copy. If the count exceeds the capacity, nothing is filled, both ranks
+ * report the error, and *received is unspecified. */
 typedef struct sheaf_message {
     size_t struct_size;
     void *buffer; /* a send only reads it */
     int64_t count;
     sheaf_type type;              /* or SHEAF_PACKED */
-    const sheaf_indices *indices; /* null: the copies are consecutive. A receive's has no count */
-    int64_t *received; /* null, or where the receive of a varying send stores its count, with the
-                          data and in any kind of memory */
+    const sheaf_indices *indices; /* null for consecutive copies. A receive's list has no count */
+    int64_t *received; /* null, or where the receive of a variable-length send stores the count. It
+                          is written along with the data, and may be in any kind of memory */
     int32_t peer;      /* a rank, this one included, or MPI_PROC_NULL */
     int32_t tag;       /* not negative */
     sheaf_op op;       /* SHEAF_REPLACE for a send */
     int32_t reserved;  /* 0 */
 } sheaf_message;
 
-/* Collective over `comm`, an intracommunicator, of which it keeps a private duplicate. It copies
- * the messages and keeps their types. `queue` only names the device: null takes it from the
- * buffers. Pinned buffers need a GPU's queue here, or each start and finish waits for its queue. A
- * bad argument, a missing partner or sizes that differ on one rank fail it on all, with the same
- * status and message. */
+/* Collective over `comm`, which must be an intracommunicator. The exchange duplicates `comm`,
+ * copies the messages and keeps references to their types.
+ *
+ * `queue` only selects the device; if it is null, the buffers decide. For pinned buffers, pass a
+ * GPU queue here: otherwise each start and finish waits for the queue that it is given.
+ *
+ * If one rank has a bad argument, a message without a partner, or a size that differs from its
+ * partner's, the call fails on all ranks, with the same status and message. */
 sheaf_status sheaf_exchange_create_abi(int abi, const void *comm, int64_t send_count,
                                        const sheaf_message *sends, int64_t receive_count,
                                        const sheaf_message *receives, sheaf_queue queue,
@@ -116,26 +130,28 @@ static inline sheaf_status sheaf_exchange_create(MPI_Comm comm, int64_t send_cou
                                      receives, queue, out);
 }
 
-/* Packs all sends, in one launch and in the queue's order, so later work may overwrite them. It
- * waits for no other rank. It takes the queues that sheaf_plan_run takes, but no graph capture. */
+/* Packs all sends in one launch, in the queue's order, so later work on the queue may overwrite the
+ * send buffers. It does not wait for other ranks. It accepts the same queues as sheaf_plan_run, but
+ * cannot be captured in a CUDA graph. */
 sheaf_status sheaf_exchange_start(sheaf_exchange exchange, sheaf_queue queue);
 
-/* Blocks until the messages have left and arrived, then unpacks in the queue's order: work queued
- * earlier sees the old values, and later work the new. Only this call and the next write to the
- * receive buffers. Both accept an exchange that is not started. */
+/* Blocks until all messages have been sent and received, then unpacks in the queue's order: work
+ * queued earlier sees the old values, and later work the new. Only this call and
+ * sheaf_exchange_test write to the receive buffers. Both accept an exchange that is not started. */
 sheaf_status sheaf_exchange_finish(sheaf_exchange exchange, sheaf_queue queue);
 
-/* Finishes if that takes no waiting for other ranks, and then sets *done to 1. */
+/* If the exchange can finish without waiting for other ranks, finishes it and sets *done to 1. */
 sheaf_status sheaf_exchange_test(sheaf_exchange exchange, sheaf_queue queue, int *done);
 
-/* Gives send i and receive i new buffers, between steps. It is local, and otherwise like
- * sheaf_plan_rebind: a null array keeps that side. The count of an array is the exchange's; for a
- * halo, it is the number of fields. */
+/* Binds send i to the buffer sends[i], and receive i to receives[i]. Call it between steps; it is
+ * not collective. As in sheaf_plan_rebind, whose other rules also apply, a null array leaves that
+ * side unchanged. The counts must be the exchange's numbers of sends and receives; for a halo, both
+ * are the number of fields. */
 sheaf_status sheaf_exchange_rebind(sheaf_exchange exchange, int64_t send_count,
                                    const void *const *sends, int64_t receive_count,
                                    void *const *receives);
 
-/* The first of these that both ranks can use, unless SHEAF_TRANSPORT forces one. */
+/* Two ranks use the first of these that works for both, unless SHEAF_TRANSPORT forces one. */
 typedef enum sheaf_transport {
     SHEAF_TRANSPORT_IPC = 0,        /* packed straight into the peer's GPU or host memory */
     SHEAF_TRANSPORT_CUDA_AWARE = 1, /* device buffers, handed to the MPI */
@@ -145,24 +161,24 @@ typedef enum sheaf_transport {
 
 sheaf_status sheaf_exchange_transport(sheaf_exchange exchange, int peer, sheaf_transport *out);
 
-/* Collective, except after MPI_Finalize. It is refused on all ranks while one has not finished. It
- * waits for the last unpack. The library keeps the exchange's own buffers for reuse, up to a limit;
- * the others go back through cudaFree, which may wait for the device. Sets *exchange to null; a
- * null *exchange is accepted. */
+/* Collective, except after MPI_Finalize. It fails on all ranks if any rank has started the exchange
+ * and not finished it. It waits for the last unpack. The library keeps the exchange's message
+ * buffers for reuse, up to a limit, and frees the rest with cudaFree, which may wait for the
+ * device. Sets *exchange to null; a null *exchange is accepted. */
 sheaf_status sheaf_exchange_free(sheaf_exchange *exchange);
 
 /* ---- Halos ------------------------------------------------------------------------------------
  *
- * A rank's part of a distributed array. Axis d lies along dimension d of the communicator, and
- * each array here has an entry for each dimension. For several components in a cell, use a
- * contiguous type. */
+ * A field is a rank's part of a distributed array. Its axis d lies along dimension d of the
+ * communicator, and `sizes`, `ghosts` and `ghosts_high` have one entry for each dimension. If a
+ * cell has several components, give it a contiguous type. */
 typedef struct sheaf_field {
     size_t struct_size;
     void *buffer;
     sheaf_type type;            /* of a cell */
     const int64_t *sizes;       /* of the local array, ghosts included */
-    const int64_t *ghosts;      /* layers before the interior; at most as many as the interior */
-    const int64_t *ghosts_high; /* layers after it; null for as many as before */
+    const int64_t *ghosts;      /* layers before the interior; at most the interior's width */
+    const int64_t *ghosts_high; /* layers after it; null for the same as `ghosts` */
 } sheaf_field;
 
 enum {
@@ -171,8 +187,9 @@ enum {
     SHEAF_HALO_REVERSE = 2  /* adds the ghosts to the cells that they mirror, with SHEAF_SUM */
 };
 
-/* The exchange that fills the ghosts of all fields from the neighbours in `comm`, a Cartesian
- * communicator. Ghosts beyond an end that is not periodic are left alone. Collective. */
+/* Creates the exchange that fills the ghost cells of all fields from the neighbours in `comm`, a
+ * Cartesian communicator. Ghost cells at a boundary that is not periodic are left alone.
+ * Collective. */
 sheaf_status sheaf_halo_create_abi(int abi, const void *comm, int64_t count,
                                    const sheaf_field *fields, sheaf_order order, int flags,
                                    sheaf_queue queue, sheaf_exchange *out);
@@ -187,13 +204,14 @@ static inline sheaf_status sheaf_halo_create(MPI_Comm comm, int64_t count,
 
 /* ---- One-off messages -------------------------------------------------------------------------
  *
- * Each is one message of MPI_PACKED on `comm` itself, so the other side may be plain MPI. A send
- * packs in the queue's order and reaches MPI once that is done: sheaf's sends keep their order, but
- * a later MPI_Send may overtake an unfinished one. `comm` and `queue` must outlive the request.
+ * Each is a single MPI_PACKED message on `comm` itself, so the other rank may use plain MPI. A send
+ * packs in the queue's order, and is passed to MPI once the pack is complete. sheaf's sends stay in
+ * order among themselves, but a later MPI_Send may overtake one that has not finished. `comm` and
+ * `queue` must outlive the request.
  *
- * A receive takes MPI_ANY_SOURCE and MPI_ANY_TAG, and unpacks in the queue's order as it finishes.
- * A shorter message leaves the rest untouched. A longer one is SHEAF_ERR_TRUNCATED, and writes
- * nothing. */
+ * A receive accepts MPI_ANY_SOURCE and MPI_ANY_TAG. It unpacks, in the queue's order, when it
+ * finishes. A shorter message leaves the rest of the buffer untouched. A longer one gives
+ * SHEAF_ERR_TRUNCATED, and writes nothing. */
 typedef struct sheaf_request_s *sheaf_request;
 
 typedef struct sheaf_envelope {
@@ -222,8 +240,8 @@ static inline sheaf_status sheaf_irecv(void *buffer, int64_t count, sheaf_type t
     return sheaf_irecv_abi(SHEAF_MPI_ABI, buffer, count, type, peer, tag, &comm, queue, out);
 }
 
-/* A request that ends, well or not, is freed and set to null. A null *request is done at once.
- * `envelope` may be null. */
+/* When a request completes or fails, it is freed and *request is set to null. A null *request
+ * counts as complete. `envelope` may be null. */
 sheaf_status sheaf_request_finish(sheaf_request *request, sheaf_envelope *envelope);
 sheaf_status sheaf_request_test(sheaf_request *request, int *done, sheaf_envelope *envelope);
 
@@ -249,10 +267,10 @@ static inline sheaf_status sheaf_recv(void *buffer, int64_t count, sheaf_type ty
 
 /* ---- Binding ----------------------------------------------------------------------------------
  *
- * Collective. Spreads the ranks of each node evenly over the GPUs that they see, each as near to
- * its CPU mask as that allows, and makes *device the calling thread's current one. It changes no
- * CPU mask. A rank that sees no GPU gets SHEAF_DEVICE_HOST. Without hwloc all GPUs are equally
- * near. */
+ * Collective. Spreads the ranks of each node evenly over the GPUs that they see. Subject to that,
+ * each rank gets the GPU nearest to the CPUs in its affinity mask, which is not changed. *device
+ * becomes the calling thread's current GPU. A rank that sees no GPU gets SHEAF_DEVICE_HOST. Without
+ * hwloc, all GPUs count as equally near. */
 sheaf_status sheaf_bind_device_abi(int abi, const void *comm, int *device);
 sheaf_status sheaf_bind_device_f(sheaf_fint comm, int *device);
 static inline sheaf_status sheaf_bind_device(MPI_Comm comm, int *device) {

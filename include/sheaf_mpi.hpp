@@ -37,8 +37,8 @@ inline sheaf_field make_field(void *buffer, sheaf_type type, const int64_t *size
     return {sizeof(sheaf_field), buffer, type, sizes, ghosts, nullptr};
 }
 
-// Its destructor is collective. An exception leaks it instead: the other ranks may never come, and
-// the handler must be reached to call MPI_Abort.
+// The destructor is collective. While an exception unwinds the stack, it leaks the exchange
+// instead, because waiting for the other ranks could keep the handler from calling MPI_Abort.
 class Exchange : public detail::Owner<sheaf_exchange, sheaf_exchange_free> {
 public:
     using Owner::Owner;
@@ -72,7 +72,7 @@ public:
         finish(queue);
     }
 
-    // An empty list keeps that side's buffers.
+    // An empty list leaves that side's buffers unchanged.
     void rebind(List<const void *> sends, List<void *> receives) const {
         check(sheaf_exchange_rebind(
             *this, detail::common_size(sends), sends.empty() ? nullptr : sends.data(),
@@ -84,7 +84,7 @@ public:
     }
 };
 
-// Its destructor is collective, and an exception leaks it, as with Exchange.
+// As with Exchange, the destructor is collective, and leaks the grid during an exception.
 class Grid : public detail::Owner<sheaf_grid, sheaf_grid_free> {
 public:
     using Owner::Owner;

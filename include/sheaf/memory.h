@@ -15,16 +15,17 @@ typedef enum sheaf_memory {
     SHEAF_MEMORY_MANAGED = 3
 } sheaf_memory;
 
-/* *device is the GPU that owns or registered the memory, or SHEAF_DEVICE_HOST if it is pageable.
- * Host memory from cuMemCreate that a GPU may write, and the processor may not, counts as that
- * GPU's device memory. Asking never initialises CUDA. */
+/* *device is the GPU that owns or registered the memory, or SHEAF_DEVICE_HOST for pageable memory.
+ * Host memory from cuMemCreate counts as a GPU's device memory if that GPU may write it and the CPU
+ * may not. This call never initialises CUDA. */
 sheaf_status sheaf_pointer_query(const void *pointer, sheaf_memory *kind, int *device);
 
-/* Aligned to 256 bytes. Pageable memory ignores `device`. 0 bytes give a null pointer. */
+/* The memory is aligned to 256 bytes. `device` is ignored for pageable memory. A size of 0 gives a
+ * null pointer. */
 sheaf_status sheaf_alloc(int64_t bytes, sheaf_memory kind, int device, void **out);
 
-/* Frees what sheaf_alloc gave; null is accepted. Memory other than pageable goes back through
- * cudaFree or cudaFreeHost, which may wait for the device. */
+/* Frees memory from sheaf_alloc; null is accepted. Except for pageable memory, it calls cudaFree or
+ * cudaFreeHost, which may wait for the device. */
 sheaf_status sheaf_free(void *pointer);
 
 #ifdef __cplusplus

@@ -1,8 +1,8 @@
-/* A plan runs any number of moves in one launch, with no allocation or upload in a run.
+/* A plan runs any number of moves in one launch. Running it allocates and uploads nothing.
  *
- * No move may read a byte that another writes. Where arithmetic meets one target in several moves,
- * it applies in their listed order, which takes a launch for each layer of overlap. Moves that
- * block (see sheaf/queue.h) are allowed, and make the run block. */
+ * No move may read a byte that another writes. If several moves do arithmetic on the same
+ * destination, they are applied in the order listed, which takes one launch for each layer of
+ * overlap. A plan may hold moves that block (see sheaf/queue.h); running it then blocks. */
 #ifndef SHEAF_PLAN_H
 #define SHEAF_PLAN_H
 
@@ -14,21 +14,22 @@ extern "C" {
 
 typedef struct sheaf_plan_s *sheaf_plan;
 
-/* Copies the moves and their sheaf_indices structs, keeps their types, asks where the buffers live,
- * uploads tables and loads kernels. `queue` only names the device: null takes it from the buffers.
- */
+/* Copies the moves and their sheaf_indices structs, and keeps references to their types. It also
+ * finds out where the buffers are, uploads tables and loads kernels. `queue` only selects the
+ * device; if it is null, the buffers decide. */
 sheaf_status sheaf_plan_create(int64_t count, const sheaf_move *moves, sheaf_queue queue,
                                sheaf_plan *out);
 
-/* Takes a null queue or any queue of the plan's device. Even the first run may be captured in a
- * CUDA graph, which the plan must outlive. The graph keeps the buffers that were bound at capture.
- */
+/* Accepts a null queue, or any queue on the plan's device. Any run, even the first, may be captured
+ * in a CUDA graph. The plan must outlive the graph, and the graph keeps using the buffers that were
+ * bound at capture. */
 sheaf_status sheaf_plan_run(sheaf_plan plan, sheaf_queue queue);
 
-/* Gives move i the buffers src[i] and dst[i] for later runs; a null array keeps that side. `count`
- * is the plan's. Queued runs are unaffected. A plan remembers its last four bindings, so that going
- * back to one, as in double buffering, uploads nothing. Also call this after a bound buffer was
- * freed and allocated again. On failure the old binding stays. */
+/* Binds move i to the buffers src[i] and dst[i] for later runs; a null array leaves that side
+ * unchanged. `count` must be the plan's number of moves. Runs that are already queued are not
+ * affected. A plan remembers its last four bindings, so returning to one, as in double buffering,
+ * uploads nothing. Also call this if a bound buffer was freed and allocated again, even at the same
+ * address. On failure, the old binding remains. */
 sheaf_status sheaf_plan_rebind(sheaf_plan plan, int64_t count, const void *const *src,
                                void *const *dst);
 

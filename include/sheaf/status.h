@@ -1,8 +1,9 @@
 /* What every call promises.
  *
- * A call is thread-safe, never aborts, and prints nothing unless SHEAF_LOG asks. When it refuses
- * its arguments, its outputs and buffers are untouched. A struct that begins with `struct_size` may
- * grow in a later release: set that member to its sizeof, and zero the members that you omit. */
+ * Every call is thread-safe, never aborts, and prints nothing unless SHEAF_LOG asks it to. If it
+ * refuses its arguments, it leaves its outputs and buffers untouched. A struct that begins with
+ * `struct_size` may grow in a later release: set that member to the struct's sizeof, and zero the
+ * members that you do not use. */
 #ifndef SHEAF_STATUS_H
 #define SHEAF_STATUS_H
 
@@ -24,10 +25,11 @@ typedef enum sheaf_status {
     SHEAF_ERR_MPI = 7,         /* MPI failed */
     SHEAF_ERR_TRUNCATED = 8,   /* the destination is smaller than the data */
     SHEAF_ERR_FORMAT = 9,      /* the bytes are not a serialized type that this release reads */
-    SHEAF_ERR_INTERNAL = 10    /* a fault in sheaf */
+    SHEAF_ERR_INTERNAL = 10    /* a bug in sheaf */
 } sheaf_status;
 
-/* This thread's last failure: function, argument, value and cause. Empty before the first one. */
+/* Describes this thread's last failure: function, argument, value and cause. Empty before the first
+ * failure. */
 const char *sheaf_last_error(void);
 
 /* The enumerator's name, such as "SHEAF_ERR_ARGUMENT". */

@@ -1,11 +1,11 @@
-/* Types describe layouts, as MPI datatypes do.
+/* Types describe layouts, as MPI datatypes do. An element's built-in type is called its kind.
  *
  * A type is immutable and may be shared between threads. Constructors take their arguments in MPI's
- * order and with MPI's meaning, and copy their arrays, which may be null when `count` is 0.
+ * order and with MPI's meaning. They copy their arrays, which may be null when `count` is 0.
  *
- * Bounds are those of MPI 4.1, section 5.1. Bounds set by resized, subarray or darray stick in
- * every parent. Without them the extent is padded to the strictest alignment of the elements, and
- * an empty type has bounds 0 and 0. */
+ * Bounds are those of MPI 4.1, section 5.1. Bounds set by resized, subarray or darray carry over to
+ * every type that is built from the result. Without such bounds, the extent is padded to the
+ * strictest alignment of the elements, and an empty type has bounds 0 and 0. */
 #ifndef SHEAF_TYPE_H
 #define SHEAF_TYPE_H
 
@@ -63,7 +63,7 @@ enum {
 
 sheaf_status sheaf_type_contiguous(int64_t count, sheaf_type old, sheaf_type *out);
 
-/* Strides and offsets count extents of `old`. */
+/* Strides and offsets are in extents of `old`. */
 sheaf_status sheaf_type_vector(int64_t count, int64_t length, int64_t stride, sheaf_type old,
                                sheaf_type *out);
 sheaf_status sheaf_type_indexed(int64_t count, const int64_t *lengths, const int64_t *offsets,
@@ -71,8 +71,7 @@ sheaf_status sheaf_type_indexed(int64_t count, const int64_t *lengths, const int
 sheaf_status sheaf_type_indexed_block(int64_t count, int64_t length, const int64_t *offsets,
                                       sheaf_type old, sheaf_type *out);
 
-/* Strides and offsets count bytes. Offsets may be absolute addresses, for use with a null buffer.
- */
+/* Strides and offsets are in bytes. With a null buffer, offsets may be absolute addresses. */
 sheaf_status sheaf_type_hvector(int64_t count, int64_t length, int64_t stride, sheaf_type old,
                                 sheaf_type *out);
 sheaf_status sheaf_type_hindexed(int64_t count, const int64_t *lengths, const int64_t *offsets,
@@ -82,41 +81,43 @@ sheaf_status sheaf_type_hindexed_block(int64_t count, int64_t length, const int6
 sheaf_status sheaf_type_struct(int64_t count, const int64_t *lengths, const int64_t *offsets,
                                const sheaf_type *types, sheaf_type *out);
 
-/* A window of an array. Its bounds are the whole array's. */
+/* A rectangular part of an array. Its bounds are those of the whole array. */
 sheaf_status sheaf_type_subarray(int ndims, const int64_t *sizes, const int64_t *subsizes,
                                  const int64_t *starts, sheaf_order order, sheaf_type old,
                                  sheaf_type *out);
 
-/* The share of an array that `rank` holds in a row-major grid of `size` processes. */
+/* The part of an array that `rank` holds in a row-major grid of `size` processes. */
 sheaf_status sheaf_type_darray(int size, int rank, int ndims, const int64_t *sizes,
                                const int *distributions, const int64_t *blocks, const int *grid,
                                sheaf_order order, sheaf_type old, sheaf_type *out);
 
-/* A NumPy, DLPack or mdspan view. The last dimension is packed fastest; 0 dimensions are a scalar.
- */
+/* A strided view, as in NumPy, DLPack or mdspan. The last dimension varies fastest in the packed
+ * bytes. With 0 dimensions, the view is a scalar. */
 sheaf_status sheaf_type_strided(int ndims, const int64_t *shape, const int64_t *byte_strides,
                                 sheaf_type old, sheaf_type *out);
 
 sheaf_status sheaf_type_resized(sheaf_type old, int64_t lb, int64_t extent, sheaf_type *out);
 sheaf_status sheaf_type_dup(sheaf_type old, sheaf_type *out);
 
-/* Sets *type to SHEAF_TYPE_NULL. Safe while parents, plans or queued work still use the type, but a
- * graph that captured a call must not run afterwards. A null or built-in type is only cleared. */
+/* Frees the type, and sets *type to SHEAF_TYPE_NULL. This is safe while derived types, plans or
+ * queued work still use it. However, a CUDA graph that captured a call with this type must not run
+ * afterwards. For a null or built-in type, it only clears *type. */
 sheaf_status sheaf_type_free(sheaf_type *type);
 
 sheaf_status sheaf_type_size(sheaf_type type, int64_t *size);
 sheaf_status sheaf_type_extent(sheaf_type type, int64_t *lb, int64_t *extent);
 sheaf_status sheaf_type_true_extent(sheaf_type type, int64_t *lb, int64_t *extent);
 
-/* The elements of copies of a type, in order and with no gaps, are its packed stream. The calls
- * below look at the range [offset, offset + bytes) of the stream of `count` copies. */
+/* The packed bytes of `count` copies of a type are their elements, in order and without gaps. The
+ * calls below look at the range [offset, offset + bytes) of the packed bytes. */
 
-/* The most of the range that ends on an element boundary, as arithmetic needs. `offset` must be
- * such a boundary. */
+/* Shortens the range to end on an element boundary, as arithmetic requires, and gives its length.
+ * `offset` must be on an element boundary. */
 sheaf_status sheaf_type_whole_elements(sheaf_type type, int64_t count, int64_t offset,
                                        int64_t bytes, int64_t *whole_bytes);
 
-/* Contiguous bytes, `offset` bytes from the buffer. Neighbouring segments may touch. */
+/* A run of contiguous bytes, which starts `offset` bytes from the buffer. Consecutive segments may
+ * be adjacent in memory. */
 typedef struct sheaf_segment {
     int64_t offset;
     int64_t bytes;
@@ -125,22 +126,24 @@ typedef struct sheaf_segment {
 sheaf_status sheaf_type_segment_count(sheaf_type type, int64_t count, int64_t offset, int64_t bytes,
                                       int64_t *segments);
 
-/* Writes the range's first segments, at most `capacity`, without walking what precedes it. To go
- * on, call again at offset + *covered_bytes. */
+/* Writes the first segments of the range, up to `capacity` of them, without walking the bytes
+ * before `offset`. To continue, call again at offset + *covered_bytes. */
 sheaf_status sheaf_type_segments(sheaf_type type, int64_t count, int64_t offset, int64_t bytes,
                                  sheaf_segment *segments, int64_t capacity, int64_t *written,
                                  int64_t *covered_bytes);
 
-/* The next two set *needed to the size of their result. With a null buffer and a capacity of 0 they
- * do only that; any other buffer that is too small is SHEAF_ERR_TRUNCATED. */
+/* The next two calls set *needed to the size of their result. To ask only for that size, pass a
+ * null buffer and a capacity of 0. Any other buffer that is too small gives SHEAF_ERR_TRUNCATED. */
 
-/* The normal form, as text for people. *needed includes the terminating zero. */
+/* Describes the simplified layout that sheaf stores for the type (its normal form), as text for
+ * people to read. *needed includes the terminating zero. */
 sheaf_status sheaf_type_describe(sheaf_type type, char *text, int64_t capacity, int64_t *needed);
 
-/* Bytes that any process, and any later release, loads as the same type: see doc/format.md. */
+/* Writes bytes from which any process, and any later release, can load the same type: see
+ * doc/format.md. */
 sheaf_status sheaf_type_serialize(sheaf_type type, void *bytes, int64_t capacity, int64_t *needed);
 
-/* `bytes` needs no alignment. What follows the type within `size` is not read. */
+/* `bytes` needs no alignment. `size` may exceed the type's length; the extra bytes are not read. */
 sheaf_status sheaf_type_deserialize(const void *bytes, int64_t size, sheaf_type *out);
 
 #ifdef __cplusplus

@@ -1,7 +1,7 @@
-/* The interface of yaksa 0.4, served by sheaf's engine: see doc/yaksa.md.
+/* The interface of yaksa 0.4, implemented by sheaf: see doc/yaksa.md.
  *
- * A call is thread-safe and never aborts. When it refuses its arguments, its outputs and buffers
- * are untouched. Any `info` may be null. */
+ * Every call is thread-safe and never aborts. If it refuses its arguments, it leaves its outputs
+ * and buffers untouched. Any `info` may be null. */
 #ifndef YAKSA_H
 #define YAKSA_H
 
@@ -23,7 +23,7 @@ extern "C" {
 #define YAKSA_CALC_VERSION(major, minor, revision, release_type, patch)                            \
     ((patch) + 100 * (release_type) + 1000 * (revision) + 100000 * (minor) + 10000000 * (major))
 
-/* Of the interface, not of sheaf. */
+/* The version of yaksa's interface, not of sheaf. */
 #define YAKSA_VERSION "0.4"
 #define YAKSA_NUMVERSION YAKSA_CALC_VERSION(0, 4, 0, YAKSA_RELEASE_TYPE_PATCH, 0)
 
@@ -121,7 +121,8 @@ typedef void *yaksa_info_t;
 
 /* NOLINTEND(bugprone-reserved-identifier, modernize-use-using, performance-enum-size) */
 
-/* These nest. The hints given to yaksa_init hold for every call until the last yaksa_finalize. */
+/* Calls of these two may be nested. The hints given to yaksa_init apply to every call until the
+ * last yaksa_finalize. */
 int yaksa_init(yaksa_info_t info);
 int yaksa_finalize(void);
 
@@ -131,8 +132,8 @@ int yaksa_info_keyval_append(yaksa_info_t info, const char *key, const void *val
                              unsigned int length);
 int yaksa_info_free(yaksa_info_t info);
 
-/* Constructors take MPI's arguments. A type's bounds enclose those of the blocks that it holds,
- * whether or not they were set by a resize, and only a struct's extent is padded. */
+/* Constructors take MPI's arguments. Unlike in MPI, a type's bounds enclose those of all its
+ * blocks, whether or not a resize set them, and only a struct's extent is padded. */
 int yaksa_type_create_contig(intptr_t count, yaksa_type_t old, yaksa_info_t info,
                              yaksa_type_t *type);
 int yaksa_type_create_dup(yaksa_type_t old, yaksa_info_t info, yaksa_type_t *type);
@@ -160,11 +161,13 @@ int yaksa_type_get_size(yaksa_type_t type, uintptr_t *size);
 int yaksa_type_get_extent(yaksa_type_t type, intptr_t *lb, intptr_t *extent);
 int yaksa_type_get_true_extent(yaksa_type_t type, intptr_t *lb, intptr_t *extent);
 
-/* Safe while parents or queued work still use the type. A null or built-in type is left alone. */
+/* Safe while derived types or queued work still use the type. Freeing a null or built-in type does
+ * nothing. */
 int yaksa_type_free(yaksa_type_t type);
 
-/* These move as many whole elements as fit, from byte `offset` of the packed stream of `count`
- * copies, and set *done to the bytes. The op combines into whichever buffer is written. */
+/* These move as many whole elements as fit, starting at byte `offset` of the packed bytes of
+ * `count` copies, and set *done to the number of bytes moved. The op combines the data into the
+ * buffer that is written: `packed` in a pack, and `target` in an unpack. */
 int yaksa_pack(const void *source, uintptr_t count, yaksa_type_t type, uintptr_t offset,
                void *packed, uintptr_t capacity, uintptr_t *done, yaksa_info_t info, yaksa_op_t op);
 int yaksa_unpack(const void *packed, uintptr_t available, void *target, uintptr_t count,
@@ -187,19 +190,21 @@ int yaksa_unpack_stream(const void *packed, uintptr_t available, void *target, u
                         yaksa_type_t type, uintptr_t offset, uintptr_t *done, yaksa_info_t info,
                         yaksa_op_t op, void *stream);
 
-/* A request that is seen to be complete is released, and from then on acts as the null one. */
+/* Once a wait or test finds a request complete, it is released, and then acts as the null
+ * request. */
 int yaksa_request_wait(yaksa_request_t request);
 int yaksa_request_test(yaksa_request_t request, int *completed);
 
-/* The contiguous segments of `count` copies, in packed order. Neighbours may touch. */
+/* Counts the contiguous segments of `count` copies. Segments are in packed order, and consecutive
+ * ones may be adjacent in memory. */
 int yaksa_iov_len(uintptr_t count, yaksa_type_t type, uintptr_t *segments);
-/* Those that lie wholly within the first `limit` packed bytes. */
+/* Counts only the segments that lie entirely within the first `limit` packed bytes. */
 int yaksa_iov_len_max(uintptr_t count, yaksa_type_t type, uintptr_t limit, uintptr_t *segments,
                       uintptr_t *bytes);
 int yaksa_iov(const char *base, uintptr_t count, yaksa_type_t type, uintptr_t skip,
               struct iovec *segments, uintptr_t capacity, uintptr_t *written);
 
-/* A flattened type needs no alignment, and any process that uses this library loads it. */
+/* A flattened type needs no alignment, and any process that uses this library can load it. */
 int yaksa_flatten_size(yaksa_type_t type, uintptr_t *bytes);
 int yaksa_flatten(yaksa_type_t type, void *flattened);
 int yaksa_unflatten(yaksa_type_t *type, const void *flattened);
