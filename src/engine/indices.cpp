@@ -59,11 +59,19 @@ private:
                                                CallStreams &streams) const {
         const int64_t width = side.indices.values.width, bytes = count * width;
         std::vector<std::byte> copy(static_cast<size_t>(bytes));
-        if (bytes > 0)
-            route_and_run(
-                {Side::dense(static_cast<const std::byte *>(array) + first * width, bytes),
-                 Side::dense(copy.data(), bytes), bytes},
-                streams);
+        if (bytes == 0)
+            return copy;
+        const Transfer transfer(
+            Side::dense(static_cast<const std::byte *>(array) + first * width, bytes),
+            Side::dense(copy.data(), bytes), bytes);
+        // In a move between two GPUs, the list may lie on the one that the queue is not on.
+        const Queue *queue = streams.queue();
+        const Allocation list =
+            queue != nullptr ? locator_for(queue).locate(transfer.src.address) : Allocation{};
+        if (list.kind == SHEAF_MEMORY_DEVICE && list.device != queue->device())
+            run(transfer, nullptr);
+        else
+            route_and_run(transfer, streams);
         return copy;
     }
 

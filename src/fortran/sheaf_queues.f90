@@ -4,6 +4,7 @@ module sheaf_queues
     use sheaf_definitions
     implicit none
     private
+    public :: sheaf_pool_acquire, sheaf_block_data, sheaf_pool_release, sheaf_pool_trim
     public :: sheaf_queue_from_cuda_stream, sheaf_queue_create, sheaf_queue_device, &
         sheaf_queue_cuda_stream, sheaf_queue_wait, sheaf_queue_test, sheaf_queue_free, &
         sheaf_event_record, sheaf_event_wait, sheaf_event_test, sheaf_event_free, &

@@ -18,7 +18,7 @@ seconds=${SHEAF_TEST_SECONDS:-600}
 case $1 in */installed.sh) failure_status=1 ;; *) failure_status=0 ;; esac # Automake reads the others' lines
 # shellcheck disable=SC2086 # the launcher is a list of words, as CC is
 case $1 in
-*/mpi.sh | */pmpi.sh | */installed.sh) set -- sh "$@" ;; # they launch and limit each of their runs
+*/mpi.sh | */pmpi.sh | */installed.sh | */releases.sh) set -- sh "$@" ;; # they launch and limit each of their runs
 */docs.sh | */harness.sh | */library.sh | */missing.sh) set -- timeout -k 10 "$seconds" sh "$@" ;; # they need the build's tools
 *.sh) set -- ${TEST_LAUNCHER-} timeout -k 10 "$seconds" sh "$@" ;;
 *) set -- ${TEST_LAUNCHER-} timeout -k 10 "$seconds" "$@" ;;
