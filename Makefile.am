@@ -6,6 +6,17 @@ AM_CFLAGS = $(SHEAF_WARNINGS)
 EXTRA_DIST = autogen.sh maint src/api/libsheaf.map
 CLEANFILES =
 
+## Unity builds. A file's own lines take far less time to compile than the standard headers and
+## templates that it uses, so the C++ files in a target's EXTRA_*_SOURCES are compiled as one. Their
+## private names must differ. Kernels and tuned loops are in plain *_SOURCES, and compile alone.
+unity/%.cpp: Makefile
+	$(AM_V_GEN)$(MKDIR_P) unity && { \
+		printf '%s\n' '#ifndef __clang__' '#pragma GCC diagnostic ignored "-Wsubobject-linkage"' '#endif'; \
+		printf '#include "%s"\n' $(filter %.cpp,$(EXTRA_$*_SOURCES)); } >$@.new
+	@cmp -s $@.new $@ || cp $@.new $@; rm $@.new
+.PRECIOUS: unity/%.cpp
+CLEANFILES += $(wildcard unity/*.cpp)
+
 include_HEADERS = include/sheaf.h include/sheaf.hpp
 pkginclude_HEADERS = \
 	include/sheaf/gemm.h \
@@ -25,7 +36,9 @@ noinst_LTLIBRARIES = libcore.la libextras.la
 libcore_la_LIBTOOLFLAGS = --tag=disable-static
 ## The version script hides the internals, so the compiler may inline them.
 libcore_la_CXXFLAGS = $(AM_CXXFLAGS) -fPIC -fno-semantic-interposition
-libcore_la_SOURCES = \
+nodist_libcore_la_SOURCES = unity/libcore_la.cpp
+libcore_la_SOURCES =
+EXTRA_libcore_la_SOURCES = \
 	src/api/boundary.cpp \
 	src/api/boundary.hpp \
 	src/api/constructors.cpp \
@@ -106,7 +119,9 @@ libcore_la_SOURCES = \
 libextras_la_LIBTOOLFLAGS = $(libcore_la_LIBTOOLFLAGS)
 libextras_la_CXXFLAGS = $(libcore_la_CXXFLAGS)
 libextras_la_LIBADD =
-libextras_la_SOURCES = \
+nodist_libextras_la_SOURCES = unity/libextras_la.cpp
+libextras_la_SOURCES =
+EXTRA_libextras_la_SOURCES = \
 	src/api/gemm.cpp \
 	src/api/info.cpp \
 	src/api/products.hpp \

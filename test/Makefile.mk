@@ -70,8 +70,9 @@ test_flags = $(AM_CPPFLAGS) -I$(top_srcdir)/test $(GTEST_CFLAGS)
 
 check_LIBRARIES = test/libsupport.a
 test_libsupport_a_CPPFLAGS = $(test_flags)
-test_libsupport_a_SOURCES = \
-	test/support/main.cpp \
+nodist_test_libsupport_a_SOURCES = unity/test_libsupport_a.cpp
+test_libsupport_a_SOURCES = test/support/main.cpp
+EXTRA_test_libsupport_a_SOURCES = \
 	test/support/model.cpp \
 	test/support/model.hpp \
 	test/support/place.cpp \
@@ -90,7 +91,9 @@ test_libsupport_a_SOURCES = \
 
 check_LIBRARIES += test/libmock.a
 test_libmock_a_CPPFLAGS = $(test_flags)
-test_libmock_a_SOURCES = \
+nodist_test_libmock_a_SOURCES = unity/test_libmock_a.cpp
+test_libmock_a_SOURCES =
+EXTRA_test_libmock_a_SOURCES = \
 	test/mock/backend.cpp \
 	test/mock/memory.cpp \
 	test/mock/mock.hpp \
@@ -102,7 +105,9 @@ TESTS += test/api-test test/devices-test test/tiles-test test/faults-test
 
 test_api_test_CPPFLAGS = $(test_flags) $(MPI_CPPFLAGS)
 test_api_test_LDADD = test/libsupport.a libsheaf.la $(GTEST_LIBS) $(CUDA_LIBS)
-test_api_test_SOURCES = \
+nodist_test_api_test_SOURCES = unity/test_api_test.cpp
+test_api_test_SOURCES =
+EXTRA_test_api_test_SOURCES = \
 	test/api/abi.cpp \
 	test/api/floating_point.cpp \
 	test/api/gemm.cpp \
@@ -120,7 +125,9 @@ test_api_test_SOURCES = \
 
 test_devices_test_CPPFLAGS = $(test_flags)
 test_devices_test_LDADD = test/libmock.a $(test_tiles_test_LDADD)
-test_devices_test_SOURCES = \
+nodist_test_devices_test_SOURCES = unity/test_devices_test.cpp
+test_devices_test_SOURCES =
+EXTRA_test_devices_test_SOURCES = \
 	src/compat/scalapack/gpu_claim.cpp \
 	test/devices/backends.cpp \
 	test/devices/machine.cpp \
@@ -130,35 +137,41 @@ test_devices_test_SOURCES = \
 
 test_tiles_test_CPPFLAGS = $(test_flags)
 test_tiles_test_LDADD = test/libsupport.a $(core_libs) $(GTEST_LIBS)
-test_tiles_test_SOURCES = \
-	test/internal/emulator.cpp \
-	test/internal/emulator.hpp \
-	test/internal/gemm_tiling.cpp \
-	test/internal/spelling.cpp \
-	test/internal/tiles.cpp
+nodist_test_tiles_test_SOURCES = unity/test_tiles_test.cpp
+test_tiles_test_SOURCES = test/internal/emulator.cpp test/internal/emulator.hpp
+EXTRA_test_tiles_test_SOURCES =
 
 test_faults_test_CPPFLAGS = $(test_flags)
 test_faults_test_LDADD = $(test_tiles_test_LDADD)
 test_faults_test_SOURCES = test/internal/faults.cpp
 
 if HAVE_CUDA
-test_api_test_SOURCES += \
+test_api_test_SOURCES += test/gpu/kernels.cu
+EXTRA_test_api_test_SOURCES += \
 	test/gpu/access.cpp \
 	test/gpu/fixture.hpp \
 	test/gpu/gemm.cpp \
-	test/gpu/kernels.cu \
 	test/gpu/lifetimes.cpp \
 	test/gpu/streams.cpp
-test_tiles_test_SOURCES += test/internal/compatibility.cpp test/internal/gemm_kernels.cpp \
-	test/internal/gemm_wgmma.cpp test/internal/no_pools.cpp test/internal/product.hpp
+test_tiles_test_SOURCES += test/internal/no_pools.cpp
+EXTRA_test_tiles_test_SOURCES += \
+	test/internal/compatibility.cpp \
+	test/internal/gemm_kernels.cpp \
+	test/internal/gemm_wgmma.cpp \
+	test/internal/product.hpp
 test_tiles_test_LDFLAGS = -Wl,--wrap=cudaDeviceGetAttribute,--wrap=cudaMemPoolCreate
 test_faults_test_LDFLAGS = \
 	-Wl,--wrap=cudaMallocFromPoolAsync,--wrap=cudaFreeAsync,--wrap=cudaHostAlloc \
 	-Wl,--wrap=cudaEventCreateWithFlags,--wrap=cudaEventDestroy,--wrap=cudaMemPoolCreate \
 	-Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamDestroy
 else
-test_tiles_test_SOURCES += $(simt_sources)
+EXTRA_test_tiles_test_SOURCES += $(simt_sources)
 endif
+## Last, since the internal headers must come before sheaf.hpp, which has some of their names.
+EXTRA_test_tiles_test_SOURCES += \
+	test/internal/gemm_tiling.cpp \
+	test/internal/spelling.cpp \
+	test/internal/tiles.cpp
 
 if HAVE_MPI
 check_PROGRAMS += test/mpi-test
@@ -169,7 +182,9 @@ test_mpi_test_LDFLAGS = \
 	-Wl,--wrap=PMPI_T_init_thread,--wrap=PMPI_T_cvar_read,--wrap=PMPI_Comm_get_errhandler \
 	-Wl,--wrap=PMPI_Get_processor_name,--wrap=PMPI_Comm_split_type \
 	-Wl,--wrap=_ZN5sheaf4Pool7acquireENS0_3UseEmm,--wrap=cudaLaunchKernel,--wrap=cudaIpcOpenMemHandle
-test_mpi_test_SOURCES = \
+nodist_test_mpi_test_SOURCES = unity/test_mpi_test.cpp
+test_mpi_test_SOURCES = test/mpi/rig.cpp test/mpi/rig.hpp test/mpi/rig_mpi.cpp
+EXTRA_test_mpi_test_SOURCES = \
 	test/mpi/access.cpp \
 	test/mpi/binding.cpp \
 	test/mpi/clusters.cpp \
@@ -185,13 +200,11 @@ test_mpi_test_SOURCES = \
 	test/mpi/messages.cpp \
 	test/mpi/products.cpp \
 	test/mpi/refusals.cpp \
-	test/mpi/rig.cpp \
-	test/mpi/rig.hpp \
-	test/mpi/rig_mpi.cpp \
 	test/mpi/streams.cpp \
 	test/mpi/world.hpp
 if HAVE_CUDA
-test_mpi_test_SOURCES += test/gpu/kernels.cu test/mpi/cuda.cpp
+test_mpi_test_SOURCES += test/gpu/kernels.cu
+EXTRA_test_mpi_test_SOURCES += test/mpi/cuda.cpp
 endif
 endif
 

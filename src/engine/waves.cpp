@@ -6,7 +6,7 @@ namespace sheaf {
 namespace {
 
 // A target with more runs than this is taken to fill its gaps, which is safe but may cost a wave.
-constexpr int64_t most_runs_to_list = int64_t{1} << 22;
+constexpr int64_t most_runs_to_order = int64_t{1} << 22;
 
 struct Span {
     uintptr_t begin, end;
@@ -23,7 +23,7 @@ std::vector<Span> targets_of(const Transfer &transfer) {
     const Strip all = dst.footprint();
     const int64_t from = dst.indexed() ? 0 : dst.offset;
     const int64_t to = dst.indexed() ? all.size() : from + transfer.bytes;
-    if (count_runs(all, from, to) > most_runs_to_list)
+    if (count_runs(all, from, to) > most_runs_to_order)
         return {hull_of(dst)};
     std::vector<Span> spans;
     for_each_run(all, from, to, [&](int64_t offset, int64_t bytes) {

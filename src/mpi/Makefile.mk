@@ -11,7 +11,9 @@ libranks_la_LIBTOOLFLAGS = $(libcore_la_LIBTOOLFLAGS)
 libranks_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 libranks_la_CXXFLAGS = $(libcore_la_CXXFLAGS)
 libranks_la_LIBADD = -ldl
-libranks_la_SOURCES = \
+nodist_libranks_la_SOURCES = unity/libranks_la.cpp
+libranks_la_SOURCES =
+EXTRA_libranks_la_SOURCES = \
 	src/api/mpi/exchanges.cpp \
 	src/api/mpi/grids.cpp \
 	src/api/mpi/handle.hpp \

@@ -6,16 +6,16 @@
 namespace sheaf::mpi {
 namespace {
 
-constexpr SideNames names{"buffer", "count", "type", "offset"};
+constexpr SideNames message_names{"buffer", "count", "type", "offset"};
 
 } // namespace
 
 Operand plain(const void *buffer, int64_t bytes) {
-    return {buffer, bytes, nullptr, 0, {}, &names};
+    return {buffer, bytes, nullptr, 0, {}, &message_names};
 }
 
 Operand Message::operand() const {
-    return {buffer, count, type ? &*type : nullptr, 0, indices, &names};
+    return {buffer, count, type ? &*type : nullptr, 0, indices, &message_names};
 }
 
 Move Message::packing_into(const void *packed) const {

@@ -21,5 +21,6 @@ nobase_dist_doc_DATA = \
 	doc/performance.md \
 	doc/speed.svg \
 	doc/testing.md \
+	doc/tutorial.md \
 	doc/using.md \
 	doc/yaksa.md

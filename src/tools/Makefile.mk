@@ -6,9 +6,9 @@ sheaf_info_LDADD = libsheaf.la $(CUDA_LIBS) $(MPI_LIBS)
 
 sheaf_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 sheaf_bench_LDADD = libsheaf.la $(SCALAPACK_LIBS) $(CUDA_LIBS) $(MPI_LIBS)
-sheaf_bench_SOURCES = \
-	src/tools/bench/hand_loops.cpp \
-	src/tools/bench/hand_loops.hpp \
+nodist_sheaf_bench_SOURCES = unity/sheaf_bench.cpp
+sheaf_bench_SOURCES = src/tools/bench/hand_loops.cpp src/tools/bench/hand_loops.hpp
+EXTRA_sheaf_bench_SOURCES = \
 	src/tools/bench/host_suite.cpp \
 	src/tools/bench/layouts.cpp \
 	src/tools/bench/layouts.hpp \
@@ -17,25 +17,22 @@ sheaf_bench_SOURCES = \
 	src/tools/bench/report.cpp \
 	src/tools/bench/report.hpp
 if HAVE_CUDA
-sheaf_bench_SOURCES += \
-	src/tools/bench/gpu_helpers.cu \
-	src/tools/bench/gpu_suite.cpp \
-	src/tools/bench/hand_kernels.cu \
-	src/tools/bench/hand_kernels.hpp
+sheaf_bench_SOURCES += src/tools/bench/gpu_helpers.cu src/tools/bench/hand_kernels.cu
+EXTRA_sheaf_bench_SOURCES += src/tools/bench/gpu_suite.cpp src/tools/bench/hand_kernels.hpp
 endif
 if HAVE_CUBLAS
 sheaf_bench_LDFLAGS = -R $(CUDA_LIBDIR)
-sheaf_bench_SOURCES += \
+sheaf_bench_SOURCES += src/tools/bench/gemm_data.cu
+EXTRA_sheaf_bench_SOURCES += \
 	src/tools/bench/cublas_peer.cpp \
 	src/tools/bench/cublas_peer.hpp \
-	src/tools/bench/gemm_data.cu \
 	src/tools/bench/gemm_data.hpp \
 	src/tools/bench/gemm_errors.cpp \
 	src/tools/bench/gemm_operands.hpp \
 	src/tools/bench/gemm_suite.cpp
 endif
 if HAVE_MPI
-sheaf_bench_SOURCES += \
+EXTRA_sheaf_bench_SOURCES += \
 	src/tools/bench/exchange_suite.cpp \
 	src/tools/bench/grid_suite.cpp \
 	src/tools/bench/hand_exchange.hpp \
@@ -44,6 +41,6 @@ sheaf_bench_SOURCES += \
 	src/tools/bench/mpi_types.cpp \
 	src/tools/bench/mpi_types.hpp
 if HAVE_CUDA
-sheaf_bench_SOURCES += src/tools/bench/hand_exchange.cpp
+EXTRA_sheaf_bench_SOURCES += src/tools/bench/hand_exchange.cpp
 endif
 endif

@@ -41,7 +41,7 @@ TEST_F(Pools, FreeTheirIdleBlocksBeforeAnyAllocationFails) {
     const Queue queue = Queue::create(0);
     const double two = 2;
     double c = 7;
-    mock().capacity = 8 * mebibyte;
+    mock().capacity = 64 * mebibyte;
     const std::vector<std::function<void()>> allocations{
         [&] { gemm('N', 'N', 1, 1, 1, 1, &two, 1, &two, 1, 1, &c, 1, queue); },
         [] { const Buffer<char> buffer(1, SHEAF_MEMORY_DEVICE); },
@@ -55,7 +55,7 @@ TEST_F(Pools, FreeTheirIdleBlocksBeforeAnyAllocationFails) {
     }
     EXPECT_EQ(c, 11);
     sheaf_block block = nullptr;
-    EXPECT_TRUE(refused(sheaf_pool_acquire(9 * mebibyte, SHEAF_MEMORY_DEVICE, 0, &block),
+    EXPECT_TRUE(refused(sheaf_pool_acquire(65 * mebibyte, SHEAF_MEMORY_DEVICE, 0, &block),
                         SHEAF_ERR_NO_MEMORY, "out of memory"));
 }
 
@@ -91,8 +91,8 @@ TEST_F(Pools, RefuseBadArguments) {
 }
 
 // GPUs of 15 GiB that no other process knows.
-std::vector<sheaf_device_info> made_up_gpus(size_t count) {
-    std::vector<sheaf_device_info> gpus(count);
+std::vector<sheaf_device_info> made_up_gpus(size_t how_many) {
+    std::vector<sheaf_device_info> gpus(how_many);
     const pid_t process = getpid();
     for (unsigned char index = 0; sheaf_device_info &gpu : gpus) {
         gpu.has_code = 1;

@@ -13,7 +13,7 @@ constexpr int64_t mapping_count = mapping_bytes / sizeof(int64_t);
 constexpr int host_numa = 3; // a type of location that the headers have from CUDA 12.2 on
 constexpr auto none = CU_MEM_ACCESS_FLAGS_PROT_NONE, read = CU_MEM_ACCESS_FLAGS_PROT_READ,
                read_write = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
-constexpr CUmemLocation gpu{CU_MEM_LOCATION_TYPE_DEVICE, 0};
+constexpr CUmemLocation first_gpu{CU_MEM_LOCATION_TYPE_DEVICE, 0};
 
 CUmemLocation host() {
     return {std::bit_cast<CUmemLocationType>(host_numa), 0};
@@ -51,11 +51,12 @@ public:
         check_driver(DRIVER(cuMemCreate)(&handle, mapping_bytes, &properties, 0));
         const auto remap = [&](CUmemAccess_flags for_gpu, CUmemAccess_flags for_cpu) {
             check_driver(DRIVER(cuMemMap)(at, mapping_bytes, 0, handle, 0));
-            for (const CUmemAccessDesc &access : {CUmemAccessDesc{gpu, for_gpu}, {host(), for_cpu}})
+            for (const CUmemAccessDesc &access :
+                 {CUmemAccessDesc{first_gpu, for_gpu}, {host(), for_cpu}})
                 if (access.flags != none)
                     check_driver(DRIVER(cuMemSetAccess)(at, mapping_bytes, &access, 1));
         };
-        const bool on_host = where.type != gpu.type;
+        const bool on_host = where.type != first_gpu.type;
         remap(on_host ? none : read_write, on_host ? read_write : none);
         Numbers numbers = iota(mapping_count);
         for (int64_t &number : numbers)
@@ -145,15 +146,15 @@ TEST_F(GpuAccess, ARegisteredArrayIsOrderedThoughItSharesAPage) {
 TEST_F(GpuAccess, MappingsWithHolesBetweenThemMove) {
     Reservation range(8);
     for (const size_t slot : {0U, 2U, 4U, 6U})
-        range.map(slot, gpu, read_write);
+        range.map(slot, first_gpu, read_write);
     expect_packs(range.data(), slots(4, 2));
     expect_unpacks(range.data(), slots(4, 2));
 }
 
 TEST_F(GpuAccess, AMappingThatTheGpuMayNotTouchIsRefused) {
     Reservation range(3);
-    range.map(0, gpu, read);
-    range.map(1, gpu, none);
+    range.map(0, first_gpu, read);
+    range.map(1, first_gpu, none);
     expect_packs(range.data(), slots(1));
     ASSERT_TRUE(takes_no_kernel(range.data() + mapping_count, slots(1)));
     const Held other = device(Numbers(2));
@@ -213,7 +214,7 @@ TEST_F(GpuHostAccess, AHostMappingClosedToTheGpuMoves) {
 TEST_F(GpuHostAccess, AnArrayThatSpillsToTheHostMoves) {
     Reservation range(3);
     range.map(0, host(), read_write, read_write);
-    range.map(1, gpu, read_write);
+    range.map(1, first_gpu, read_write);
     range.map(2, host(), read_write, read_write);
     for (const int64_t count : {2, 3})
         expect_unpacks(range.data(), slots(count));

@@ -21,12 +21,12 @@ TEST_F(GpuStreams, EveryLayoutIsOneLaunch) {
 }
 
 TEST_F(GpuStreams, ManySmallBoxesAndAHugeOneAreOneLaunch) {
-    constexpr int64_t small = 10000, huge = 1 << 20, total = 2 * (small * 3 + huge);
+    constexpr int64_t small = 10000, vast = 1 << 20, total = 2 * (small * 3 + vast);
     const Held src = device(iota(total)), dst = device(Numbers(total, 1));
     Numbers expected(total, 1);
     std::vector<sheaf_move> moves;
     const Type three = Type::vector(3, 1, 2, SHEAF_INT64),
-               rest = Type::vector(huge, 1, 2, SHEAF_INT64);
+               rest = Type::vector(vast, 1, 2, SHEAF_INT64);
     for (int64_t box = 0; box <= small; ++box) {
         // Neighbours interleave, so their bounds overlap although their targets do not.
         const int64_t at = box < small ? box / 2 * 6 + box % 2 : 6 * small;
@@ -62,16 +62,16 @@ TEST_F(GpuStreams, ACapturedPlanSeesNewDataAndKeepsItsBinding) {
 
 TEST_F(GpuStreams, WhatWouldBlockIsRefusedDuringCapture) {
     const Held src = device(iota(6)), packed = device(Numbers(4));
-    Numbers pageable(4);
+    Numbers unpinned(4);
     const Type fresh = ragged();
     const Plan staged =
         Plan::create({make_move(src.data(), 1, SHEAF_INT64, packed.data(), 1, SHEAF_INT64),
-                      make_move(src.data(), 4, SHEAF_INT64, pageable.data(), 4, SHEAF_INT64)},
+                      make_move(src.data(), 4, SHEAF_INT64, unpinned.data(), 4, SHEAF_INT64)},
                      queue_);
     const Graph graph(stream_, [&] {
         EXPECT_TRUE(refused(sheaf_pack(src.data(), 1, fresh, 0, 32, packed.data(), queue_),
                             SHEAF_ERR_UNSUPPORTED, "uploads its tables"));
-        EXPECT_TRUE(refused(sheaf_pack(src.data(), 4, SHEAF_INT64, 0, 32, pageable.data(), queue_),
+        EXPECT_TRUE(refused(sheaf_pack(src.data(), 4, SHEAF_INT64, 0, 32, unpinned.data(), queue_),
                             SHEAF_ERR_UNSUPPORTED, "pageable"));
         EXPECT_TRUE(refused(
             sheaf_unpack(src.data(), packed.data(), 1, SHEAF_LONG_DOUBLE, 0, 16, SHEAF_SUM, queue_),
@@ -80,7 +80,7 @@ TEST_F(GpuStreams, WhatWouldBlockIsRefusedDuringCapture) {
         EXPECT_TRUE(refused(sheaf_queue_wait(queue_), SHEAF_ERR_UNSUPPORTED, "capture"));
     });
     EXPECT_EQ(graph.launches(), 0U);
-    EXPECT_EQ(pageable, Numbers(4));
+    EXPECT_EQ(unpinned, Numbers(4));
 }
 
 TEST_F(GpuStreams, AQueueThatOrdersPageableMemoryRefusesToCaptureIt) {
@@ -97,7 +97,7 @@ TEST_F(GpuStreams, NoCallHarmsAnotherThreadsCapture) {
     for (const unsigned flags :
          std::initializer_list<unsigned>{cudaStreamNonBlocking, cudaStreamDefault}) {
         const Held src = device(iota(6));
-        Numbers pageable(4);
+        Numbers unpinned(4);
         EXPECT_TRUE(while_another_thread_captures(flags, [&] {
             const Buffer<int64_t> packed(4, SHEAF_MEMORY_DEVICE);
             Plan::create({make_move(src.data(), 1, ragged(), packed.data(), 32, SHEAF_PACKED)},
@@ -106,10 +106,10 @@ TEST_F(GpuStreams, NoCallHarmsAnotherThreadsCapture) {
             const Event event = queue_.record();
             event.wait();
             EXPECT_TRUE(event.done() && queue_.done());
-            pack(packed.data(), 4, SHEAF_INT64, pageable, queue_);
+            pack(packed.data(), 4, SHEAF_INT64, unpinned, queue_);
             queue_.wait();
         }));
-        EXPECT_EQ(pageable, ragged_from(0));
+        EXPECT_EQ(unpinned, ragged_from(0));
     }
 }
 

@@ -44,13 +44,13 @@ struct Block {
     int file;
 };
 
-struct Blocks {
+struct BlockTable {
     std::mutex mutex;
     std::map<uintptr_t, Block> by_end;
 };
 
-Blocks &blocks() {
-    static auto *const once = new Blocks;
+BlockTable &blocks() {
+    static auto *const once = new BlockTable;
     return *once;
 }
 

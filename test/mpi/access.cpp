@@ -7,7 +7,7 @@
 namespace sheaf::test {
 namespace {
 
-constexpr int64_t count = 3 * 1024;
+constexpr int64_t array_length = 3 * 1024;
 constexpr Protection closed = Protection::against_all_gpus(), read_only{0, UINT64_MAX};
 
 Allocation described(const void *first, int64_t bytes, sheaf_memory kind,
@@ -40,41 +40,42 @@ TEST(Access, ARegisteredArrayIsOrderedThoughItSharesAPage) {
 
 TEST(Access, HostMemoryClosedToTheGpuMovesInOrder) {
     const Queue queue = world().queue();
-    Numbers host = iota(count), pageable(count);
-    const MockRange pool(described(host.data(), 8 * count, SHEAF_MEMORY_PINNED, closed));
-    const Array<int64_t> device(stamped(count, 1)), other(stamped(count, 2)),
-        pinned(Numbers(count), SHEAF_MEMORY_PINNED);
-    copy_numbers(host.data(), device.data(), count, queue);
-    EXPECT_TRUE(device.read() == iota(count));
-    copy_numbers(other.data(), host.data(), count, nullptr);
-    Plan::create({make_move(host.data(), count, SHEAF_INT64, pinned.data(), count, SHEAF_INT64)},
+    Numbers host = iota(array_length), pageable(array_length);
+    const MockRange pool(described(host.data(), 8 * array_length, SHEAF_MEMORY_PINNED, closed));
+    const Array<int64_t> device(stamped(array_length, 1)), other(stamped(array_length, 2)),
+        pinned(Numbers(array_length), SHEAF_MEMORY_PINNED);
+    copy_numbers(host.data(), device.data(), array_length, queue);
+    EXPECT_TRUE(device.read() == iota(array_length));
+    copy_numbers(other.data(), host.data(), array_length, nullptr);
+    Plan::create({make_move(host.data(), array_length, SHEAF_INT64, pinned.data(), array_length,
+                            SHEAF_INT64)},
                  queue)
         .run(queue);
-    EXPECT_TRUE(pinned.read() == stamped(count, 2));
-    queue_copy(queue, host.data(), device.data(), 8 * count);
-    copy_numbers(host.data(), pageable.data(), count, queue);
-    EXPECT_TRUE(pageable == iota(count));
+    EXPECT_TRUE(pinned.read() == stamped(array_length, 2));
+    queue_copy(queue, host.data(), device.data(), 8 * array_length);
+    copy_numbers(host.data(), pageable.data(), array_length, queue);
+    EXPECT_TRUE(pageable == iota(array_length));
 
-    const sheaf_indices list = make_indices(host.data(), count);
-    sheaf_move gather =
-        make_move(other.data(), count, SHEAF_INT64, device.data(), count, SHEAF_INT64);
+    const sheaf_indices list = make_indices(host.data(), array_length);
+    sheaf_move gather = make_move(other.data(), array_length, SHEAF_INT64, device.data(),
+                                  array_length, SHEAF_INT64);
     gather.src_indices = &list;
     run(gather, queue);
-    EXPECT_TRUE(device.read() == stamped(count, 2));
+    EXPECT_TRUE(device.read() == stamped(array_length, 2));
 
-    Ring::between(host.data(), device.data(), count, queue).run(queue);
-    EXPECT_TRUE(device.read() == iota(count));
+    Ring::between(host.data(), device.data(), array_length, queue).run(queue);
+    EXPECT_TRUE(device.read() == iota(array_length));
 }
 
 // As the driver answers for a host pool without access, before the CUDA backend corrects it.
 TEST(Access, ARangeThatMissesItsAddressIsAnErrorAndNoHang) {
-    const Numbers host = iota(count);
-    const MockRange pool(described(host.data(), 8 * count, SHEAF_MEMORY_PINNED),
-                         described(nullptr, 8 * count, SHEAF_MEMORY_PINNED, closed));
-    const Array<int64_t> device(iota(count));
-    EXPECT_TRUE(
-        refused(sheaf_pack(host.data(), count, SHEAF_INT64, 0, 8 * count, device.data(), nullptr),
-                SHEAF_ERR_DEVICE, "no range"));
+    const Numbers host = iota(array_length);
+    const MockRange pool(described(host.data(), 8 * array_length, SHEAF_MEMORY_PINNED),
+                         described(nullptr, 8 * array_length, SHEAF_MEMORY_PINNED, closed));
+    const Array<int64_t> device(iota(array_length));
+    EXPECT_TRUE(refused(sheaf_pack(host.data(), array_length, SHEAF_INT64, 0, 8 * array_length,
+                                   device.data(), nullptr),
+                        SHEAF_ERR_DEVICE, "no range"));
 }
 
 TEST(Access, HostMemoryClosedToTheGpuIsMultiplied) {
@@ -88,21 +89,23 @@ TEST(Access, HostMemoryClosedToTheGpuIsMultiplied) {
 
 TEST(Access, AReadOnlyRegistrationIsWrittenByTheProcessor) {
     const Queue queue = world().queue();
-    Numbers host(count);
-    const MockRange registered(described(host.data(), 8 * count, SHEAF_MEMORY_PINNED, read_only));
-    const Array<int64_t> device(iota(count)), back(Numbers(count, -1));
-    copy_numbers(device.data(), host.data(), count, queue);
+    Numbers host(array_length);
+    const MockRange registered(
+        described(host.data(), 8 * array_length, SHEAF_MEMORY_PINNED, read_only));
+    const Array<int64_t> device(iota(array_length)), back(Numbers(array_length, -1));
+    copy_numbers(device.data(), host.data(), array_length, queue);
     stall(queue, 20);
-    copy_numbers(host.data(), back.data(), count, queue);
+    copy_numbers(host.data(), back.data(), array_length, queue);
     EXPECT_FALSE(queue.done()); // a kernel reads it
-    EXPECT_TRUE(back.read() == iota(count));
+    EXPECT_TRUE(back.read() == iota(array_length));
 }
 
 TEST(Access, AReadOnlyMappingIsSentButRefusedAsATarget) {
-    const Array<int64_t> mapped(iota(count)), other(Numbers(count, -1));
-    const MockRange mapping(described(mapped.data(), 8 * count, SHEAF_MEMORY_DEVICE, read_only));
-    Ring::between(mapped.data(), other.data(), count).run();
-    EXPECT_TRUE(other.read() == iota(count));
+    const Array<int64_t> mapped(iota(array_length)), other(Numbers(array_length, -1));
+    const MockRange mapping(
+        described(mapped.data(), 8 * array_length, SHEAF_MEMORY_DEVICE, read_only));
+    Ring::between(mapped.data(), other.data(), array_length).run();
+    EXPECT_TRUE(other.read() == iota(array_length));
     EXPECT_TRUE(refused(sheaf_pack(other.data(), 1, SHEAF_INT64, 0, 8, mapped.data(), nullptr),
                         SHEAF_ERR_ARGUMENT, "dst lies in a mapping that GPU 0 may not write"));
     const auto *const factor = reinterpret_cast<const double *>(other.data());
@@ -113,18 +116,19 @@ TEST(Access, AReadOnlyMappingIsSentButRefusedAsATarget) {
 
 TEST(Access, EveryHostMappingOfAReservationIsAsked) {
     const Queue queue = world().queue();
-    constexpr int64_t third = count / 3;
-    std::vector<double> host(count, 1);
+    constexpr int64_t third = array_length / 3;
+    std::vector<double> host(array_length, 1);
     const auto mapping = [&](int64_t index, Protection protection) {
         return described(host.data() + index * third, 8 * third, SHEAF_MEMORY_PINNED, protection,
-                         host.data() + count);
+                         host.data() + array_length);
     };
     const MockRange first(mapping(0, {})), last(mapping(2, {}));
     for (const Protection protection : {Protection{}, closed}) {
         const MockRange middle(mapping(1, protection));
-        const Array<double> device(std::vector<double>(count, 0)), c(std::vector<double>(64, 0));
-        copy(host.data(), count, SHEAF_DOUBLE, device.data(), count, SHEAF_DOUBLE, SHEAF_REPLACE,
-             queue);
+        const Array<double> device(std::vector<double>(array_length, 0)),
+            c(std::vector<double>(64, 0));
+        copy(host.data(), array_length, SHEAF_DOUBLE, device.data(), array_length, SHEAF_DOUBLE,
+             SHEAF_REPLACE, queue);
         check(sheaf_dgemm('N', 'N', 64, 1, 3, 1, host.data(), third, device.data(), 3, 0, c.data(),
                           64, queue));
         EXPECT_TRUE(device.read() == host);
@@ -134,13 +138,14 @@ TEST(Access, EveryHostMappingOfAReservationIsAsked) {
 
 // As when an array grows by reserving the addresses that follow it.
 TEST(Access, AMatrixMaySpanReservationsOfSeveralMappings) {
-    constexpr int64_t leading = 128, columns = count / leading, sixth = count / 6;
-    const Array<double> a(std::vector<double>(count, 1)), b(std::vector<double>(columns, 2)),
+    constexpr int64_t leading = 128, columns = array_length / leading, sixth = array_length / 6;
+    const Array<double> a(std::vector<double>(array_length, 1)), b(std::vector<double>(columns, 2)),
         c(std::vector<double>(100, 0));
     std::list<MockRange> mappings;
     for (int64_t index = 0; index < 6; ++index)
         mappings.emplace_back(described(a.data() + index * sixth, 8 * sixth, SHEAF_MEMORY_DEVICE,
-                                        {}, a.data() + (index < 3 ? count / 2 : count)));
+                                        {},
+                                        a.data() + (index < 3 ? array_length / 2 : array_length)));
     check(sheaf_dgemm('N', 'N', 100, 1, columns, 1, a.data(), leading, b.data(), columns, 0,
                       c.data(), 100, nullptr));
     EXPECT_EQ(c.read(), std::vector<double>(100, 2 * columns));

@@ -44,7 +44,7 @@ struct Edge {
     }
 };
 
-sheaf_memory random_memory(Random &random, bool on_host) {
+sheaf_memory random_message_memory(Random &random, bool on_host) {
     return on_host ? SHEAF_MEMORY_PAGEABLE
            : random.one_in(5)
                ? random.pick<sheaf_memory>(
@@ -57,7 +57,7 @@ std::vector<Edge> random_edges(Random &random) {
     const bool mixed = world().on_gpu && world().transport != "ipc" && random.one_in(2);
     const int64_t host_rank = random.between(0, 2 * world().size);
     const auto memory = [&](int rank) {
-        return mixed ? random_memory(random, rank == host_rank) : world().memory();
+        return mixed ? random_message_memory(random, rank == host_rank) : world().memory();
     };
     std::vector<Edge> edges;
     for (int64_t left = random.between(0, 5 * world().size); left > 0; --left) {
@@ -94,9 +94,9 @@ std::vector<Edge> random_edges(Random &random) {
     return edges;
 }
 
-class Graph {
+class MessageGraph {
 public:
-    Graph(Random &random, sheaf_queue queue) : edges_(random_edges(random)) {
+    MessageGraph(Random &random, sheaf_queue queue) : edges_(random_edges(random)) {
         allocate();
         std::vector<sheaf_message> sends, receives;
         for (const Edge &edge : edges_) {
@@ -187,9 +187,9 @@ TEST(Exchange, RandomGraphsFinishInAnyOrder) {
         const auto any_queue = [&] {
             return sheaf_queue{queues[static_cast<size_t>(own.between(0, 2))]};
         };
-        std::array graphs{Graph(shared, any_queue()), Graph(shared, any_queue())};
+        std::array graphs{MessageGraph(shared, any_queue()), MessageGraph(shared, any_queue())};
         for (int step = 0; step < 4; ++step) {
-            for (Graph &graph : graphs) {
+            for (MessageGraph &graph : graphs) {
                 if (own.one_in(4))
                     graph.move_house();
                 graph.fill(step);
@@ -203,7 +203,7 @@ TEST(Exchange, RandomGraphsFinishInAnyOrder) {
                     --tries;
                 graphs[index].exchange.finish(queue);
             }
-            for (Graph &graph : graphs)
+            for (MessageGraph &graph : graphs)
                 graph.expect_delivered(step);
         }
     }

@@ -4,7 +4,7 @@
 namespace sheaf::test {
 namespace {
 
-struct Arguments {
+struct GridArguments {
     char transa = 'N', transb = 'N';
     int64_t m = 6, n = 6, k = 6, ia = 1, jb = 1, ic = 1;
     double alpha = 1, beta = 1;
@@ -16,8 +16,8 @@ struct Arguments {
 class GridRefusal : public testing::Test {
 protected:
     // Only the last rank's arguments are changed.
-    sheaf_status multiply(const std::function<void(Arguments &)> &change) {
-        Arguments given;
+    sheaf_status multiply(const std::function<void(GridArguments &)> &change) {
+        GridArguments given;
         given.a = ones_.data();
         given.descs.fill(place_.desc);
         if (world().rank == world().size - 1)
@@ -28,13 +28,13 @@ protected:
                             given.beta, c_.data(), given.ic, 1, given.descs[2].data(), nullptr);
     }
 
-    void refuses(const std::string &words, const std::function<void(Arguments &)> &change) {
+    void refuses(const std::string &words, const std::function<void(GridArguments &)> &change) {
         EXPECT_TRUE(refused(multiply(change), SHEAF_ERR_ARGUMENT, words));
         EXPECT_EQ(c_.read(), filled(5));
     }
 
     void TearDown() override {
-        EXPECT_EQ(multiply([](Arguments &) {}), SHEAF_SUCCESS);
+        EXPECT_EQ(multiply([](GridArguments &) {}), SHEAF_SUCCESS);
         EXPECT_EQ(c_.read(), filled(11));
     }
 
@@ -49,17 +49,18 @@ protected:
 };
 
 TEST_F(GridRefusal, BadArguments) {
-    refuses("transa is 'X', and must be N, T or C", [](Arguments &given) { given.transa = 'X'; });
-    refuses("k is -1", [](Arguments &given) { given.k = -1; });
-    refuses("ia is 0, and must be at least 1", [](Arguments &given) { given.ia = 0; });
+    refuses("transa is 'X', and must be N, T or C",
+            [](GridArguments &given) { given.transa = 'X'; });
+    refuses("k is -1", [](GridArguments &given) { given.k = -1; });
+    refuses("ia is 0, and must be at least 1", [](GridArguments &given) { given.ia = 0; });
     refuses("jb is 3, so that 6 columns do not fit descb[3] (N), which is 7",
-            [](Arguments &given) { given.jb = 3; });
-    refuses("ic is 9223372036854775807, so", [](Arguments &given) { given.ic = INT64_MAX; });
+            [](GridArguments &given) { given.jb = 3; });
+    refuses("ic is 9223372036854775807, so", [](GridArguments &given) { given.ic = INT64_MAX; });
     refuses("9223372036854775807 rows do not fit desca",
-            [](Arguments &given) { given.m = INT64_MAX; });
-    refuses("descb is null", [](Arguments &given) { given.has_descb = false; });
-    refuses("a is null", [](Arguments &given) { given.a = nullptr; });
-    refuses("must be a multiple of 8", [](Arguments &given) {
+            [](GridArguments &given) { given.m = INT64_MAX; });
+    refuses("descb is null", [](GridArguments &given) { given.has_descb = false; });
+    refuses("a is null", [](GridArguments &given) { given.a = nullptr; });
+    refuses("must be a multiple of 8", [](GridArguments &given) {
         given.a = reinterpret_cast<const double *>(reinterpret_cast<uintptr_t>(given.a) + 4);
     });
 }
@@ -76,26 +77,27 @@ TEST_F(GridRefusal, BadDescriptors) {
          {8, 6, "[8] (LLD) is 6, and must be at least 7"}}};
     for (size_t matrix = 0; matrix < 3; ++matrix)
         for (const auto &bad : cases)
-            refuses(std::string("desc") + "abc"[matrix] + std::get<2>(bad), [&](Arguments &given) {
-                given.descs[matrix][std::get<0>(bad)] = std::get<1>(bad);
-            });
+            refuses(std::string("desc") + "abc"[matrix] + std::get<2>(bad),
+                    [&](GridArguments &given) {
+                        given.descs[matrix][std::get<0>(bad)] = std::get<1>(bad);
+                    });
 }
 
 TEST_F(GridRefusal, ArgumentsThatDiffer) {
     if (world().size == 1)
         GTEST_SKIP() << "it needs two ranks";
-    refuses("transb differs between the ranks", [](Arguments &given) { given.transb = 'T'; });
-    refuses("n differs between the ranks, from 0 to 6", [](Arguments &given) { given.n = 0; });
-    refuses("ia differs", [](Arguments &given) { given.ia = 2; });
-    refuses("alpha differs", [](Arguments &given) { given.alpha = 0; });
-    refuses("beta differs", [](Arguments &given) { given.beta = 1 + 0x1p-52; });
-    refuses("descc[4] (MB) differs", [](Arguments &given) { given.descs[2][4] = 3; });
+    refuses("transb differs between the ranks", [](GridArguments &given) { given.transb = 'T'; });
+    refuses("n differs between the ranks, from 0 to 6", [](GridArguments &given) { given.n = 0; });
+    refuses("ia differs", [](GridArguments &given) { given.ia = 2; });
+    refuses("alpha differs", [](GridArguments &given) { given.alpha = 0; });
+    refuses("beta differs", [](GridArguments &given) { given.beta = 1 + 0x1p-52; });
+    refuses("descc[4] (MB) differs", [](GridArguments &given) { given.descs[2][4] = 3; });
 
     const int *desc = place_.desc.data();
     EXPECT_TRUE(refused(world().rank == 0
                             ? sheaf_redistribute(SHEAF_DOUBLE, 'N', 6, 6, grid_, ones_.data(), 1, 1,
                                                  desc, grid_, c_.data(), 1, 1, desc, nullptr)
-                            : multiply([](Arguments &) {}),
+                            : multiply([](GridArguments &) {}),
                         SHEAF_ERR_ARGUMENT, "the function differs"));
     sheaf_grid made = nullptr;
     EXPECT_TRUE(
@@ -131,14 +133,15 @@ TEST_F(GridRefusal, ARankRunsOutOfMemory) {
     if (!world().on_gpu || world().size == 1)
         GTEST_SKIP() << "it needs two ranks on a GPU";
     mock().out_of_memory = world().rank == 1;
-    EXPECT_TRUE(refused(multiply([](Arguments &) {}), SHEAF_ERR_NO_MEMORY, "SHEAF_GRID_WORKSPACE"));
+    EXPECT_TRUE(
+        refused(multiply([](GridArguments &) {}), SHEAF_ERR_NO_MEMORY, "SHEAF_GRID_WORKSPACE"));
     mock().out_of_memory = false;
     EXPECT_EQ(c_.read(), filled(5));
 
     // Now it has one, and fails while the panels travel.
-    EXPECT_EQ(multiply([](Arguments &) {}), SHEAF_SUCCESS);
+    EXPECT_EQ(multiply([](GridArguments &) {}), SHEAF_SUCCESS);
     mock().out_of_memory = world().rank == 1;
-    EXPECT_TRUE(refused(multiply([](Arguments &) {}), SHEAF_ERR_NO_MEMORY, "on rank 1"));
+    EXPECT_TRUE(refused(multiply([](GridArguments &) {}), SHEAF_ERR_NO_MEMORY, "on rank 1"));
     mock().out_of_memory = false;
     c_.write(filled(5));
 }

@@ -4,16 +4,17 @@
 namespace sheaf::test {
 namespace {
 
-constexpr int64_t count = 5000;
+constexpr int64_t ring_length = 5000;
 
 TEST(Gpu, AStartReturnsAtOnceAndReadsInTheQueuesOrder) {
     const Queue queue = world().queue();
-    const Ring ring(count, queue);
-    const Array<int64_t> later(stamped(count, world().rank, 1));
-    copy(later.data(), count, SHEAF_INT64, ring.in.data(), count, SHEAF_INT64); // loads the kernel
+    const Ring ring(ring_length, queue);
+    const Array<int64_t> later(stamped(ring_length, world().rank, 1));
+    copy(later.data(), ring_length, SHEAF_INT64, ring.in.data(), ring_length,
+         SHEAF_INT64); // loads the kernel
     stall(queue, 100);
-    copy(later.data(), count, SHEAF_INT64, ring.out.data(), count, SHEAF_INT64, SHEAF_REPLACE,
-         queue);
+    copy(later.data(), ring_length, SHEAF_INT64, ring.out.data(), ring_length, SHEAF_INT64,
+         SHEAF_REPLACE, queue);
     ring.exchange.start(queue);
     EXPECT_FALSE(queue.done());
     ring.exchange.finish(queue);
@@ -22,24 +23,26 @@ TEST(Gpu, AStartReturnsAtOnceAndReadsInTheQueuesOrder) {
 
 TEST(Gpu, AnEarlyMessageDoesNotOvertakeAKernelThatReadsTheHalo) {
     const Queue queue = world().queue();
-    const Ring ring(count, queue);
-    const Array<int64_t> seen(iota(count));
+    const Ring ring(ring_length, queue);
+    const Array<int64_t> seen(iota(ring_length));
     ring.exchange.start(queue);
     stall(queue, 50);
-    copy(ring.in.data(), count, SHEAF_INT64, seen.data(), count, SHEAF_INT64, SHEAF_REPLACE, queue);
+    copy(ring.in.data(), ring_length, SHEAF_INT64, seen.data(), ring_length, SHEAF_INT64,
+         SHEAF_REPLACE, queue);
     ring.exchange.finish(queue);
-    EXPECT_TRUE(seen.read() == Numbers(count, -1));
+    EXPECT_TRUE(seen.read() == Numbers(ring_length, -1));
     EXPECT_TRUE(ring.delivered());
 }
 
 TEST(Gpu, OneLaunchPacksForAllPeersAndOneUnpacks) {
     const Queue queue = world().queue();
-    const Array<int64_t> out(stamped(count, world().rank)), in(iota(3 * world().size * count));
-    const Type strided = Type::vector(count / 2, 1, 2, SHEAF_INT64);
+    const Array<int64_t> out(stamped(ring_length, world().rank)),
+        in(iota(3 * world().size * ring_length));
+    const Type strided = Type::vector(ring_length / 2, 1, 2, SHEAF_INT64);
     std::vector<sheaf_message> sends, receives;
     for (int index = 0; index < 3 * world().size; ++index) {
         sends.push_back(make_message(index / 3, 0, out.data(), 1, strided));
-        receives.push_back(make_message(index / 3, 0, in.data() + index * count, 1, strided));
+        receives.push_back(make_message(index / 3, 0, in.data() + index * ring_length, 1, strided));
     }
     const Exchange exchange = Exchange::create(MPI_COMM_WORLD, sends, receives, queue);
     mock().launches = 0;
@@ -53,12 +56,12 @@ TEST(Gpu, OneLaunchPacksForAllPeersAndOneUnpacks) {
 
 // Queued work writes `out` and reads `in`, as a kernel may under HMM.
 struct Pageable {
-    Numbers out = iota(count), in = Numbers(count, -1), seen;
+    Numbers out = iota(ring_length), in = Numbers(ring_length, -1), seen;
 
     void write_late(sheaf_queue queue) {
         stall(queue, 20);
         queue_host_function(
-            queue, [this] { std::ranges::copy(stamped(count, world().rank), out.begin()); });
+            queue, [this] { std::ranges::copy(stamped(ring_length, world().rank), out.begin()); });
     }
     void read_late(sheaf_queue queue) {
         stall(queue, 20);
@@ -66,7 +69,7 @@ struct Pageable {
     }
     [[nodiscard]] bool ordered(const Queue &queue, int sender) const {
         queue.wait();
-        return in == stamped(count, sender) && seen == Numbers(count, -1);
+        return in == stamped(ring_length, sender) && seen == Numbers(ring_length, -1);
     }
 };
 
@@ -75,7 +78,7 @@ TEST(Gpu, PageableBuffersOfAnExchangeFollowTheQueue) {
     for (const sheaf_queue at_creation : {sheaf_queue{queue}, sheaf_queue{}}) {
         Pageable data;
         const Exchange exchange =
-            Ring::between(data.out.data(), data.in.data(), count, at_creation);
+            Ring::between(data.out.data(), data.in.data(), ring_length, at_creation);
         data.write_late(queue);
         exchange.start(queue);
         data.read_late(queue);
@@ -89,10 +92,10 @@ TEST(Gpu, PageableBuffersOfAMessageFollowTheQueue) {
     Pageable data;
     sheaf_request send = nullptr;
     data.write_late(queue);
-    check(sheaf_isend(data.out.data(), count, SHEAF_INT64, world().ahead(), 0, MPI_COMM_WORLD,
+    check(sheaf_isend(data.out.data(), ring_length, SHEAF_INT64, world().ahead(), 0, MPI_COMM_WORLD,
                       queue, &send));
     data.read_late(queue);
-    check(sheaf_recv(data.in.data(), count, SHEAF_INT64, world().ahead(-1), 0, MPI_COMM_WORLD,
+    check(sheaf_recv(data.in.data(), ring_length, SHEAF_INT64, world().ahead(-1), 0, MPI_COMM_WORLD,
                      queue, nullptr));
     check(sheaf_request_finish(&send, nullptr));
     EXPECT_TRUE(data.ordered(queue, world().ahead(-1)));
@@ -101,8 +104,8 @@ TEST(Gpu, PageableBuffersOfAMessageFollowTheQueue) {
 TEST(Gpu, PageableMovesFollowAQueueOnlyIfItAsks) {
     const Queue queue = world().queue();
     Pageable data;
-    const sheaf_move move =
-        make_move(data.out.data(), count, SHEAF_INT64, data.in.data(), count, SHEAF_INT64);
+    const sheaf_move move = make_move(data.out.data(), ring_length, SHEAF_INT64, data.in.data(),
+                                      ring_length, SHEAF_INT64);
     const Plan plan = Plan::create({move});
     stall(queue, 100);
     run(move, queue);
@@ -145,13 +148,14 @@ TEST(TwoGpus, PinnedBuffersAreReadInTheOrderOfAQueueOnEither) {
     mock().pci_addresses = {"0000:01:00.0", "0000:02:00.0"};
     const Queue queue = Queue::create(1);
     mock().pci_addresses.clear();
-    const Array<int64_t> out(iota(count), SHEAF_MEMORY_PINNED),
-        in(iota(count), SHEAF_MEMORY_PINNED),
-        later(stamped(count, world().rank), SHEAF_MEMORY_PINNED);
-    const Exchange exchange = Ring::between(out.data(), in.data(), count);
-    copy(later.data(), count, SHEAF_INT64, out.data(), count, SHEAF_INT64, SHEAF_REPLACE, queue);
+    const Array<int64_t> out(iota(ring_length), SHEAF_MEMORY_PINNED),
+        in(iota(ring_length), SHEAF_MEMORY_PINNED),
+        later(stamped(ring_length, world().rank), SHEAF_MEMORY_PINNED);
+    const Exchange exchange = Ring::between(out.data(), in.data(), ring_length);
+    copy(later.data(), ring_length, SHEAF_INT64, out.data(), ring_length, SHEAF_INT64,
+         SHEAF_REPLACE, queue);
     exchange.run(queue);
-    EXPECT_TRUE(in.read() == stamped(count, world().ahead(-1)));
+    EXPECT_TRUE(in.read() == stamped(ring_length, world().ahead(-1)));
 }
 
 // With no transport forced. A CUDA-aware MPI's own IPC would fail as well.

@@ -7,7 +7,9 @@ check_LTLIBRARIES += test/pmpi/libsuite.la
 test_pmpi_libsuite_la_LIBTOOLFLAGS = $(libcore_la_LIBTOOLFLAGS)
 test_pmpi_libsuite_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 test_pmpi_libsuite_la_LIBADD = -ldl
-test_pmpi_libsuite_la_SOURCES = \
+nodist_test_pmpi_libsuite_la_SOURCES = unity/test_pmpi_libsuite_la.cpp
+test_pmpi_libsuite_la_SOURCES =
+EXTRA_test_pmpi_libsuite_la_SOURCES = \
 	test/pmpi/collectives.cpp \
 	test/pmpi/data.cpp \
 	test/pmpi/forms.hpp \

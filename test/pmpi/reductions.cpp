@@ -4,7 +4,7 @@
 namespace suite {
 namespace {
 
-constexpr int room = 600, copies = 4;
+constexpr int reduction_room = 600, reduced_copies = 4;
 
 MPI_Datatype expected_type;
 
@@ -24,22 +24,22 @@ void reduce_every_way(MPI_Datatype type, MPI_Op op) {
     const Numbers shares(size, [](int of) { return of + 1; });
     for (const Form form : forms)
         for (const bool in_place : {false, true}) {
-            const Array source(room, 1), in(room, 2);
+            const Array source(reduction_room, 1), in(reduction_room, 2);
             const void *out = in_place ? MPI_IN_PLACE : source;
             const bool root = rank == 1;
-            COLLECTIVE(Reduce, Ireduce, root ? out : source, root ? in : poison, copies, type, op,
-                       1, world);
+            COLLECTIVE(Reduce, Ireduce, root ? out : source, root ? in : poison, reduced_copies,
+                       type, op, 1, world);
             in.record();
-            COLLECTIVE(Allreduce, Iallreduce, out, in, copies, type, op, world);
+            COLLECTIVE(Allreduce, Iallreduce, out, in, reduced_copies, type, op, world);
             in.record();
-            COLLECTIVE(Scan, Iscan, out, in, copies, type, op, world);
+            COLLECTIVE(Scan, Iscan, out, in, reduced_copies, type, op, world);
             in.record();
             // What rank 0 gets, and what follows a share that was reduced in place, is undefined.
-            COLLECTIVE(Exscan, Iexscan, out, in, copies, type, op, world);
+            COLLECTIVE(Exscan, Iexscan, out, in, reduced_copies, type, op, world);
             if (rank > 0)
                 in.record();
             const auto record_share = [&](int count) {
-                const Array share(room, 3);
+                const Array share(reduction_room, 3);
                 MPI_Sendrecv(in, count, type, 0, 0, share, count, type, 0, 0, MPI_COMM_SELF,
                              MPI_STATUS_IGNORE);
                 if (!in_place)
@@ -52,8 +52,8 @@ void reduce_every_way(MPI_Datatype type, MPI_Op op) {
             COLLECTIVE(Reduce_scatter_block, Ireduce_scatter_block, out, in, 2, type, op, world);
             record_share(2);
         }
-    const Array source(room, 1), target(room, 2);
-    MPI_Reduce_local(source, target, copies, type, op);
+    const Array source(reduction_room, 1), target(reduction_room, 2);
+    MPI_Reduce_local(source, target, reduced_copies, type, op);
 }
 
 void built_in_op() {
@@ -82,7 +82,7 @@ void reduce_between_groups() {
     const Bridge bridge;
     const int root = Bridge::root();
     for (const Form form : {Form::blocking, Form::nonblocking}) {
-        const Array out(room, 1), in(room, 2);
+        const Array out(reduction_room, 1), in(reduction_room, 2);
         COLLECTIVE(Reduce, Ireduce, root == 0 ? out : poison, root == MPI_ROOT ? in : poison, 9,
                    MPI_INT, MPI_MAX, root, bridge);
         in.record();

@@ -6,7 +6,7 @@
 namespace suite {
 namespace {
 
-constexpr int total = 6, copies = 400, room = copies * shuffled_extent;
+constexpr int total = 6, request_copies = 400, request_room = request_copies * shuffled_extent;
 
 // Each completes what it can, and returns how many requests that was.
 using Completer = int (*)(MPI_Request *, MPI_Status *);
@@ -57,13 +57,14 @@ constexpr Completer completers[] = {[](MPI_Request *requests, MPI_Status *status
 void every_completion() {
     for (const Completer complete : completers)
         for (const bool with_statuses : {false, true}) {
-            const Array out(room, 1), a(room, 2), b(room, 3, SHEAF_MEMORY_PAGEABLE), c(room, 4);
+            const Array out(request_room, 1), a(request_room, 2),
+                b(request_room, 3, SHEAF_MEMORY_PAGEABLE), c(request_room, 4);
             Type gappy = shuffled();
             MPI_Request requests[total];
             MPI_Status statuses[total];
             for (int index = 0; const Array *in : {&a, &b, &c}) {
-                MPI_Irecv(*in, copies, gappy, left, index, world, &requests[2 * index + 1]);
-                MPI_Isend(out, copies >> 3 * index, gappy, right, index, world,
+                MPI_Irecv(*in, request_copies, gappy, left, index, world, &requests[2 * index + 1]);
+                MPI_Isend(out, request_copies >> 3 * index, gappy, right, index, world,
                           &requests[2 * index]);
                 ++index;
             }
@@ -78,12 +79,13 @@ void persistent() {
     std::vector<char> spool(1 << 18);
     MPI_Buffer_attach(spool.data(), static_cast<int>(spool.size()));
     for (const auto send : {MPI_Send_init, MPI_Bsend_init, MPI_Rsend_init, MPI_Ssend_init}) {
-        const Array out(room), in(room);
+        const Array out(request_room), in(request_room);
         Type gappy = shuffled();
         MPI_Request requests[2];
-        MPI_Recv_init(in, copies, gappy, left, 0, world, &requests[0]);
+        MPI_Recv_init(in, request_copies, gappy, left, 0, world, &requests[0]);
         // Open MPI 4.1 itself sends stale bytes when a long buffered send starts again.
-        send(out, send == MPI_Bsend_init ? 5 : copies - 1, gappy, right, 0, world, &requests[1]);
+        send(out, send == MPI_Bsend_init ? 5 : request_copies - 1, gappy, right, 0, world,
+             &requests[1]);
         gappy.free();
         for (int round = 1; round <= 3; ++round) {
             out.fill(round);
@@ -110,10 +112,10 @@ void persistent() {
 
 // The data is there once the status says so, and the wait does not deliver it again.
 void get_status() {
-    const Array out(room, 1), in(room, 2);
+    const Array out(request_room, 1), in(request_room, 2);
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Status status;
-    MPI_Irecv(in, copies, shuffled(), left, 0, world, &request);
+    MPI_Irecv(in, request_copies, shuffled(), left, 0, world, &request);
     MPI_Send(out, 50, MPI_INT, right, 0, world);
     for (int done = 0; done == 0; std::this_thread::yield())
         MPI_Request_get_status(request, &done, &status);
@@ -125,18 +127,18 @@ void get_status() {
 }
 
 void cancel() {
-    const Array in(room, 2);
+    const Array in(request_room, 2);
     for (const auto receive : {MPI_Irecv, MPI_Recv_init}) {
         MPI_Request request = MPI_REQUEST_NULL;
         MPI_Status status;
-        receive(in, copies, shuffled(), left, 77, world, &request);
+        receive(in, request_copies, shuffled(), left, 77, world, &request);
         if (receive == MPI_Recv_init)
             MPI_Start(&request);
         MPI_Cancel(&request);
         MPI_Wait(&request, &status);
         int cancelled = 0;
         MPI_Test_cancelled(&status, &cancelled);
-        EXPECT(cancelled != 0 && in.read() == Array::pattern(room, 2, rank));
+        EXPECT(cancelled != 0 && in.read() == Array::pattern(request_room, 2, rank));
         if (request != MPI_REQUEST_NULL)
             MPI_Request_free(&request);
     }
@@ -144,12 +146,12 @@ void cancel() {
 
 // A later message tells that the freed ones are over.
 void freed_while_active() {
-    const Array out(room, 1), small(20, 2), large(room, 3);
+    const Array out(request_room, 1), small(20, 2), large(request_room, 3);
     MPI_Request requests[3];
     MPI_Irecv(small, 20, MPI_INT, left, 0, world, &requests[0]);
     MPI_Recv_init(large, 30, MPI_INT, left, 1, world, &requests[1]);
     MPI_Start(&requests[1]);
-    MPI_Isend(out, copies, shuffled(), right, 2, world, &requests[2]);
+    MPI_Isend(out, request_copies, shuffled(), right, 2, world, &requests[2]);
     for (MPI_Request &request : requests) {
         MPI_Request_free(&request);
         EXPECT(request == MPI_REQUEST_NULL);
@@ -159,7 +161,7 @@ void freed_while_active() {
     MPI_Barrier(world);
     small.record();
     large.record();
-    MPI_Recv(large, room, MPI_INT, left, 2, world, MPI_STATUS_IGNORE);
+    MPI_Recv(large, request_room, MPI_INT, left, 2, world, MPI_STATUS_IGNORE);
     MPI_Barrier(world);
 }
 

@@ -136,11 +136,11 @@ private:
 };
 
 template <class Real, int parts>
-class Trial {
+class GemmTrial {
     using Matrix = Operand<Real, parts>;
 
 public:
-    Trial(const GemmCase &gemm, Random &random)
+    GemmTrial(const GemmCase &gemm, Random &random)
         : gemm_(gemm), alpha_(gemm.alpha), beta_(gemm.beta), k_(gemm.alpha == 0.0 ? 0 : gemm.k),
           a_(gemm.a, gemm.m, gemm.k, gemm.batch, NAN, gemm.input_type),
           b_(gemm.b, gemm.k, gemm.n, gemm.batch, NAN, gemm.input_type),
@@ -364,10 +364,10 @@ GemmCase random_tiled_gemm(Random &random) {
 
 testing::AssertionResult multiplies(const GemmCase &gemm, const GemmSite &site, Random &random) {
     const std::string complaint =
-        gemm.type == SHEAF_FLOAT           ? Trial<float, 1>(gemm, random).run(site, random)
-        : gemm.type == SHEAF_DOUBLE        ? Trial<double, 1>(gemm, random).run(site, random)
-        : gemm.type == SHEAF_COMPLEX_FLOAT ? Trial<float, 2>(gemm, random).run(site, random)
-                                           : Trial<double, 2>(gemm, random).run(site, random);
+        gemm.type == SHEAF_FLOAT           ? GemmTrial<float, 1>(gemm, random).run(site, random)
+        : gemm.type == SHEAF_DOUBLE        ? GemmTrial<double, 1>(gemm, random).run(site, random)
+        : gemm.type == SHEAF_COMPLEX_FLOAT ? GemmTrial<float, 2>(gemm, random).run(site, random)
+                                           : GemmTrial<double, 2>(gemm, random).run(site, random);
     if (complaint.empty())
         return testing::AssertionSuccess();
     std::ostringstream text;

@@ -16,13 +16,16 @@ check_PROGRAMS += test/yaksa-test
 test_yaksa_test_CPPFLAGS = $(test_flags)
 ## libsheaf gives the tests their memory and streams.
 test_yaksa_test_LDADD = test/libsupport.a src/compat/yaksa/libyaksa.la libsheaf.la $(GTEST_LIBS) $(CUDA_LIBS)
-test_yaksa_test_SOURCES = \
+nodist_test_yaksa_test_SOURCES = unity/test_yaksa_test.cpp
+test_yaksa_test_SOURCES =
+EXTRA_test_yaksa_test_SOURCES = \
 	test/yaksa/moves.cpp \
 	test/yaksa/oracle.cpp \
 	test/yaksa/oracle.hpp \
 	test/yaksa/types.cpp
 if HAVE_CUDA
-test_yaksa_test_SOURCES += test/gpu/kernels.cu test/yaksa/gpu_suite.cpp
+test_yaksa_test_SOURCES += test/gpu/kernels.cu
+EXTRA_test_yaksa_test_SOURCES += test/yaksa/gpu_suite.cpp
 endif
 endif
 endif

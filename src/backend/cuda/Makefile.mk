@@ -1,10 +1,14 @@
 EXTRA_DIST += src/backend/cuda/probe.sh
 
+if HAVE_CUDA
 include src/backend/cuda/gemm/Makefile.mk
 
-if HAVE_CUDA
-libextras_la_SOURCES += $(cuda_gemm_sources)
-libcore_la_SOURCES += $(simt_sources) \
+libcore_la_SOURCES += \
+	src/backend/cuda/move/move_kernels.cu \
+	src/backend/cuda/move/ordered.cu \
+	src/backend/cuda/move/plan_kernels.cu
+EXTRA_libcore_la_SOURCES += \
+	$(simt_sources) \
 	src/backend/cuda/backend.cpp \
 	src/backend/cuda/backend.hpp \
 	src/backend/cuda/device.cpp \
@@ -13,11 +17,8 @@ libcore_la_SOURCES += $(simt_sources) \
 	src/backend/cuda/move/batch.hpp \
 	src/backend/cuda/move/block.cuh \
 	src/backend/cuda/move/kernels.hpp \
-	src/backend/cuda/move/move_kernels.cu \
 	src/backend/cuda/move/mover.cpp \
-	src/backend/cuda/move/ordered.cu \
 	src/backend/cuda/move/ordered.hpp \
-	src/backend/cuda/move/plan_kernels.cu \
 	src/backend/cuda/move/tables.cpp \
 	src/backend/cuda/move/tables.hpp \
 	src/backend/cuda/runtime/buffer.cpp \

@@ -1,5 +1,4 @@
 libcore_la_SOURCES += \
-	src/backend/host/host.hpp \
 	src/backend/host/move/loop_nest.cpp \
 	src/backend/host/move/loop_nest.hpp \
 	src/backend/host/move/bulk.cpp \
@@ -10,6 +9,7 @@ libcore_la_SOURCES += \
 	src/backend/host/move/pack.cpp \
 	src/backend/host/move/pack.hpp \
 	src/backend/host/move/run.cpp
+EXTRA_libcore_la_SOURCES += src/backend/host/host.hpp
 libextras_la_SOURCES += \
 	src/backend/host/gemm/kernels.hpp \
 	src/backend/host/gemm/multiply.cpp \

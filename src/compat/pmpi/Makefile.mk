@@ -7,7 +7,9 @@ libinterposer_la_LIBTOOLFLAGS = $(libcore_la_LIBTOOLFLAGS)
 libinterposer_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 libinterposer_la_CXXFLAGS = $(libcore_la_CXXFLAGS)
 libinterposer_la_LIBADD = -ldl
-libinterposer_la_SOURCES = \
+nodist_libinterposer_la_SOURCES = unity/libinterposer_la.cpp
+libinterposer_la_SOURCES =
+EXTRA_libinterposer_la_SOURCES = \
 	src/compat/pmpi/call.cpp \
 	src/compat/pmpi/call.hpp \
 	src/compat/pmpi/collectives.cpp \

@@ -7,7 +7,9 @@ libsheaf_scalapack_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 libsheaf_scalapack_la_LIBADD = libsheaf.la $(MPI_LIBS) -ldl
 libsheaf_scalapack_la_LDFLAGS = -version-info 0:0:0 \
 	-Wl,--version-script=$(top_srcdir)/src/compat/scalapack/exports.map
-libsheaf_scalapack_la_SOURCES = \
+nodist_libsheaf_scalapack_la_SOURCES = unity/libsheaf_scalapack_la.cpp
+libsheaf_scalapack_la_SOURCES =
+EXTRA_libsheaf_scalapack_la_SOURCES = \
 	src/compat/scalapack/blacs.hpp \
 	src/compat/scalapack/context.cpp \
 	src/compat/scalapack/context.hpp \

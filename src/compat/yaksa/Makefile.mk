@@ -16,8 +16,9 @@ src_compat_yaksa_libyaksa_la_LIBADD = libcore.la
 EXTRA_src_compat_yaksa_libyaksa_la_DEPENDENCIES = src/compat/yaksa/libyaksa.map
 src_compat_yaksa_libyaksa_la_LDFLAGS = -version-info 0:0:0 -no-undefined $(CUDA_HIDDEN_LIBS) \
 	-Wl,--version-script=$(top_srcdir)/src/compat/yaksa/libyaksa.map
-src_compat_yaksa_libyaksa_la_SOURCES = \
-	src/backend/builtin.cpp \
+nodist_src_compat_yaksa_libyaksa_la_SOURCES = unity/src_compat_yaksa_libyaksa_la.cpp
+src_compat_yaksa_libyaksa_la_SOURCES = src/backend/builtin.cpp
+EXTRA_src_compat_yaksa_libyaksa_la_SOURCES = \
 	src/compat/yaksa/boundary.hpp \
 	src/compat/yaksa/constructors.cpp \
 	src/compat/yaksa/layout.cpp \

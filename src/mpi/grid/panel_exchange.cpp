@@ -3,11 +3,6 @@
 #include "mpi/message.hpp"
 
 namespace sheaf::mpi {
-namespace {
-
-constexpr SideNames names{"a matrix", "count", "type", "offset"};
-
-} // namespace
 
 void PanelExchange::connect(Device *device, const std::map<int, Room> &rooms) {
 
@@ -32,7 +27,7 @@ std::vector<Move> PanelExchange::lay_out(std::span<const PanelMessage> messages,
             active_.try_emplace(message.peer, Active{link, steps_[message.peer] % phases, {}})
                 .first->second;
         int64_t &used = sending ? active.used.out : active.used.in;
-        const Operand matrix{message.buffer, 1, message.type, 0, {}, &names};
+        const Operand matrix{message.buffer, 1, message.type, 0, {}, &matrix_names};
         const Operand buffer = plain(
             (sending ? link->send_buffer(active.phase) : link->receive_buffer(active.phase)) + used,
             message.type->size());

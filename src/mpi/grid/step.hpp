@@ -9,6 +9,8 @@
 
 namespace sheaf::mpi {
 
+constexpr SideNames matrix_names{"a matrix", "count", "type", "offset"};
+
 // One copy of a type, to or from another rank.
 struct PanelMessage {
     int peer;

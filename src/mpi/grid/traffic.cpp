@@ -5,8 +5,6 @@
 namespace sheaf::mpi {
 namespace {
 
-constexpr SideNames names{"a matrix", "count", "type", "offset"};
-
 // Divides local indices of the base axis at the ends of chunks: visit(chunk, indices before,
 // length).
 template <class Visit>
@@ -172,8 +170,8 @@ void Traffic::add_to_step(Step &step, Pair chunks, const void *local, const void
             step.receives.push_back({peer, dst, &type, op});
         else
             (fetching ? step.with_receives : step.with_sends)
-                .emplace_back(Operand{src, 1, kept, 0, {}, &names},
-                              Operand{dst, 1, &type, 0, {}, &names}, 0, true, op);
+                .emplace_back(Operand{src, 1, kept, 0, {}, &matrix_names},
+                              Operand{dst, 1, &type, 0, {}, &matrix_names}, 0, true, op);
 }
 
 } // namespace sheaf::mpi

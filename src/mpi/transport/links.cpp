@@ -5,7 +5,7 @@
 namespace sheaf::mpi {
 namespace {
 
-struct Pair {
+struct RankPair {
     LinkSetup setup;
     TransportChoice choice;
     bool conflict;           // the two ranks force different transports
@@ -17,8 +17,8 @@ struct Pair {
     [[nodiscard]] bool silent() const { return setup.out.bytes == 0 && setup.in.bytes == 0; }
 };
 
-Pair pair_with(const Group &group, Device *device, const RankCapabilities &mine, int rank,
-               const Peer &peer) {
+RankPair pair_with(const Group &group, Device *device, const RankCapabilities &mine, int rank,
+                   const Peer &peer) {
     const RankCapabilities &theirs = peer.capabilities;
     const bool here = mine.on_gpu, there = theirs.on_gpu;
     const TransportChoice choice = std::max(mine.choice, theirs.choice);
@@ -36,7 +36,7 @@ Pair pair_with(const Group &group, Device *device, const RankCapabilities &mine,
 
 // Whatever goes wrong with a direct link only rules it out.
 template <class Work>
-bool attempt(Pair &pair, const Work &work) {
+bool attempt(RankPair &pair, const Work &work) {
     try {
         work();
         return true;
@@ -48,12 +48,12 @@ bool attempt(Pair &pair, const Work &work) {
 
 // A direct link for each pair, if both ends opened the other's receive buffer.
 std::vector<std::unique_ptr<DirectLink>> try_direct(const Group &group,
-                                                    std::span<Pair *const> pairs,
+                                                    std::span<RankPair *const> pairs,
                                                     std::vector<std::unique_ptr<Link>> &refused) {
     std::vector<int> ranks;
     std::vector<std::unique_ptr<DirectLink>> links(pairs.size());
     std::vector<Handshake> mine(pairs.size());
-    for (size_t index = 0; Pair *pair : pairs) {
+    for (size_t index = 0; RankPair *pair : pairs) {
         ranks.push_back(pair->setup.peer);
         attempt(*pair, [&] {
             std::random_device entropy;
@@ -81,7 +81,7 @@ std::vector<std::unique_ptr<DirectLink>> try_direct(const Group &group,
     return links;
 }
 
-std::unique_ptr<Link> through_mpi(const Pair &pair) {
+std::unique_ptr<Link> through_mpi(const RankPair &pair) {
     const int peer = pair.setup.peer;
     if (pair.silent())
         return mpi_link(pair.setup, SHEAF_TRANSPORT_STAGED);
@@ -101,7 +101,7 @@ std::unique_ptr<Link> through_mpi(const Pair &pair) {
                                     : SHEAF_TRANSPORT_STAGED);
 }
 
-void log_choice(int rank, const Pair &pair, const Link &link) {
+void log_choice(int rank, const RankPair &pair, const Link &link) {
     constexpr std::array names{"ipc", "cuda-aware", "staged", "self"};
     log_line("rank ", rank, " and peer ", pair.setup.peer, ": transport ",
              names.at(link.transport()), ", ", pair.setup.out.bytes, " bytes out and ",
@@ -124,11 +124,11 @@ RankCapabilities RankCapabilities::of_this_rank(const Device *device) {
 
 void Links::connect(const Group &group, Device *device, const RankCapabilities &mine,
                     const std::map<int, Peer> &peers) {
-    std::vector<Pair> pairs;
+    std::vector<RankPair> pairs;
     for (const auto &[rank, peer] : peers)
         pairs.push_back(pair_with(group, device, mine, rank, peer));
-    std::vector<Pair *> near;
-    for (Pair &pair : pairs)
+    std::vector<RankPair *> near;
+    for (RankPair &pair : pairs)
         if (pair.setup.peer != group.rank() && !pair.silent() && !pair.conflict &&
             pair.why.empty() && pair.choice <= TransportChoice::ipc)
             near.push_back(&pair);
@@ -140,7 +140,7 @@ void Links::connect(const Group &group, Device *device, const RankCapabilities &
                 links_[near[index]->setup.peer] = std::move(direct[index]);
             else
                 near[index]->ipc_failed = true;
-        for (const Pair &pair : pairs)
+        for (const RankPair &pair : pairs)
             if (const int peer = pair.setup.peer; !links_.contains(peer))
                 links_.emplace(peer,
                                peer == group.rank() ? self_link(pair.setup) : through_mpi(pair));
@@ -150,7 +150,7 @@ void Links::connect(const Group &group, Device *device, const RankCapabilities &
         if (link->transport() == SHEAF_TRANSPORT_CUDA_AWARE)
             cuda_aware_device_ = device;
     if (settings().log)
-        for (const Pair &pair : pairs)
+        for (const RankPair &pair : pairs)
             log_choice(group.rank(), pair, *links_.at(pair.setup.peer));
 }
 

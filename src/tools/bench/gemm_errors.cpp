@@ -14,18 +14,18 @@ const std::array<std::pair<const char *, Data>, 6> kinds_of_data{{{"uniform", Da
                                                                   {"wide", Data::wide}}};
 
 // The sides are large enough to repay a split, and then too small to.
-constexpr std::array<GemmSizes, 12> shapes{{{8192, 8192, 16},
-                                            {8192, 8192, 64},
-                                            {4096, 4096, 256},
-                                            {1024, 1024, 1024},
-                                            {4096, 4096, 4096},
-                                            {512, 512, 16384},
-                                            {1024, 1024, 65536},
-                                            {1024, 1024, 262144},
-                                            {128, 128, 16},
-                                            {128, 128, 1024},
-                                            {128, 128, 16384},
-                                            {128, 128, 262144}}};
+constexpr std::array<GemmSizes, 12> error_shapes{{{8192, 8192, 16},
+                                                  {8192, 8192, 64},
+                                                  {4096, 4096, 256},
+                                                  {1024, 1024, 1024},
+                                                  {4096, 4096, 4096},
+                                                  {512, 512, 16384},
+                                                  {1024, 1024, 65536},
+                                                  {1024, 1024, 262144},
+                                                  {128, 128, 16},
+                                                  {128, 128, 1024},
+                                                  {128, 128, 16384},
+                                                  {128, 128, 262144}}};
 
 void add_errors(const std::string &name, const Routine &routine, GemmSizes sizes, Report &report) {
     const Queue queue = Queue::create(0);
@@ -67,7 +67,7 @@ void run_gemm_errors(Report &report) {
             add_errors(name, routine, sizes, report);
     };
     for (const Routine *routine : {&routines::split_s, &routines::split_c})
-        for (const GemmSizes &sizes : shapes)
+        for (const GemmSizes &sizes : error_shapes)
             measure(*routine, sizes);
     for (const Routine *routine : {&routines::tf32, &routines::fp16, &routines::bf16})
         measure(*routine, {4096, 4096, 4096});

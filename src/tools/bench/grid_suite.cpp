@@ -142,9 +142,9 @@ std::function<void()> on_all_ranks(const std::function<void()> &work) {
     };
 }
 
-class Job {
+class GridJob {
 public:
-    explicit Job(Report &report) : report_(report) {
+    explicit GridJob(Report &report) : report_(report) {
         check_mpi(MPI_Comm_rank(MPI_COMM_WORLD, &rank_));
         check_mpi(MPI_Comm_size(MPI_COMM_WORLD, &size_));
         check_mpi(MPI_Dims_create(size_, 2, sides_.data()));
@@ -259,7 +259,7 @@ private:
 } // namespace
 
 void run_grid_suite(Report &report) {
-    std::optional<Job> job;
+    std::optional<GridJob> job;
     if (!report.list_only)
         job.emplace(report);
     const auto wanted = [&](const std::string &name) { return report.begin(name) && job; };

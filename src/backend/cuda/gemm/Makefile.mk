@@ -1,5 +1,11 @@
-cuda_gemm_sources = \
+libextras_la_SOURCES += \
 	src/backend/cuda/gemm/cgemm.cu \
+	src/backend/cuda/gemm/dgemm.cu \
+	src/backend/cuda/gemm/sgemm.cu \
+	src/backend/cuda/gemm/sm90/wgmma/convert.cu \
+	src/backend/cuda/gemm/sm90/wgmma/main_loop.cu \
+	src/backend/cuda/gemm/zgemm.cu
+EXTRA_libextras_la_SOURCES += \
 	src/backend/cuda/gemm/common/architecture.hpp \
 	src/backend/cuda/gemm/common/cost_model.cpp \
 	src/backend/cuda/gemm/common/cost_model.hpp \
@@ -13,7 +19,6 @@ cuda_gemm_sources = \
 	src/backend/cuda/gemm/common/params.hpp \
 	src/backend/cuda/gemm/common/ptx.cuh \
 	src/backend/cuda/gemm/common/reduce.cuh \
-	src/backend/cuda/gemm/dgemm.cu \
 	src/backend/cuda/gemm/kernel_table.cuh \
 	src/backend/cuda/gemm/launch.cpp \
 	src/backend/cuda/gemm/launch.hpp \
@@ -21,16 +26,13 @@ cuda_gemm_sources = \
 	src/backend/cuda/gemm/portable/architecture.hpp \
 	src/backend/cuda/gemm/portable/kernel.cuh \
 	src/backend/cuda/gemm/portable/sliced_k.cuh \
-	src/backend/cuda/gemm/sgemm.cu \
 	src/backend/cuda/gemm/sm90/architecture.hpp \
 	src/backend/cuda/gemm/sm90/pipeline.cuh \
 	src/backend/cuda/gemm/sm90/ring.cuh \
 	src/backend/cuda/gemm/sm90/tensor_math.cuh \
-	src/backend/cuda/gemm/sm90/wgmma/convert.cu \
 	src/backend/cuda/gemm/sm90/wgmma/epilogue.cuh \
 	src/backend/cuda/gemm/sm90/wgmma/launch.cpp \
 	src/backend/cuda/gemm/sm90/wgmma/launch.hpp \
-	src/backend/cuda/gemm/sm90/wgmma/main_loop.cu \
 	src/backend/cuda/gemm/sm90/wgmma/mma.cuh \
 	src/backend/cuda/gemm/sm90/wgmma/operands.cpp \
 	src/backend/cuda/gemm/sm90/wgmma/operands.hpp \
@@ -40,5 +42,4 @@ cuda_gemm_sources = \
 	src/backend/cuda/gemm/sm90/wgmma/split.hpp \
 	src/backend/cuda/gemm/sm90/wgmma/sums.cuh \
 	src/backend/cuda/gemm/sm90/wgmma/tiles.hpp \
-	src/backend/cuda/gemm/sm90/wgmma/tma.cuh \
-	src/backend/cuda/gemm/zgemm.cu
+	src/backend/cuda/gemm/sm90/wgmma/tma.cuh
