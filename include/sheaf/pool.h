@@ -1,7 +1,8 @@
 /* Temporary buffers from the pool that sheaf's own staging uses.
  *
  * Pinning memory is slow, and freeing it may wait for the GPU, so the pool keeps released blocks
- * for reuse. Before any of sheaf's allocations fails, it frees the idle ones and tries again. */
+ * for reuse. Before an allocation of GPU or pinned memory fails, sheaf frees the idle ones and
+ * tries again. */
 #ifndef SHEAF_POOL_H
 #define SHEAF_POOL_H
 
@@ -14,7 +15,8 @@ extern "C" {
 typedef struct sheaf_block_s *sheaf_block;
 
 /* At least `bytes`, aligned to 256. `kind` is pinned, device or pageable. Pageable memory ignores
- * `device`, and is freed when it is released. */
+ * `device`, and is freed when it is released. With a null queue, a move on a pinned block does not
+ * wait for the thread's current GPU, as it would on other pinned memory. */
 sheaf_status sheaf_pool_acquire(int64_t bytes, sheaf_memory kind, int device, sheaf_block *out);
 
 sheaf_status sheaf_block_data(sheaf_block block, void **pointer);

@@ -50,7 +50,8 @@ typedef enum sheaf_queue_option {
     /* 0 or 1; the default is 0. A move between two GPUs is one launch if you have given the queue's
      * GPU access to the other's memory, with cudaDeviceEnablePeerAccess for example. With 1, such a
      * launch is only ordered on the queue: it does not block, and may be captured. You must then
-     * order the other GPU's work yourself. Without peer access the move still blocks. */
+     * order the other GPU's work yourself, and rebind a plan after you take the access back. The
+     * move still blocks without peer access, or if it has an index list on the other GPU. */
     SHEAF_QUEUE_ASYNC_PEER = 1
 } sheaf_queue_option;
 

@@ -70,7 +70,7 @@ Enum enumerator(const Enum &given, int last, const char *name) {
 // Refuses a number that is not that of a GPU here.
 Device &existing_gpu(int number);
 
-// Refuses a build without it, and a machine without a GPU of its.
+// Refuses a build without CUDA, and a machine without a GPU.
 Backend &cuda_backend();
 
 } // namespace sheaf::api

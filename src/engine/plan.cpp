@@ -64,13 +64,17 @@ struct Plan::Binding {
             for (const Launch &launch : wave.launches)
                 if (!launch.batch->usable())
                     return false;
-        if (now != locator || !std::ranges::all_of(answers, [&](const auto &answer) {
-                return now.locate(answer.first) == answer.second;
-            }))
-            return false;
+        return now == locator &&
+               std::ranges::all_of(
+                   answers,
+                   [&](const auto &answer) { return now.locate(answer.first) == answer.second; }) &&
+               reaches_peers();
+    }
+
+    [[nodiscard]] bool reaches_peers() const {
         for (const RoutedTransfer &routed : with_peers)
             if (const bool reads = routed.src.device == routed.peer;
-                !PointerQuery(now, nullptr, nullptr)
+                !PointerQuery(locator, nullptr, nullptr)
                      .reached_by_peer(reads ? routed.transfer.src : routed.transfer.dst,
                                       routed.transfer.bytes, *routed.device,
                                       reads ? Access::read : Access::write))
@@ -150,6 +154,10 @@ void Plan::rebind(const void *const *src, const void *const *dst) {
         std::rotate(known, known + 1, bindings_.end());
         return;
     }
+    add_binding(std::move(buffers));
+}
+
+void Plan::add_binding(Buffers buffers) {
     bindings_.push_back(bind(std::move(buffers)));
     const auto droppable = [](const auto &binding) { return !binding->captured; };
     if (static_cast<size_t>(std::ranges::count_if(bindings_, droppable)) > bindings_kept)
@@ -162,6 +170,9 @@ void Plan::run(CallStreams &streams) {
     std::shared_ptr<Binding> binding;
     {
         const std::scoped_lock lock(mutex_);
+        // A run that blocks for its peers can afford to ask again.
+        if (!capturing && streams.blocks_for_peers() && !bindings_.back()->reaches_peers())
+            add_binding(bindings_.back()->buffers);
         binding = bindings_.back();
         binding->captured |= capturing;
     }

@@ -10,7 +10,7 @@ namespace sheaf {
 
 class Plan {
 public:
-    // `own` is memory of the library's that the moves touch, which CUDA is not asked about.
+    // `own` is memory of the library's that the moves touch, which no backend is asked about.
     Plan(std::vector<Move> moves, Queue *queue, std::vector<Allocation> own = {});
     Plan(const Plan &) = delete;
     Plan &operator=(const Plan &) = delete;
@@ -27,6 +27,7 @@ private:
     using Buffers = std::vector<std::pair<const void *, const void *>>;
 
     [[nodiscard]] std::shared_ptr<Binding> bind(Buffers buffers) const;
+    void add_binding(Buffers buffers);
 
     std::map<const Type *, Type> types_; // the plan's own copies
     std::vector<Move> moves_;

@@ -42,7 +42,7 @@ std::optional<MemoryType> joined(const MemoryType &one, const MemoryType &other)
     return both;
 }
 
-// CUDA knows nothing of an address past the end of a device buffer, but neither is it host memory.
+// No backend knows an address past the end of a device buffer, but neither is it host memory.
 bool unmapped(uintptr_t address) {
     char byte = 0;
     const iovec here{&byte, 1}, there{reinterpret_cast<void *>(address), 1};
@@ -85,8 +85,8 @@ Allocation PointerQuery::ask(uintptr_t address) {
 std::optional<MemoryType> PointerQuery::whole(const Strip &strip, uintptr_t address) {
     const uintptr_t first = moved(address, strip.low()), last = moved(address, strip.high() - 1);
     const Allocation allocation = ask(first);
-    // What a graph allocates has an address during capture, but CUDA does not know it until it
-    // runs.
+    // What a graph allocates has an address during capture, but the driver does not know it until
+    // it runs.
     if (allocation.kind == SHEAF_MEMORY_PAGEABLE && stream_ != nullptr && stream_->capturing() &&
         unmapped(address))
         return MemoryType{SHEAF_MEMORY_DEVICE, &stream_->device()};
@@ -125,18 +125,28 @@ std::optional<MemoryType> PointerQuery::if_uniform(const Side &side) {
 // Access is granted by the allocation, the pool or the mapping, so each is asked about.
 bool PointerQuery::reached_by_peer(const Side &side, int64_t bytes, Device &device,
                                    Access access) const {
+    const auto reached = [&](const Allocation &memory) {
+        return memory.kind != SHEAF_MEMORY_DEVICE || memory.device == &device ||
+               (&memory.device->backend() == &device.backend() &&
+                device.reaches_peer(memory, access));
+    };
+    // Asking about a mapping takes as long as staging so many bytes, and staging is always right.
+    constexpr int64_t bytes_for_a_question = 64 << 10, free_questions = 16;
+    const Strip all = side.footprint();
+    const Allocation first = locator_.locate(moved(side.address, all.low()));
+    if (!reached(first) ||
+        (first.reservation_end != 0 &&
+         (all.high() - all.low()) / static_cast<int64_t>(first.end - first.begin) >
+             free_questions + bytes / bytes_for_a_question))
+        return false;
+
     Answers touched;
     PointerQuery again(locator_, nullptr, &touched);
     again.asks_every_mapping_ = true;
     if (!again.if_uniform(side))
         again.regions(side.indexed() ? Side{side.address, side.footprint()} : side,
                       side.indexed() ? side.footprint().size() : bytes, "a side");
-    return std::ranges::all_of(touched, [&](const auto &answer) {
-        const Allocation &memory = answer.second;
-        return memory.kind != SHEAF_MEMORY_DEVICE || memory.device == &device ||
-               (&memory.device->backend() == &device.backend() &&
-                device.reaches_peer(memory, access));
-    });
+    return std::ranges::all_of(touched, reached, &Answers::value_type::second);
 }
 
 class PointerQuery::Walk {

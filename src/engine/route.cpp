@@ -11,6 +11,13 @@ bool on_both_ends(const MemoryType &host, const MemoryType &device) {
            !host.several_mappings && !device.several_mappings;
 }
 
+// No work of the caller's touches the library's own message buffers, so they wait for no other GPU.
+Backend *shared_within(const MemoryType &memory, const Side &side) {
+    return memory.kind == SHEAF_MEMORY_PINNED && memory.device->pool().lends_pinned(side.address)
+               ? nullptr
+               : memory.shared_within();
+}
+
 bool needs_host_arithmetic(const Transfer &transfer, const Device &device) {
     const KindSet lacking = ~device.capabilities.arithmetic_kinds;
     return transfer.arithmetic() && (transfer.signature->kinds & lacking) != 0 &&
@@ -54,15 +61,15 @@ RoutedTransfer Router::decide(const Transfer &transfer, const MemoryType &src,
              ", but the buffers are on GPU ", owner.device->number());
 
     RoutedTransfer routed{transfer, Route::device, device, src, dst};
-    routed.shared_within =
-        src.shared_within() != nullptr ? src.shared_within() : dst.shared_within();
+    routed.shared_within = shared_within(src, transfer.src);
+    if (routed.shared_within == nullptr)
+        routed.shared_within = shared_within(dst, transfer.dst);
     const bool on_host = needs_host_arithmetic(transfer, *device);
     const auto reached = [&](const MemoryType &memory, const Side &side, Access access) {
         if (memory.reached_by(device, access))
             return true;
         routed.peer = memory.device;
-        return src.kind == SHEAF_MEMORY_DEVICE && dst.kind == SHEAF_MEMORY_DEVICE &&
-               side.footprint().count > 0 &&
+        return memory.kind == SHEAF_MEMORY_DEVICE && side.footprint().count > 0 &&
                query_->reached_by_peer(side, transfer.bytes, *device, access);
     };
     const bool launchable = !on_host && reached(src, transfer.src, Access::read) &&
@@ -91,6 +98,7 @@ RoutedTransfer Router::with_indices(const Transfer &transfer) {
 
     std::vector<std::optional<MemoryType>> all;
     std::vector<size_t> lists; // among all
+    Backend *lists_shared_within = nullptr;
     const auto lists_reached = [&](const Device *device) {
         return std::ranges::all_of(lists, [&](size_t index) {
             return all[index] && all[index]->reached_by(device, Access::read);
@@ -104,7 +112,10 @@ RoutedTransfer Router::with_indices(const Transfer &transfer) {
                                               std::pair(list.values.values, bytes)})
                 if (array != nullptr) {
                     lists.push_back(all.size());
-                    all.push_back(uniform(Side::dense(array, size), size, list_name));
+                    const Side entries = Side::dense(array, size);
+                    if (const auto memory = all.emplace_back(uniform(entries, size, list_name));
+                        memory && lists_shared_within == nullptr)
+                        lists_shared_within = shared_within(*memory, entries);
                 }
         }
         // With a bound of 0 there is no buffer, and the list may stand in for it.
@@ -114,9 +125,9 @@ RoutedTransfer Router::with_indices(const Transfer &transfer) {
     };
     const MemoryType src = locate_side(transfer.src, "src", "src_indices");
     RoutedTransfer routed = decide(transfer, src, locate_side(transfer.dst, "dst", "dst_indices"));
-    for (const auto &memory : all)
-        if (routed.shared_within == nullptr && memory)
-            routed.shared_within = memory->shared_within();
+
+    if (routed.shared_within == nullptr)
+        routed.shared_within = lists_shared_within;
     if (routed.route == Route::device && lists_reached(routed.device) &&
         std::ranges::all_of(all, &std::optional<MemoryType>::has_value))
         return routed;

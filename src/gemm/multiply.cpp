@@ -11,7 +11,7 @@
 namespace sheaf {
 namespace {
 
-// Device memory decides, then the queue, then whatever else CUDA knows.
+// Device memory decides, then the queue, then whatever else a backend knows.
 Device *device_for(const MemoryTypes &types, const Queue *queue) {
     const std::array<std::pair<const char *, MemoryType>, 3> operands{
         {{"c", types.c}, {"a", types.a}, {"b", types.b}}};

@@ -1,6 +1,8 @@
 // The mock and CUDA in one process.
 #include "devices/machine.hpp"
 
+#include <thread>
+
 namespace sheaf::test {
 namespace {
 
@@ -59,6 +61,11 @@ TEST_F(TwoBackends, AQueueWaitsForTheOthersEvent) {
     check(sheaf_queue_wait_event(cuda_queue, mock_queue.record()));
     check(sheaf_queue_wait_event(mock_queue, cuda_queue.record()));
     EXPECT_EQ(behind(second.data<int64_t>())[7], 7);
+}
+
+TEST_F(TwoBackends, AThreadWithoutAContextIsOnTheFirstCudaGpu) {
+    const Held memory(iota(4), SHEAF_MEMORY_DEVICE, cuda_gpu);
+    std::thread([] { EXPECT_EQ(device_number(backends()[1]->current_device()), cuda_gpu); }).join();
 }
 
 // With one real GPU, this is all of the question about peers that can be asked.

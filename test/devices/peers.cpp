@@ -56,7 +56,7 @@ TEST_F(TwoGpus, APlansMovesAreOneLaunch) {
 
     mock().peer_access = false;
     dst_.write(Numbers(count));
-    check(sheaf_plan_rebind(plan, 2, nullptr, nullptr));
+
     plan.run();
     EXPECT_TRUE(arrived());
 }
@@ -126,7 +126,16 @@ TEST_F(TwoGpus, WithoutAQueueSharedMemoryFollowsTheCurrentGpuToo) {
             }
 }
 
-TEST_F(TwoGpus, SoDoIndexListsAndProducts) {
+TEST_F(TwoGpus, TheLibrarysOwnBuffersDoNotWaitForTheCurrentGpu) {
+    mock().current = 1;
+    const PoolBlock block(64, SHEAF_MEMORY_PINNED, 0);
+    write_late_on_default_stream(1, dst_.data<int64_t>(), iota(count));
+    copy(src_.data(), 8, SHEAF_INT64, block.data(), 8, SHEAF_INT64);
+    EXPECT_EQ(static_cast<const int64_t *>(block.data())[7], 7);
+    EXPECT_EQ(last_now(), 0);
+}
+
+TEST_F(TwoGpus, IndexListsAndProductsFollowTheCurrentGpuToo) {
     mock().current = 1;
     for (const sheaf_memory kind : {SHEAF_MEMORY_PINNED, SHEAF_MEMORY_MANAGED}) {
         const Held shared(Numbers(1), kind, 0), result(Numbers(1), SHEAF_MEMORY_DEVICE, 0);

@@ -60,7 +60,7 @@ TEST_F(Pools, FreeTheirIdleBlocksBeforeAnyAllocationFails) {
 }
 
 TEST_F(Pools, NeitherLendNorFreeABlockThatQueuedWorkUses) {
-    Device &device = mock_backend().device(0);
+    Device &device = mock_backend().device(2); // whose pool keeps nothing
     const auto stream = device.create_stream(StreamOrder::independent);
     auto buffer = device.pool().acquire(Pool::Use::device, 100);
     const std::byte *const busy = buffer->bytes().data();
@@ -70,6 +70,7 @@ TEST_F(Pools, NeitherLendNorFreeABlockThatQueuedWorkUses) {
     trim_pool();
     EXPECT_NE(device.pool().acquire(Pool::Use::device, 100)->bytes().data(), busy);
     stream->wait();
+    EXPECT_EQ(mock_allocated_bytes(), 4096);
     EXPECT_EQ(device.pool().acquire(Pool::Use::device, 100)->bytes().data(), busy);
 }
 
@@ -111,6 +112,13 @@ TEST(DropIn, RanksThatAreEachAloneInAContextGetAGpuEachUntilAllAreFull) {
         EXPECT_EQ(claims.emplace_back(gpus, 0).device(), rank < 12 ? rank % 4 : SHEAF_DEVICE_HOST);
     claims.pop_front();
     EXPECT_EQ(scalapack::GpuClaim(gpus, 2).device(), 0);
+}
+
+TEST(DropIn, RanksOfOneContextGoRoundRobinInWhateverOrderTheyCome) {
+    const auto gpus = made_up_gpus(4);
+    std::list<scalapack::GpuClaim> claims;
+    for (const int rank : {4, 0, 7, 1, 5, 2, 3, 6})
+        EXPECT_EQ(claims.emplace_back(gpus, rank).device(), rank % 4);
 }
 
 TEST(DropIn, RanksThatEachSeeTheirOwnGpuAllGetIt) {

@@ -70,10 +70,11 @@ template <class T>
 void redistribute_randomly(Random &random, const std::array<Ranks, 2> &ranks,
                            const std::array<sheaf_grid, 2> &grids, sheaf_queue queue) {
     const char trans = random.pick<char>({'N', 'T', 'C', 'R', 'n', 't', 'c', 'r'});
-    const bool turned = std::strchr("TtCc", trans) != nullptr;
+    const bool transposed = std::strchr("TtCc", trans) != nullptr;
     const int most = random.pick<int>({3, 40, 200}), block = random.pick<int>({0, 0, 0, 8});
     const int m = int(random.between(0, most)), n = int(random.between(0, most));
-    const auto from = Placement::random(random, ranks[0], {turned ? n : m, turned ? m : n}, block);
+    const auto from =
+        Placement::random(random, ranks[0], {transposed ? n : m, transposed ? m : n}, block);
     const auto to = Placement::random(random, ranks[1], {m, n}, block);
     // Every element differs, and one imaginary part is 0, whose sign must turn too.
     const auto source = [](int i, int j) {
@@ -88,7 +89,7 @@ void redistribute_randomly(Random &random, const std::array<Ranks, 2> &ranks,
     redistribute(trans, m, n, grids[0], a.data(), from.firsts[0], from.firsts[1], from.desc.data(),
                  grids[1], b.data(), to.firsts[0], to.firsts[1], to.desc.data(), queue);
     const std::vector<T> found = b.read(), wanted = to.local(T(-2), [&](int i, int j) {
-        const T value = turned ? source(j, i) : source(i, j);
+        const T value = transposed ? source(j, i) : source(i, j);
         return std::strchr("CcRr", trans) != nullptr ? conjugate(value) : value;
     });
     if constexpr (std::is_same_v<T, std::complex<long double>>) // its padding has any value

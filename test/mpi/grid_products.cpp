@@ -92,21 +92,21 @@ public:
         const auto lines = [&](size_t index, int count) {
             const char trans = problem_.trans[index];
             std::vector<T> values;
-            for (int line = 0; line < count; ++line)
-                for (int deep = 0; deep < problem_.k; ++deep) {
+            for (int row_or_column = 0; row_or_column < count; ++row_or_column)
+                for (int k_index = 0; k_index < problem_.k; ++k_index) {
                     const T value = Problem::turns(trans) == (index == 0)
-                                        ? entry<T>(deep, line, int(index))
-                                        : entry<T>(line, deep, int(index));
+                                        ? entry<T>(k_index, row_or_column, int(index))
+                                        : entry<T>(row_or_column, k_index, int(index));
                     values.push_back(trans == 'C' || trans == 'c' ? conjugate(value) : value);
                 }
             return values;
         };
         const std::vector<T> a = lines(0, problem_.m), b = lines(1, problem_.n);
-        const auto depth = size_t(problem_.k);
+        const auto k_extent = size_t(problem_.k);
         return problem_.places[2].local(T(-77), [&](int i, int j) {
             T sum{};
-            for (size_t deep = 0; deep < depth; ++deep)
-                sum += a[size_t(i) * depth + deep] * b[size_t(j) * depth + deep];
+            for (size_t k_index = 0; k_index < k_extent; ++k_index)
+                sum += a[size_t(i) * k_extent + k_index] * b[size_t(j) * k_extent + k_index];
             return alpha_ * sum + beta_ * entry<T>(i, j, 2);
         });
     }

@@ -47,7 +47,13 @@ public:
 
     [[nodiscard]] Device *current_device() const override {
         CUdevice ordinal = 0;
-        return driver().context_device(&ordinal) == CUDA_SUCCESS ? &device(ordinal) : nullptr;
+        if (driver().context_device(&ordinal) == CUDA_SUCCESS)
+            return &device(ordinal);
+        // To the runtime, a thread without a context is on GPU 0, which has no work unless in use.
+        unsigned flags = 0;
+        int in_use = 0;
+        check(driver().primary_context_state(0, &flags, &in_use), "cuDevicePrimaryCtxGetState");
+        return in_use != 0 ? &device(0) : nullptr;
     }
 
     [[nodiscard]] bool active() const override {

@@ -19,10 +19,14 @@ constexpr size_t staging_block_bytes = size_t{4} << 20;
 
 constexpr size_t most_idle_blocks = 1024;
 
+// Four sizes to each doubling, so that messages of varying length share their blocks.
 size_t rounded(Use use, size_t bytes) {
-    if (bytes > Pool::largest_kept_shared)
-        return (bytes + gpu_page_bytes - 1) / gpu_page_bytes * gpu_page_bytes;
-    return std::bit_ceil(std::max<size_t>(bytes, use == Use::shared ? gpu_page_bytes : 4096));
+    if (use == Use::shared && bytes <= Pool::largest_kept_shared)
+        return std::bit_ceil(std::max(bytes, gpu_page_bytes));
+    const size_t step = bytes > Pool::largest_kept_shared
+                            ? gpu_page_bytes
+                            : std::max<size_t>(std::bit_floor(bytes) / 4, 4096);
+    return std::max((bytes + step - 1) / step * step, step);
 }
 
 class PageableBuffer final : public PoolBuffer {
@@ -42,11 +46,15 @@ private:
 
 class Pool::Acquired final : public PoolBuffer {
 public:
-    Acquired(Pool &pool, size_t kept_bytes) : pool_(pool), kept_bytes_(kept_bytes) {}
+    explicit Acquired(Pool &pool) : pool_(pool) {}
 
     ~Acquired() override {
+        if (lent) {
+            const std::scoped_lock lock(pool_.mutex_);
+            pool_.lent_pinned_.erase(*lent);
+        }
         if (!held.empty())
-            pool_.give_back(held, kept_bytes_);
+            pool_.give_back(held);
         if (staging_bytes == 0)
             return;
         const std::scoped_lock lock(pool_.mutex_);
@@ -62,11 +70,11 @@ public:
     }
 
     Blocks held;
+    std::optional<std::multimap<uintptr_t, size_t>::iterator> lent;
     size_t staging_bytes = 0;
 
 private:
     Pool &pool_;
-    size_t kept_bytes_;
 };
 
 sheaf_memory Pool::Block::kind() const {
@@ -84,16 +92,26 @@ bool Pool::Block::unused() noexcept {
 }
 
 std::unique_ptr<PoolBuffer> Pool::acquire(Use use, size_t bytes, size_t kept_bytes) {
-    auto buffer = std::make_unique<Acquired>(
-        *this, std::max(kept_bytes, device_.capabilities.idle_pool_bytes));
+    auto buffer = std::make_unique<Acquired>(*this);
     take(use, rounded(use, bytes), buffer->held);
+    const std::scoped_lock lock(mutex_);
+    kept_bytes_ = std::max({kept_bytes_, kept_bytes, device_.capabilities.idle_pool_bytes});
+    if (const Block &block = buffer->held.front(); use == Use::pinned)
+        buffer->lent = lent_pinned_.emplace(reinterpret_cast<uintptr_t>(block.memory), block.bytes);
     return buffer;
+}
+
+bool Pool::lends_pinned(uintptr_t address) {
+    const std::scoped_lock lock(mutex_);
+    const auto after = lent_pinned_.upper_bound(address);
+    return after != lent_pinned_.begin() &&
+           address - std::prev(after)->first < std::prev(after)->second;
 }
 
 std::unique_ptr<PoolBuffer> Pool::acquire_staging() {
     const auto limit = static_cast<size_t>(settings().staging_bytes);
     const size_t bytes = std::min(staging_block_bytes, limit);
-    auto buffer = std::make_unique<Acquired>(*this, SIZE_MAX);
+    auto buffer = std::make_unique<Acquired>(*this);
     {
         std::unique_lock lock(mutex_);
         staging_returned_.wait(lock, [&] { return staging_bytes_ + bytes <= limit; });
@@ -113,7 +131,7 @@ void Pool::take(Use use, size_t bytes, Blocks &into) {
                    block.bytes - bytes <= bytes / 4 && block.unused();
         });
         if (found != idle_.end())
-            return into.splice(into.end(), idle_, found);
+            return take_idle(found, into);
     }
     Blocks made;
     Block &block = made.emplace_back(Block{use, bytes, context});
@@ -121,25 +139,33 @@ void Pool::take(Use use, size_t bytes, Blocks &into) {
     into.splice(into.end(), made);
 }
 
-// The newest blocks stay, as far as they fit. Staging blocks have their own limit.
-void Pool::give_back(Blocks &held, size_t kept_bytes) noexcept {
-    if (held.front().use == Use::shared && held.front().bytes > largest_kept_shared)
-        return free(held);
-    Blocks evicted;
-    {
-        const std::scoped_lock lock(mutex_);
-        idle_.splice(idle_.begin(), held);
-        size_t blocks = 0;
-        for (auto next = idle_.begin(); next != idle_.end() && kept_bytes != SIZE_MAX;) {
-            const auto block = next++;
-            if (block->use == Use::shared || block->use == Use::staging)
-                continue;
-            if (block->bytes <= kept_bytes && ++blocks <= most_idle_blocks)
-                kept_bytes -= block->bytes;
-            else if (block->unused())
-                evicted.splice(evicted.end(), idle_, block);
-        }
+void Pool::take_idle(Blocks::iterator block, Blocks &into) noexcept {
+    if (block->counts()) {
+        idle_bytes_ -= block->bytes;
+        --idle_blocks_;
     }
+    into.splice(into.end(), idle_, block);
+}
+
+// The blocks that have lain idle longest make room, unless the new one could never fit.
+void Pool::give_back(Blocks &held) noexcept {
+    Block &returned = held.front();
+    Blocks evicted;
+    std::unique_lock lock(mutex_);
+    if (returned.counts() ? returned.bytes > kept_bytes_ && returned.unused()
+                          : returned.use == Use::shared && returned.bytes > largest_kept_shared) {
+        evicted.swap(held);
+    } else if (idle_.splice(idle_.begin(), held); returned.counts()) {
+        idle_bytes_ += returned.bytes;
+        ++idle_blocks_;
+    }
+    for (auto end = idle_.end();
+         end != idle_.begin() && (idle_bytes_ > kept_bytes_ || idle_blocks_ > most_idle_blocks);)
+        if (const auto block = std::prev(end); block->counts() && block->unused())
+            take_idle(block, evicted);
+        else
+            end = block;
+    lock.unlock();
     free(evicted);
 }
 
@@ -149,7 +175,7 @@ void Pool::trim() noexcept {
         const std::scoped_lock lock(mutex_);
         for (auto next = idle_.begin(); next != idle_.end();)
             if (const auto block = next++; block->use != Use::shared && block->unused())
-                evicted.splice(evicted.end(), idle_, block);
+                take_idle(block, evicted);
     }
     free(evicted);
 }

@@ -9,6 +9,7 @@
 
 #include <condition_variable>
 #include <list>
+#include <map>
 #include <mutex>
 
 namespace sheaf {
@@ -29,11 +30,14 @@ public:
     explicit Pool(Device &device) : device_(device) {}
 
     // At least `bytes`. No queued work may use it when it is destroyed, except by keep_until. The
-    // pool then keeps as many idle bytes as its device asks for, or `kept_bytes` if that is more.
+    // pool keeps as many idle bytes as its device asks for, or the largest `kept_bytes` if more.
     [[nodiscard]] std::unique_ptr<PoolBuffer> acquire(Use use, size_t bytes, size_t kept_bytes = 0);
 
     // The pinned memory of one staged copy. It waits while SHEAF_STAGING_BYTES are in use.
     [[nodiscard]] std::unique_ptr<PoolBuffer> acquire_staging();
+
+    // Whether the address lies in pinned memory that was acquired, and is still in use.
+    [[nodiscard]] bool lends_pinned(uintptr_t address);
 
     // Frees every idle block that may be freed.
     void trim() noexcept;
@@ -48,19 +52,24 @@ private:
         std::unique_ptr<Event> last_use = nullptr;
 
         [[nodiscard]] sheaf_memory kind() const;
+        // Against kept_bytes_. Staging blocks have their own limit.
+        [[nodiscard]] bool counts() const { return use == Use::pinned || use == Use::device; }
         bool unused() noexcept;
     };
     // An acquired block keeps its own link, so that giving it back cannot fail.
     using Blocks = std::list<Block>;
 
     void take(Use use, size_t bytes, Blocks &into);
-    void give_back(Blocks &held, size_t kept_bytes) noexcept;
+    void give_back(Blocks &held) noexcept;
+    void take_idle(Blocks::iterator block, Blocks &into) noexcept;
     void free(Blocks &blocks) noexcept;
 
     Device &device_;
     std::mutex mutex_;
-    Blocks idle_;              // the newest first
-    size_t staging_bytes_ = 0; // in use
+    Blocks idle_; // the newest first
+    size_t idle_bytes_ = 0, idle_blocks_ = 0, kept_bytes_ = 0;
+    std::multimap<uintptr_t, size_t> lent_pinned_; // the size, by the address
+    size_t staging_bytes_ = 0;                     // in use
     std::condition_variable staging_returned_;
 };
 

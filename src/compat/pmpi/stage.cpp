@@ -36,7 +36,7 @@ Stage::Stage(const TypedBuffer &typed, MemoryType block, Access access)
 
 // Pageable memory stands in for what has run out, or is too much to keep pinned.
 void *Stage::acquire(int64_t bytes, MemoryType type) {
-    constexpr int64_t most_pinned_bytes = 512 << 20;
+    constexpr int64_t most_pinned_bytes = 1 << 30;
     if (type.kind == SHEAF_MEMORY_PINNED && bytes > most_pinned_bytes)
         type = {};
     sheaf_block block = nullptr;

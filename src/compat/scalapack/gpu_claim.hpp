@@ -11,8 +11,9 @@ namespace sheaf::scalapack {
 // A place on a GPU, held while this lives.
 class GpuClaim {
 public:
-    // On the GPU with the fewest places taken, looking at gpus[first] first.
-    GpuClaim(std::span<const sheaf_device_info> gpus, int first);
+    // The place that round-robin gives this rank of a node, if that exists and is free. Otherwise
+    // one on the GPU that has the fewest taken.
+    GpuClaim(std::span<const sheaf_device_info> gpus, int rank);
     GpuClaim(const GpuClaim &) = delete;
     GpuClaim &operator=(const GpuClaim &) = delete;
     ~GpuClaim();

@@ -34,7 +34,7 @@ public:
     // Null on the host, where all work is over when its call returns.
     [[nodiscard]] Stream *stream() const { return mover_->stream(); }
 
-    // `own` is memory of the library's, which CUDA is not asked about.
+    // `own` is memory of the library's, which no backend is asked about.
     void move(std::span<const Move> moves, std::span<const Allocation> own = {});
 
     // It may be empty, and alpha may be anything if k is 0.

@@ -5,7 +5,7 @@
 namespace sheaf::mpi {
 namespace {
 
-// As the GPU's pool would round it anyway. The slack also serves calls of slowly changing sizes.
+// As the pool rounds a shared block anyway. The slack also serves calls of slowly changing sizes.
 int64_t rounded(int64_t bytes) {
     constexpr int64_t largest_power = 64 << 20, page = 2 << 20;
     if (bytes > largest_power)

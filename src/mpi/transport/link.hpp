@@ -37,7 +37,7 @@ public:
     [[nodiscard]] virtual sheaf_transport transport() const = 0;
     [[nodiscard]] virtual std::byte *send_buffer(size_t phase) const = 0;
     [[nodiscard]] virtual std::byte *receive_buffer(size_t phase) const = 0;
-    // Of its message buffers that CUDA knows.
+    // Of its message buffers that a backend knows.
     [[nodiscard]] virtual std::vector<Allocation> allocations() const { return {}; }
 
     // Between steps: from now on only so much of each buffer is in use. Neither may vary.

@@ -21,7 +21,7 @@ public:
         return {buffer_.allocation()};
     }
 
-    // The exchange orders its packs and unpacks on their streams.
+    // The channel orders its packs and unpacks on their streams.
     void begin_step() override {}
     bool advance(int64_t /*packed*/, bool /*unpacked*/) override { return true; }
     [[nodiscard]] int64_t arrived() const override { return buffer_.capacity(); }

@@ -53,8 +53,8 @@ public:
         queue.wait();
     }
 
-    [[nodiscard]] double at(int64_t i, int64_t j, bool turned) const {
-        return numbers_[static_cast<size_t>(turned ? j + skew * i : i + skew * j)];
+    [[nodiscard]] double at(int64_t i, int64_t j, bool transposed) const {
+        return numbers_[static_cast<size_t>(transposed ? j + skew * i : i + skew * j)];
     }
 
     std::array<int, 9> desc;
@@ -106,7 +106,7 @@ public:
             double found = 0, wanted = 0;
             check(sheaf_pack(c_.values.data() + index, 1, SHEAF_DOUBLE, 0, 8, &found, queue_));
             for (int64_t deep = 0; deep < problem_.k; ++deep)
-                wanted += a_.at(i, deep, turned(0)) * b_.at(deep, j, turned(1));
+                wanted += a_.at(i, deep, transposed(0)) * b_.at(deep, j, transposed(1));
             if (!(std::abs(found - wanted) <= 0x1p-52 * problem_.k * problem_.k))
                 throw std::runtime_error("a distributed product is wrong");
         }
@@ -115,14 +115,14 @@ public:
     [[nodiscard]] sheaf_grid_info info() const { return grid_.info(); }
 
 private:
-    [[nodiscard]] bool turned(size_t index) const {
+    [[nodiscard]] bool transposed(size_t index) const {
         return index < 2 && problem_.transposes[index] == 'T';
     }
 
     [[nodiscard]] Matrix matrix(unsigned index, int rows, int columns) const {
         return {grid_,
-                turned(index) ? columns : rows,
-                turned(index) ? rows : columns,
+                transposed(index) ? columns : rows,
+                transposed(index) ? rows : columns,
                 problem_.block,
                 queue_,
                 index};

@@ -176,7 +176,7 @@ private:
     Work by_hand([[maybe_unused]] const Layout &layout, [[maybe_unused]] uint64_t *src,
                  [[maybe_unused]] uint64_t *dst, [[maybe_unused]] bool aware,
                  const Queue &queue) const {
-        std::vector<Work> legs;
+        std::vector<Work> directions;
 #ifdef SHEAF_HAVE_CUDA
         for (const int sender : {0, 1}) {
             Round round{MPI_COMM_WORLD,
@@ -185,13 +185,13 @@ private:
                         {},
                         {}};
             (rank_ == sender ? round.sends : round.receives).push_back({1 - rank_, 0, layout});
-            legs.push_back(hand_exchange(
+            directions.push_back(hand_exchange(
                 round, aware ? SHEAF_TRANSPORT_CUDA_AWARE : SHEAF_TRANSPORT_STAGED, queue));
         }
 #endif
-        return [this, &queue, legs] {
-            for (const Work &leg : legs)
-                leg();
+        return [this, &queue, directions] {
+            for (const Work &direction : directions)
+                direction();
             if (rank_ == 0)
                 queue.wait();
         };

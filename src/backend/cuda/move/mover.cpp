@@ -47,7 +47,6 @@ public:
         auto &stream = static_cast<CudaStream &>(on);
         const Settings &chosen = settings();
         const Scope scope = stream.enter();
-
         Tables tables(&stream);
         if (const Node *node = simt::large_struct_of(transfer);
             node != nullptr && !chosen.general_kernel_only) {

@@ -13,7 +13,7 @@
 namespace sheaf::cuda {
 
 // What the pool of workspaces keeps mapped between calls: enough for the largest sort, and the most
-// that a product takes for copies of its factors.
+// that a product takes for copies of its operands.
 constexpr int64_t kept_workspace_bytes = int64_t{576} << 20;
 
 // Never destroyed, so that no static destructor calls CUDA.

@@ -22,8 +22,9 @@ std::optional<Driver> load() {
         find(found.device_count, "cuDeviceGetCount") &&
         find(found.current_context, "cuCtxGetCurrent") &&
         find(found.set_context, "cuCtxSetCurrent") &&
-        find(found.context_device, "cuCtxGetDevice") && find(found.context_id, "cuCtxGetId") &&
-        find(found.context_version, "cuCtxGetApiVersion") &&
+        find(found.context_device, "cuCtxGetDevice") &&
+        find(found.primary_context_state, "cuDevicePrimaryCtxGetState") &&
+        find(found.context_id, "cuCtxGetId") && find(found.context_version, "cuCtxGetApiVersion") &&
         find(found.stream_context, "cuStreamGetCtx") &&
         find(found.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode") &&
         find(found.encode_tensor_map, "cuTensorMapEncodeTiled"))

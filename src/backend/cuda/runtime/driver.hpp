@@ -16,6 +16,7 @@ struct Driver {
     decltype(&cuCtxGetCurrent) current_context;
     decltype(&cuCtxSetCurrent) set_context;
     decltype(&cuCtxGetDevice) context_device;
+    decltype(&cuDevicePrimaryCtxGetState) primary_context_state;
     decltype(&cuCtxGetId) context_id;
     decltype(&cuCtxGetApiVersion) context_version;
     decltype(&cuStreamGetCtx) stream_context;
