@@ -33,5 +33,16 @@ configure_in() {
 # make_in DIRECTORY TARGET...
 make_in() {
     echo "Building in $1" >&2
-    quietly "$1/make.log" make -C "$1" -j"$(nproc)" "${@:2}"
+    quietly "$1/make.log" showing_progress make -C "$1" -j"$(nproc)" "${@:2}" 3>&2
+}
+
+# showing_progress COMMAND...: passes its output on, and names each file that it compiles on
+# descriptor 3, with the time so far.
+showing_progress() {
+    local line start=$SECONDS
+    "$@" 2>&1 | while IFS= read -r line; do
+        printf '%s\n' "$line"
+        [[ ! $line =~ ^\ \ (CXX|CUDA|CXXLD)\  ]] || printf '%4d s%s\n' $((SECONDS - start)) "$line" >&3
+    done
+    return "${PIPESTATUS[0]}"
 }
