@@ -49,8 +49,8 @@ EXTRA_libcore_la_SOURCES = \
 	src/api/queues.cpp \
 	src/api/sized.hpp \
 	src/api/type_queries.cpp \
-	src/backend/arithmetic.hpp \
-	src/backend/floats.hpp \
+	src/backend/interface/arithmetic.hpp \
+	src/backend/interface/floats.hpp \
 	src/backend/interface/allocation.hpp \
 	src/backend/interface/backend.cpp \
 	src/backend/interface/backend.hpp \
@@ -60,8 +60,8 @@ EXTRA_libcore_la_SOURCES = \
 	src/backend/interface/stream.hpp \
 	src/backend/interface/uploads.cpp \
 	src/backend/interface/uploads.hpp \
-	src/backend/product.hpp \
-	src/backend/transfer.hpp \
+	src/backend/interface/product.hpp \
+	src/backend/interface/transfer.hpp \
 	src/engine/execute.cpp \
 	src/engine/execute.hpp \
 	src/engine/indices.cpp \
@@ -126,7 +126,7 @@ EXTRA_libextras_la_SOURCES = \
 	src/api/info.cpp \
 	src/api/products.hpp \
 	src/backend/builtin.cpp \
-	src/backend/workspace.hpp \
+	src/backend/interface/workspace.hpp \
 	src/gemm/tile_copy.cpp \
 	src/gemm/tile_copy.hpp \
 	src/gemm/multiply.cpp \

@@ -26,7 +26,8 @@ ALLOWED: dict[str, list[str]] = {
     "compat/pmpi": [],
     "compat/scalapack": [],
     "compat/yaksa": [],
-    "tools": [],
+    # That header declares ScaLAPACK, which is a peer of the benchmark, and nothing of sheaf.
+    "tools": ["compat/scalapack/blacs.hpp"],
 }
 
 # Text that belongs to some places alone, as (what it is, its pattern, those places).

@@ -1,7 +1,7 @@
 // A caller's move, checked and turned into a transfer.
 #pragma once
 
-#include "backend/transfer.hpp"
+#include "backend/interface/transfer.hpp"
 #include "layout/type.hpp"
 #include "support/error.hpp"
 

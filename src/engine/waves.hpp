@@ -1,7 +1,7 @@
 // Orders the transfers of a plan where arithmetic meets one target in several of them.
 #pragma once
 
-#include "backend/transfer.hpp"
+#include "backend/interface/transfer.hpp"
 
 #include <span>
 

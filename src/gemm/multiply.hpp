@@ -1,7 +1,7 @@
 // Decides who computes a product.
 #pragma once
 
-#include "backend/product.hpp"
+#include "backend/interface/product.hpp"
 #include "engine/queue.hpp"
 
 namespace sheaf {

@@ -1,7 +1,7 @@
 // A caller's matrix: whether it is one, how it is laid out, and where it lives.
 #pragma once
 
-#include "backend/product.hpp"
+#include "backend/interface/product.hpp"
 #include "engine/pointer_query.hpp"
 
 #include <sheaf/gemm.h>

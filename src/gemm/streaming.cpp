@@ -1,6 +1,6 @@
 #include "gemm/streaming.hpp"
 
-#include "backend/workspace.hpp"
+#include "backend/interface/workspace.hpp"
 #include "engine/staging/ring.hpp"
 #include "gemm/operand.hpp"
 #include "gemm/tile_copy.hpp"

@@ -1,7 +1,7 @@
 // Cuts a product whose operands must travel to the GPU into tiles that fit a workspace.
 #pragma once
 
-#include "backend/product.hpp"
+#include "backend/interface/product.hpp"
 
 namespace sheaf {
 

@@ -1,6 +1,6 @@
 #include "support/products.hpp"
 
-#include "backend/floats.hpp"
+#include "backend/interface/floats.hpp"
 
 #include <cmath>
 #include <cstring>

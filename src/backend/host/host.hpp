@@ -1,8 +1,8 @@
 // The host backend. It has no queue: its work is done when the call returns.
 #pragma once
 
-#include "backend/product.hpp"
-#include "backend/transfer.hpp"
+#include "backend/interface/product.hpp"
+#include "backend/interface/transfer.hpp"
 
 namespace sheaf::host {
 

@@ -4,7 +4,7 @@
 
 #include "backend/interface/allocation.hpp"
 #include "backend/interface/pool.hpp"
-#include "backend/product.hpp"
+#include "backend/interface/product.hpp"
 
 #include <sheaf/info.h>
 #include <sheaf/queue.h>

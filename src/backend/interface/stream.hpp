@@ -1,7 +1,7 @@
 // A device's streams and events.
 #pragma once
 
-#include "backend/transfer.hpp"
+#include "backend/interface/transfer.hpp"
 #include "support/interface.hpp"
 
 #include <memory>

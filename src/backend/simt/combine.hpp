@@ -1,7 +1,7 @@
 // Arithmetic with the kind and op chosen at run time, so that one kernel serves them all.
 #pragma once
 
-#include "backend/arithmetic.hpp"
+#include "backend/interface/arithmetic.hpp"
 #include "backend/simt/job.hpp"
 
 namespace sheaf::simt {

@@ -1,7 +1,7 @@
 // A table of offsets that a kernel reads: one of the library's own, or a caller's index list.
 #pragma once
 
-#include "backend/transfer.hpp"
+#include "backend/interface/transfer.hpp"
 
 namespace sheaf::simt {
 

@@ -2,7 +2,7 @@
 // and its own width, not the general kernel at the width of the worst.
 #pragma once
 
-#include "backend/transfer.hpp"
+#include "backend/interface/transfer.hpp"
 
 namespace sheaf::simt {
 

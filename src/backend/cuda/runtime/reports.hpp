@@ -1,7 +1,7 @@
 // Where kernels report bad indices: small slots of pinned memory, which are never freed.
 #pragma once
 
-#include "backend/transfer.hpp"
+#include "backend/interface/transfer.hpp"
 
 #include <mutex>
 #include <vector>

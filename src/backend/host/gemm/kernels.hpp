@@ -1,7 +1,7 @@
 // The two ways in which the processor multiplies. Each takes a batch of one.
 #pragma once
 
-#include "backend/product.hpp"
+#include "backend/interface/product.hpp"
 #include "support/error.hpp"
 
 namespace sheaf::host {

@@ -1,6 +1,6 @@
 // The processor has no arithmetic in 16 bits, and floats hold such numbers exactly.
-#include "backend/floats.hpp"
 #include "backend/host/gemm/kernels.hpp"
+#include "backend/interface/floats.hpp"
 
 #include <algorithm>
 #include <vector>

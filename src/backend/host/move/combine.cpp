@@ -5,7 +5,7 @@
 
 #include "backend/host/move/combine.hpp"
 
-#include "backend/arithmetic.hpp"
+#include "backend/interface/arithmetic.hpp"
 
 #include <cfloat>
 #include <cstring>

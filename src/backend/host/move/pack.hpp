@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/host/move/isa.hpp"
-#include "backend/transfer.hpp"
+#include "backend/interface/transfer.hpp"
 
 namespace sheaf::host {
 

@@ -1,7 +1,7 @@
 // What describes a GPU architecture to GEMM: its rates, and its tiles for each family of kernels.
 #pragma once
 
-#include "backend/product.hpp"
+#include "backend/interface/product.hpp"
 
 #include <array>
 #include <span>

@@ -4,7 +4,7 @@
 
 #include "backend/cuda/gemm/common/epilogue.cuh"
 #include "backend/cuda/gemm/common/fma_math.cuh"
-#include "backend/floats.hpp"
+#include "backend/interface/floats.hpp"
 
 namespace sheaf::cuda::gemm {
 

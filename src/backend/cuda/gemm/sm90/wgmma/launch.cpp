@@ -3,7 +3,7 @@
 #include "backend/cuda/gemm/common/make_params.hpp"
 #include "backend/cuda/gemm/launch.hpp"
 #include "backend/cuda/gemm/sm90/wgmma/operands.hpp"
-#include "backend/workspace.hpp"
+#include "backend/interface/workspace.hpp"
 #include "support/checked.hpp"
 #include "support/settings.hpp"
 

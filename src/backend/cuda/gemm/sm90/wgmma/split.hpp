@@ -1,7 +1,7 @@
 // A float as two halves, and when that keeps FP32's accuracy. doc/architecture.md has the bounds.
 #pragma once
 
-#include "backend/floats.hpp"
+#include "backend/interface/floats.hpp"
 
 namespace sheaf::cuda::gemm::wgmma {
 

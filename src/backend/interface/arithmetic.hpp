@@ -2,7 +2,7 @@
 // bits.
 #pragma once
 
-#include "backend/floats.hpp"
+#include "backend/interface/floats.hpp"
 #include "layout/kind.hpp"
 
 #include <type_traits>
