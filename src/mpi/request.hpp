@@ -8,7 +8,8 @@
 
 namespace sheaf::mpi {
 
-class Request : public PendingOperation {
+// Final, since other threads call advance() as soon as the constructor has launched it.
+class Request final : public PendingOperation {
 public:
     enum class Way : uint8_t { send, receive };
 

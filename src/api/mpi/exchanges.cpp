@@ -16,8 +16,8 @@ struct sheaf_exchange_s : Exchange {
     using Exchange::Exchange;
 };
 
-struct sheaf_request_s : Request {
-    using Request::Request;
+struct sheaf_request_s {
+    Request request;
 };
 
 namespace {
@@ -122,15 +122,15 @@ struct OneOff {
 
     [[nodiscard]] sheaf_request begin(bool blocking) const {
         MPI_Comm handle = comm.comm();
-        return new sheaf_request_s(way, message_of(buffer, count, type, peer, tag), handle, queue,
-                                   blocking);
+        return new sheaf_request_s{
+            Request(way, message_of(buffer, count, type, peer, tag), handle, queue, blocking)};
     }
 };
 
 // Whether it has ended. Then, or when it fails, it is freed.
 bool end_if_done(sheaf_request &request, sheaf_envelope *envelope) {
     std::unique_ptr<sheaf_request_s> owner(std::exchange(request, nullptr));
-    const std::optional<sheaf_envelope> result = owner->test();
+    const std::optional<sheaf_envelope> result = owner->request.test();
     if (!result)
         request = owner.release();
     else if (envelope != nullptr)
@@ -148,7 +148,7 @@ bool admit(sheaf_request *request, sheaf_envelope *envelope) {
             *envelope = {MPI_PROC_NULL, MPI_ANY_TAG, 0};
         return false;
     }
-    (*request)->admit();
+    (*request)->request.admit();
     return true;
 }
 
