@@ -1,6 +1,6 @@
 #!/bin/sh
-# The MPI tests, on 1 to 8 ranks and with each transport, from the build directory. An argument
-# limits them to the runs whose label matches it.
+# The MPI tests, on 1 to 8 ranks and with each transport, from the build directory. An argument, or
+# SHEAF_TEST_RUNS, limits them to the runs whose label matches it.
 # shellcheck source=test/support/tap.sh
 . "$(dirname "$0")/support/tap.sh"
 # shellcheck source=test/support/mpi.sh
@@ -13,7 +13,7 @@ if ! test -x test/mpi-test; then
     exit
 fi
 
-only=${1-}
+only=${1-${SHEAF_TEST_RUNS-}}
 anywhere='Exchange.*:Halo.*:Message.*:Refusal.*'
 on_gpu="$anywhere:Gpu.*"
 grids='Grid*'
@@ -97,7 +97,8 @@ heat_everywhere() {
 }
 
 why=
-checksum=$(launch 1 examples/heat/heat --on host --size 30 --steps 20 --picture /dev/null | grep '^Checksum')
+! test -x examples/heat/heat ||
+    checksum=$(launch 1 examples/heat/heat --on host --size 30 --steps 20 --picture /dev/null | grep '^Checksum')
 run host auto 1 "Import.*:Binding.*:$anywhere"
 run host auto 2 "$anywhere:Long.AHundred*"
 run host auto 2 'Teardown.*'
