@@ -91,7 +91,7 @@ constexpr std::array<Declaration, 13> declarations{{
          return choose(text, into.portable_gemm_only, {{"auto", false}, {"portable", true}});
      }},
     {"SHEAF_GEMM_MATH", "plain, split or tf32", "plain",
-     "split lets float products use tensor cores at FP32's accuracy, and tf32 at 11 bits",
+     "split lets float products use tensor cores at about 22 bits, and tf32 at 11 bits",
      [](std::string_view text, Settings &into) {
          return choose(
              text, into.gemm_math,

@@ -1,4 +1,4 @@
-// A float as two halves, and when that keeps FP32's accuracy. doc/architecture.md has the bounds.
+// A float as two halves, and when that is accurate enough. doc/architecture.md has the bounds.
 #pragma once
 
 #include "backend/interface/floats.hpp"
