@@ -57,10 +57,9 @@ void run_staged(const RoutedTransfer &routed, CallStreams &streams) {
     // First, so that the slots are not held while earlier work runs.
     streams.stream(*routed.device).wait();
     const auto stream_of = [&](const MemoryType &memory, Access access) {
-        return !memory.on_gpu()
-                   ? nullptr
-                   : &streams.stream(memory.reached_by(routed.device, access) ? *routed.device
-                                                                              : *memory.device);
+        Device *const device =
+            memory.reached_by(routed.device, access) ? routed.device : memory.device;
+        return memory.on_gpu() && device != nullptr ? &streams.stream(*device) : nullptr;
     };
     staged_copy(routed.transfer, stream_of(routed.src, Access::read),
                 stream_of(routed.dst, Access::write), false);

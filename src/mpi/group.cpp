@@ -146,8 +146,8 @@ Group::MetadataByRank Group::post(const MetadataByRank &outgoing) const {
     return incoming;
 }
 
-void Group::swap_bytes(std::span<const int> peers, const std::byte *mine, std::byte *theirs,
-                       int bytes) const {
+void Group::sendrecv_bytes(std::span<const int> peers, const std::byte *mine, std::byte *theirs,
+                           int bytes) const {
     std::vector<MPI_Request> requests;
     requests.reserve(2 * peers.size());
     for (const int peer : peers) {

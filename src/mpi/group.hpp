@@ -39,17 +39,17 @@ public:
 
     // Trades one value with each of `peers`, who list this rank in turn.
     template <class T>
-    [[nodiscard]] std::vector<T> swap(std::span<const int> peers,
-                                      const std::vector<T> &mine) const {
+    [[nodiscard]] std::vector<T> sendrecv(std::span<const int> peers,
+                                          const std::vector<T> &mine) const {
         std::vector<T> theirs(mine.size());
-        swap_bytes(peers, std::as_bytes(std::span(mine)).data(),
-                   std::as_writable_bytes(std::span(theirs)).data(), sizeof(T));
+        sendrecv_bytes(peers, std::as_bytes(std::span(mine)).data(),
+                       std::as_writable_bytes(std::span(theirs)).data(), sizeof(T));
         return theirs;
     }
 
 private:
-    void swap_bytes(std::span<const int> peers, const std::byte *mine, std::byte *theirs,
-                    int bytes) const;
+    void sendrecv_bytes(std::span<const int> peers, const std::byte *mine, std::byte *theirs,
+                        int bytes) const;
 
     MPI_Comm comm_ = MPI_COMM_NULL;
     int rank_ = 0, size_ = 0;

@@ -23,6 +23,11 @@ bool fails_now() {
     return --until_failure < 0;
 }
 
+[[maybe_unused]] bool cuda_fails_now() {
+    cuda_exhausted = cuda_exhausted || fails_now();
+    return cuda_exhausted;
+}
+
 } // namespace
 
 [[gnu::noinline]] void *operator new(size_t bytes) {
@@ -47,7 +52,7 @@ void operator delete(void *memory, size_t /*bytes*/) noexcept {
 #define WRAP(function, change, parameters, arguments)                                              \
     extern "C" cudaError_t __real_##function parameters;                                           \
     extern "C" cudaError_t __wrap_##function parameters {                                          \
-        if ((change) >= 0 && (cuda_exhausted = cuda_exhausted || fails_now()))                     \
+        if ((change) >= 0 && cuda_fails_now())                                                     \
             return cudaErrorMemoryAllocation;                                                      \
         live += (change);                                                                          \
         return __real_##function arguments;                                                        \

@@ -44,8 +44,8 @@ void fetch(Call &call, const void *buffer, const void *result, MPI_Datatype data
                    window);
 }
 
-void swap(Call &call, const void *buffer, const void *compared, const void *result,
-          MPI_Datatype datatype, int target, MPI_Aint, MPI_Win window) {
+void compare_and_swap(Call &call, const void *buffer, const void *compared, const void *result,
+                      MPI_Datatype datatype, int target, MPI_Aint, MPI_Win window) {
     for (const void *each : {buffer, compared, result})
         remote(call, each, 1, datatype, target, window);
 }
@@ -110,7 +110,7 @@ SHEAF_REFUSE(Rget_accumulate, 13, get_accumulate)
 SHEAF_REFUSE(Win_create, 6, create_window)
 SHEAF_WRAP(Win_attach, 3, local, attach)
 SHEAF_WRAP(Fetch_and_op, 7, local, fetch)
-SHEAF_WRAP(Compare_and_swap, 7, local, swap)
+SHEAF_WRAP(Compare_and_swap, 7, local, compare_and_swap)
 
 SHEAF_REFUSE(File_read, 5, io)
 SHEAF_REFUSE(File_read_all, 5, io)

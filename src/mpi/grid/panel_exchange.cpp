@@ -12,7 +12,7 @@ void PanelExchange::connect(Device *device, const std::map<int, Room> &rooms) {
     for (const auto &[peer, room] : rooms)
         ranks.push_back(peer);
     const std::vector<RankCapabilities> theirs =
-        group_.swap(ranks, std::vector(ranks.size(), mine));
+        group_.sendrecv(ranks, std::vector(ranks.size(), mine));
     std::map<int, Peer> peers;
     for (size_t index = 0; const auto &[peer, room] : rooms)
         peers[peer] = {theirs[index++], {room.out, room.out, {}}, {room.in, room.in, {}}};

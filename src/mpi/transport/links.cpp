@@ -64,13 +64,13 @@ std::vector<std::unique_ptr<DirectLink>> try_direct(const Group &group,
         });
         ++index;
     }
-    const std::vector<Handshake> theirs = group.swap(ranks, mine);
+    const std::vector<Handshake> theirs = group.sendrecv(ranks, mine);
     std::vector<int> opened(pairs.size());
     for (size_t index = 0; index < pairs.size(); ++index)
         if (mine[index].bytes >= 0 && theirs[index].bytes >= 0 &&
             attempt(*pairs[index], [&] { links[index]->accept(theirs[index]); }))
             opened[index] = 1;
-    const std::vector<int> opened_there = group.swap(ranks, opened);
+    const std::vector<int> opened_there = group.sendrecv(ranks, opened);
     for (size_t index = 0; index < pairs.size(); ++index)
         if (opened[index] != 0 && opened_there[index] != 0) {
             links[index]->seal();
