@@ -51,7 +51,7 @@ constexpr std::array<GemmSizes, 5> oblongs{{{2500, 2500, 1024},
                                             {12001, 2500, 2047},
                                             {5000, 7000, 3000}}};
 constexpr std::array<GemmSizes, 2> batches{{{32, 32, 32, 10000}, {128, 128, 128, 1000}}};
-constexpr std::array<std::string_view, 4> transposes{"NN", "NT", "TN", "TT"};
+constexpr std::array<std::string_view, 4> transpose_pairs{"NN", "NT", "TN", "TT"};
 
 Result speeds(std::string workload, std::string_view operation, double ours, Peer peer,
               Target target) {
@@ -74,7 +74,7 @@ public:
         const Operands operands(routine, sizes);
         const Bytes expected(operands.c.size(), SHEAF_MEMORY_DEVICE);
         std::vector<Result> results;
-        for (const std::string_view transpose : transposes) {
+        for (const std::string_view transpose : transpose_pairs) {
             const sheaf_gemm gemm = operands.gemm(transpose);
             sheaf_gemm peers = gemm;
             peers.c = expected.data();
@@ -170,13 +170,13 @@ private:
 void add_means(const std::string &name, const std::vector<std::vector<Result>> &all, Target target,
                Report &report) {
     const double weight = 1 / static_cast<double>(all.size());
-    for (size_t pair = 0; pair < transposes.size(); ++pair) {
+    for (size_t pair = 0; pair < transpose_pairs.size(); ++pair) {
         double ours = 1, peer = 1;
         for (const std::vector<Result> &shape : all) {
             ours *= std::pow(shape[pair].ours, weight);
             peer *= std::pow(shape[pair].peers[0].value, weight);
         }
-        report.add(speeds(name, transposes[pair], ours, {"cuBLAS", peer}, target));
+        report.add(speeds(name, transpose_pairs[pair], ours, {"cuBLAS", peer}, target));
     }
 }
 

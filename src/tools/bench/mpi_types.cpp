@@ -14,8 +14,7 @@ MPI_Datatype named(sheaf_type element) {
 } // namespace
 
 Datatype datatype_of(const Recipe &recipe) {
-    using Step = Recipe::Step;
-    if (recipe.step == Step::builtin)
+    if (recipe.step == Recipe::Step::builtin)
         return std::make_shared<MPI_Datatype>(named(recipe.element));
     std::vector<Datatype> owned;
     std::vector<MPI_Datatype> inner;
@@ -30,23 +29,23 @@ Datatype datatype_of(const Recipe &recipe) {
 
     MPI_Datatype made = MPI_DATATYPE_NULL;
     switch (recipe.step) {
-    case Step::vector:
+    case Recipe::Step::vector:
         check_mpi(MPI_Type_vector(n[0][0], n[0][1], n[0][2], inner[0], &made));
         break;
-    case Step::hvector:
+    case Recipe::Step::hvector:
         check_mpi(MPI_Type_create_hvector(n[0][0], n[0][1], n[0][2], inner[0], &made));
         break;
-    case Step::indexed:
+    case Recipe::Step::indexed:
         check_mpi(MPI_Type_indexed(length, n[0].data(), n[1].data(), inner[0], &made));
         break;
-    case Step::indexed_block:
+    case Recipe::Step::indexed_block:
         check_mpi(MPI_Type_create_indexed_block(length, n[0][0], n[1].data(), inner[0], &made));
         break;
-    case Step::structure:
+    case Recipe::Step::structure:
         check_mpi(MPI_Type_create_struct(length, n[0].data(), recipe.numbers[1].data(),
                                          inner.data(), &made));
         break;
-    case Step::subarray:
+    case Recipe::Step::subarray:
         check_mpi(MPI_Type_create_subarray(length, n[0].data(), n[1].data(), n[2].data(),
                                            MPI_ORDER_C, inner[0], &made));
         break;
