@@ -15,7 +15,8 @@ AM_TESTSUITE_SUMMARY_HEADER = ": $$($(SHELL) $(top_srcdir)/test/support/summary.
 shell_tests = test/blas.sh test/docs.sh test/harness.sh test/library.sh test/mpi.sh \
 	test/releases.sh test/scalapack.sh test/tools.sh
 TESTS = $(shell_tests)
-EXTRA_DIST += $(shell_tests) test/abi test/blas/guest.c test/blas/plugin.c test/data test/snippets test/fortran/CMakeLists.txt \
+EXTRA_DIST += $(shell_tests) test/abi test/blas/guest.c test/blas/plugin.c \
+	test/data/import.c test/data/type-v1.hex test/data/release-0.3.0/include test/snippets test/fortran/CMakeLists.txt \
 	test/fortran/ranks.f90 test/installed.sh test/missing.sh test/support/cray.sh \
 	test/support/mpi.sh test/support/run.sh test/support/summary.sh test/support/tap.sh test/toolchains
 
