@@ -9,6 +9,10 @@
 
 namespace sheaf {
 
+// A static program may link both libyaksa and libsheaf, and must then get the one with GEMM.
+#ifdef SHEAF_WITHOUT_GEMM
+[[gnu::weak]]
+#endif
 std::vector<Backend *> builtin_backends() {
     std::vector<Backend *> all;
 #if defined(SHEAF_HAVE_CUDA) && defined(SHEAF_WITHOUT_GEMM)
