@@ -12,6 +12,13 @@ protected:
         return [=, this](const sheaf_move &move) { return emulator_.run(move, general_only); };
     }
 
+    // Under half of the random cases are too few to meet every kernel.
+    void expect_every_kernel_ran(bool arithmetic) {
+        if (share_of(100) >= 50) {
+            EXPECT_EQ(emulator_.never_ran(arithmetic), std::vector<std::string>());
+        }
+    }
+
     Emulator emulator_;
 };
 
@@ -20,7 +27,7 @@ TEST_F(Tiles, MoveRandomTypes) {
     check_random_moves(on_host, runner(false), 1, 3000, false);
     check_random_moves(on_host, runner(false), 3, 500, false, true);
     check_transposes(on_host, runner(false));
-    EXPECT_EQ(emulator_.never_ran(false), std::vector<std::string>());
+    expect_every_kernel_ran(false);
 }
 
 TEST_F(Tiles, AccumulateRandomTypes) {
@@ -28,7 +35,7 @@ TEST_F(Tiles, AccumulateRandomTypes) {
     check_random_moves(on_host, runner(false), 4, 500, true, true);
     check_all_arithmetic(on_host, runner(false), false);
     check_all_arithmetic(on_host, runner(true), false);
-    EXPECT_EQ(emulator_.never_ran(true), std::vector<std::string>());
+    expect_every_kernel_ran(true);
 }
 
 TEST_F(Tiles, OfTheGeneralKernelMoveEverything) {
