@@ -35,7 +35,7 @@ pkginclude_HEADERS = \
 noinst_LTLIBRARIES = libcore.la libextras.la
 libcore_la_LIBTOOLFLAGS = --tag=disable-static
 ## The version script hides the internals, so the compiler may inline them.
-libcore_la_CXXFLAGS = $(AM_CXXFLAGS) -fPIC -fno-semantic-interposition
+libcore_la_CXXFLAGS = $(AM_CXXFLAGS) $(UNITY_CXXFLAGS) -fPIC -fno-semantic-interposition
 nodist_libcore_la_SOURCES = unity/libcore_la.cpp
 libcore_la_SOURCES =
 EXTRA_libcore_la_SOURCES = \

@@ -32,6 +32,14 @@ AC_SUBST([SHEAF_WARNINGS])
 AS_IF([test "$enable_werror:$GFC" = yes:yes], [AM_FCFLAGS="-std=f2018 -Wall -Wextra -Werror"])
 AC_SUBST([AM_FCFLAGS])
 
+dnl g++ stops inlining once a large file has grown by 40%, which leaves calls in hot loops of a unity build.
+sheaf_saved_cxxflags=$CXXFLAGS
+UNITY_CXXFLAGS=--param=inline-unit-growth=100
+CXXFLAGS="$CXXFLAGS -Werror $UNITY_CXXFLAGS"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [], [UNITY_CXXFLAGS=])
+CXXFLAGS=$sheaf_saved_cxxflags
+AC_SUBST([UNITY_CXXFLAGS])
+
 m4_include([src/backend/host/subconfigure.m4])
 m4_include([src/backend/cuda/subconfigure.m4])
 m4_include([src/mpi/subconfigure.m4])
