@@ -3,7 +3,12 @@
 #include <sheaf.hpp>
 
 #ifdef CLIENT_HAS_MPI
+#include <mpi.h>
+#if defined(MPI_ABI_VERSION) && MPI_ABI_VERSION > 0
+#undef CLIENT_HAS_MPI // that release's MPI header did not compile with the standard ABI
+#else
 #include <sheaf_mpi.hpp>
+#endif
 #endif
 
 #include <array>
