@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdio>
 #include <map>
 #include <mutex>
+#include <thread>
 
 namespace sheaf::pmpi {
 namespace {
@@ -77,9 +79,12 @@ int Culprit::raise(int code) const {
 int Culprit::raise(const char *call, const char *cause) const {
     std::array<char, MPI_MAX_ERROR_STRING - 1> text{};
     (void)std::snprintf(text.data(), text.size(), "libsheaf_pmpi: %s: %s", call, cause);
-    // Open MPI often ends the job before its own message is out.
-    if (is_fatal(*this))
+    // Open MPI often ends the job before its own message is out, and MPICH's launcher drops the
+    // output that it has not read by then.
+    if (is_fatal(*this)) {
         (void)std::fprintf(stderr, "%s\n", text.data());
+        std::this_thread::sleep_for(std::chrono::seconds(1));
+    }
     return raise(code_for(text.data()));
 }
 

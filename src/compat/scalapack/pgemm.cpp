@@ -4,8 +4,10 @@
 
 #include <dlfcn.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 namespace sheaf::scalapack {
 namespace {
@@ -59,6 +61,8 @@ bool on_host(const void *pointer) {
 // ScaLAPACK's routines return nothing, and end the program on an error.
 [[noreturn]] void give_up(const char *name, const char *cause) {
     (void)std::fprintf(stderr, "libsheaf_scalapack: %s: %s\n", name, cause);
+    // MPICH's launcher drops the output that it has not read when the job aborts.
+    std::this_thread::sleep_for(std::chrono::seconds(1));
     (void)PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     std::abort();
 }
