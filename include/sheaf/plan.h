@@ -1,8 +1,8 @@
 /* A plan runs any number of moves in one launch. Running it allocates and uploads nothing.
  *
  * No move may read a byte that another writes. If several moves do arithmetic on the same
- * destination, they are applied in the order listed, which takes one launch for each layer of
- * overlap. A plan may hold moves that block (see sheaf/queue.h); running it then blocks. */
+ * destination, they are applied in the order listed, in successive launches. A plan may hold moves
+ * that block (see sheaf/queue.h); running it then blocks. */
 #ifndef SHEAF_PLAN_H
 #define SHEAF_PLAN_H
 

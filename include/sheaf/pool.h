@@ -25,8 +25,8 @@ sheaf_status sheaf_block_data(sheaf_block block, void **pointer);
  * Sets *block to null; a null *block is accepted. */
 sheaf_status sheaf_pool_release(sheaf_block *block);
 
-/* Frees the idle blocks and workspaces of all GPUs, which may wait for them. Blocks that other
- * ranks have opened through CUDA IPC stay. */
+/* Frees the idle blocks and workspaces of all GPUs, which may wait for them. Blocks of up to 64 MiB
+ * that were shared with other ranks through CUDA IPC are kept. */
 sheaf_status sheaf_pool_trim(void);
 
 #ifdef __cplusplus

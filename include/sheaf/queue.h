@@ -8,8 +8,8 @@
  *
  * A move that touches only pageable memory runs at once and ignores streams, unless the queue has
  * SHEAF_QUEUE_ORDER_PAGEABLE. So when you register memory, register whole arrays. A layout that
- * begins and ends in pageable memory may be taken as wholly pageable. With a null queue, so may a
- * contiguous range within one page that only begins in pageable memory.
+ * begins and ends in pageable memory may be taken as wholly pageable. With a null queue, a
+ * contiguous range within one page may be judged by its first byte alone.
  *
  * These block even with a queue, and are SHEAF_ERR_UNSUPPORTED during graph capture:
  *  - a move between a GPU and pageable memory, or host memory that the GPU may not touch;
