@@ -177,6 +177,7 @@ TEST(Settings, ChooseTheGemmMathOnGpu) {
 
 TEST(Settings, AreNamedWhenASplitFindsTheGpuFull) {
     SKIP_WITHOUT_GPU();
+    SKIP_UNLESS_GPU_MAY_BE_FILLED();
     if (!on_hopper())
         GTEST_SKIP() << "only Hopper has the modes";
     IN_FRESH_PROCESS("SHEAF_GEMM_MATH", "split", "", [] {

@@ -110,6 +110,7 @@ TEST_F(GpuMemory, ThatIsExhaustedIsReported) {
 }
 
 TEST_F(GpuMemory, ThatLiesIdleInThePoolServesAProductWhenNoOtherIsLeft) {
+    SKIP_UNLESS_GPU_MAY_BE_FILLED();
     constexpr int64_t n = 2048;
     const std::vector<double> ones(n * n, 1);
     std::vector<double> c(n * n);

@@ -19,6 +19,11 @@ const char *why_no_gpu();
     if (const char *why = (testing::Test::RecordProperty("gpu", 1), ::sheaf::test::why_no_gpu()))  \
     GTEST_SKIP() << "no usable GPU: " << why
 
+// While a GPU is full, other processes' allocations fail, and their managed memory faults.
+#define SKIP_UNLESS_GPU_MAY_BE_FILLED()                                                            \
+    if (const char *alone = std::getenv("SHEAF_TEST_ALONE"); alone == nullptr || *alone != '1')    \
+    GTEST_SKIP() << "it fills the GPU; set SHEAF_TEST_ALONE=1 if nothing else uses that"
+
 // Copies with CUDA itself where need be, and is complete on return.
 void plain_copy(void *dst, const void *src, size_t bytes, sheaf_memory kind);
 
