@@ -55,11 +55,15 @@ EXTRA_libcore_la_SOURCES = \
 	src/backend/interface/backend.cpp \
 	src/backend/interface/backend.hpp \
 	src/backend/interface/device.hpp \
+	src/backend/interface/flags.hpp \
+	src/backend/interface/nccl.hpp \
 	src/backend/interface/pool.cpp \
 	src/backend/interface/pool.hpp \
 	src/backend/interface/stream.hpp \
 	src/backend/interface/uploads.cpp \
 	src/backend/interface/uploads.hpp \
+	src/backend/interface/waits.cpp \
+	src/backend/interface/waits.hpp \
 	src/backend/interface/product.hpp \
 	src/backend/interface/transfer.hpp \
 	src/engine/execute.cpp \

@@ -42,6 +42,7 @@ AC_SUBST([UNITY_CXXFLAGS])
 
 m4_include([src/backend/host/subconfigure.m4])
 m4_include([src/backend/cuda/subconfigure.m4])
+m4_include([src/backend/cuda/nccl/subconfigure.m4])
 m4_include([src/mpi/subconfigure.m4])
 m4_include([src/compat/scalapack/subconfigure.m4])
 m4_include([src/topology/subconfigure.m4])

@@ -1,4 +1,4 @@
-## Each folder builds alone, from its own Makefile. Two are also built here, for the demo and the tests.
+## Each folder builds alone, from its own Makefile. Three are also built here, for the demo and the tests.
 nobase_dist_doc_DATA += \
 	examples/halo/Makefile \
 	examples/halo/halo.f90 \
@@ -12,6 +12,8 @@ nobase_dist_doc_DATA += \
 	examples/particles/CMakeLists.txt \
 	examples/particles/Makefile \
 	examples/particles/particles.cpp \
+	examples/pencil/Makefile \
+	examples/pencil/pencil.cpp \
 	examples/r/Makefile \
 	examples/r/check.R \
 	examples/r/sheafr/DESCRIPTION \
@@ -20,6 +22,7 @@ nobase_dist_doc_DATA += \
 	examples/r/sheafr/src/Makevars \
 	examples/r/sheafr/src/multiply.c
 
+check_PROGRAMS =
 noinst_PROGRAMS = examples/pack/faces
 examples_pack_faces_SOURCES = examples/pack/faces.c
 ## A static libsheaf needs the C++ library.
@@ -39,6 +42,11 @@ if HAVE_CUDA
 examples_heat_heat_SOURCES += examples/heat/stencil.cu
 examples_heat_heat_CPPFLAGS += -DHEAT_WITH_CUDA
 endif
+
+check_PROGRAMS += examples/pencil/pencil
+examples_pencil_pencil_SOURCES = examples/pencil/pencil.cpp
+examples_pencil_pencil_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+examples_pencil_pencil_LDADD = $(examples_heat_heat_LDADD)
 
 demo-program: examples/heat/heat$(EXEEXT)
 demo: demo-program

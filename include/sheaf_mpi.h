@@ -3,16 +3,23 @@
  *
  * Buffers may be in any kind of memory, and the MPI does not have to be CUDA-aware.
  *
- * - Progress. Data travels only while some thread is inside a call of this header. Each test or
- *   finish advances every exchange and request of the process, so ranks may finish them in any
- *   order. Between a start and its finish, do not block outside sheaf (in MPI_Barrier, say) waiting
- *   for a rank that must first finish its side: that can deadlock.
+ * - Progress. Each test or finish advances every exchange and request of the process, so ranks may
+ *   finish them in any order. Once an exchange's start has returned, its peers can finish while
+ *   this rank sits in any MPI call, such as MPI_Barrier. There are two exceptions, which advance
+ *   only while some thread is inside a call of this header, and so can deadlock if the rank blocks
+ *   elsewhere. One is a sheaf_isend from a GPU queue. The other is sheaf_exchange_start on a GPU,
+ *   with a peer whose transport is staged or cuda-aware, as it is across nodes. There, use
+ *   sheaf_exchange_start_and_post, the enqueued calls, or SHEAF_EXCHANGE_PROGRESS_THREAD.
+ * - Timeouts. If the setting SHEAF_TIMEOUT is given, a wait for other ranks that takes longer fails
+ *   with SHEAF_ERR_TIMEOUT, and says what it waited for. Nothing is unpacked, and the exchange or
+ *   grid can only be freed. If that free times out too, it still releases the handle.
  * - Order. With a GPU queue, these calls read and write every kind of memory in the queue's order.
  *   For pageable memory, that means that they wait for the queue. With a null queue, pageable
  *   memory is read and written at once.
- * - Threads. These calls use MPI only on the calling thread. MPI_THREAD_SINGLE or _FUNNELED is
- *   enough for calls from the main thread, _SERIALIZED for one call at a time, and _MULTIPLE for
- *   concurrent calls. Only one thread at a time may use a given exchange or request.
+ * - Threads. These calls use MPI only on the calling thread, unless they say otherwise.
+ * MPI_THREAD_SINGLE or _FUNNELED is enough for calls from the main thread, _SERIALIZED for one call
+ * at a time, and _MULTIPLE for concurrent calls. Only one thread at a time may use a given exchange
+ * or request.
  * - Errors. An error in MPI is returned as SHEAF_ERR_MPI. To catch it, a call temporarily sets
  *   MPI_ERRORS_RETURN on the communicator that it was given, MPI_COMM_WORLD and MPI_COMM_SELF. It
  *   does so only while it uses them, and never while it waits. Other threads must not change those
@@ -130,10 +137,66 @@ static inline sheaf_status sheaf_exchange_create(MPI_Comm comm, int64_t send_cou
                                      receives, queue, out);
 }
 
+enum {
+    /* The exchange is meant for the enqueued calls. It takes the staged transport in place of
+     * cuda-aware, and does at creation what would delay its first enqueued step. */
+    SHEAF_EXCHANGE_ENQUEUED = 1,
+    /* The progress thread moves the staged GPU data of blocking steps too, so that peers can finish
+     * whatever this rank does meanwhile. It also takes staged in place of cuda-aware. With such a
+     * peer, creation fails without MPI_THREAD_MULTIPLE. SHEAF_PROGRESS_THREAD=yes sets it for all
+     * exchanges. */
+    SHEAF_EXCHANGE_PROGRESS_THREAD = 2,
+    /* A promise: the sends, with their lists and counts, stay untouched until the finish, and no
+     * receive writes what a send reads. A message to the rank itself is then one copy, at the
+     * finish, and needs no message buffer. A halo of fields that do not overlap always keeps the
+     * second half of the promise. */
+    SHEAF_EXCHANGE_DIRECT_COPY = 4
+};
+
+/* Ranks may give different options. */
+typedef struct sheaf_exchange_options {
+    size_t struct_size;
+    /* Null, or an exchange whose message buffers this one uses too, where they are large enough.
+     * So create the largest first. Exchanges that share, directly or through others, may be on
+     * different communicators, and may be freed in any order. But they count as one exchange in
+     * three ways: one must be finished before the next is started, only one thread at a time may
+     * use them, and a timeout ends them all. */
+    sheaf_exchange share_with;
+    int32_t flags;    /* a sum of SHEAF_EXCHANGE_ constants */
+    int32_t reserved; /* 0 */
+} sheaf_exchange_options;
+
+/* sheaf_exchange_create, with options. `options` may be null. */
+sheaf_status sheaf_exchange_create_with_abi(int abi, const void *comm, int64_t send_count,
+                                            const sheaf_message *sends, int64_t receive_count,
+                                            const sheaf_message *receives,
+                                            const sheaf_exchange_options *options,
+                                            sheaf_queue queue, sheaf_exchange *out);
+sheaf_status sheaf_exchange_create_with_f(sheaf_fint comm, int64_t send_count,
+                                          const sheaf_message *sends, int64_t receive_count,
+                                          const sheaf_message *receives,
+                                          const sheaf_exchange_options *options, sheaf_queue queue,
+                                          sheaf_exchange *out);
+static inline sheaf_status sheaf_exchange_create_with(MPI_Comm comm, int64_t send_count,
+                                                      const sheaf_message *sends,
+                                                      int64_t receive_count,
+                                                      const sheaf_message *receives,
+                                                      const sheaf_exchange_options *options,
+                                                      sheaf_queue queue, sheaf_exchange *out) {
+    return sheaf_exchange_create_with_abi(SHEAF_MPI_ABI, &comm, send_count, sends, receive_count,
+                                          receives, options, queue, out);
+}
+
 /* Packs all sends in one launch, in the queue's order, so later work on the queue may overwrite the
  * send buffers. It does not wait for other ranks. It accepts the same queues as sheaf_plan_run, but
- * cannot be captured in a CUDA graph. */
+ * cannot be captured in a CUDA graph. See "Progress" above before you block elsewhere. */
 sheaf_status sheaf_exchange_start(sheaf_exchange exchange, sheaf_queue queue);
+
+/* The same, but where MPI carries GPU data, it waits for the queue and its own pack, and posts all
+ * its messages. So on every transport and at any thread level, its peers can finish while this rank
+ * sits in another MPI call. It waits for no other rank. From the first such call on, the staged
+ * transport holds pinned memory for all of the exchange's bytes. */
+sheaf_status sheaf_exchange_start_and_post(sheaf_exchange exchange, sheaf_queue queue);
 
 /* Blocks until all messages have been sent and received, then unpacks in the queue's order: work
  * queued earlier sees the old values, and later work the new. Only this call and
@@ -142,6 +205,45 @@ sheaf_status sheaf_exchange_finish(sheaf_exchange exchange, sheaf_queue queue);
 
 /* If the exchange can finish without waiting for other ranks, finishes it and sets *done to 1. */
 sheaf_status sheaf_exchange_test(sheaf_exchange exchange, sheaf_queue queue, int *done);
+
+/* A start and a finish that only put work on the queue, and return at once: the stream waits for
+ * the peers, and the host does not. They may be captured in a CUDA graph, which may be replayed any
+ * number of times. On host memory, and with a null queue, they are the blocking pair.
+ *
+ * - A rank may use these calls in one step and the blocking pair in the next, whatever its peers
+ *   use. A start and its finish must be of one kind.
+ * - Order successive steps yourself if one of them is a replay: launching on one stream does so.
+ *   A blocking start and a free come after all enqueued steps, and after the replays that were
+ *   launched on the queue that captured them. So free that queue, or the exchange, before you
+ *   destroy its stream.
+ * - A graph keeps the buffers that were bound when it was captured. It must not be launched after
+ *   the exchange is freed, or after MPI_Finalize. Over NCCL, a start and its finish must be in the
+ *   same graph.
+ * - Messages to the rank itself, ipc and NCCL work at any thread level. The staged transport needs
+ *   MPI_THREAD_MULTIPLE, since a progress thread makes its MPI calls from the first enqueued step
+ *   on. That thread sleeps when it is idle, and stops inside MPI_Finalize. With SHEAF_TIMEOUT it
+ *   also runs for other transports, but calls no MPI.
+ * - If any rank cannot serve them, they fail on all ranks with SHEAF_ERR_UNSUPPORTED, and
+ *   sheaf_exchange_query says so beforehand. After a rebind to pageable memory they fail on that
+ *   rank alone.
+ * - After a timeout the stream is released, and nothing more is packed or unpacked. The next
+ *   sheaf_queue_wait returns the error, once. That is on the queue given here, also for a graph.
+ *
+ * A stream waits for the peers from an enqueued finish on. Over NCCL it does so from the start on,
+ * also in a blocking step. Meanwhile some calls block until the peers have started their step. If a
+ * peer first needs something of this rank, that is a deadlock. So until the step is complete, call
+ * these only if the peers will start regardless:
+ *  - anything that waits for that stream or for the device, such as a call with a null queue;
+ *  - cudaFree, cudaFreeHost, cudaHostUnregister, cudaIpcCloseMemHandle, and sheaf_free. While one
+ *    thread sits in such a call, the launches of all others block too;
+ *  - the first launch of a kernel of your own, on any stream. Load it beforehand, with
+ *    cudaFuncGetAttributes or CUDA_MODULE_LOADING=EAGER;
+ *  - creating many streams, and creating an exchange over NCCL;
+ *  - more than about 1,000 launches behind the wait.
+ * sheaf loads all its own kernels beforehand, and frees no memory while a stream may wait or such a
+ * graph exists. */
+sheaf_status sheaf_exchange_enqueue_start(sheaf_exchange exchange, sheaf_queue queue);
+sheaf_status sheaf_exchange_enqueue_finish(sheaf_exchange exchange, sheaf_queue queue);
 
 /* Binds send i to the buffer sends[i], and receive i to receives[i]. Call it between steps; it is
  * not collective. As in sheaf_plan_rebind, whose other rules also apply, a null array leaves that
@@ -156,10 +258,25 @@ typedef enum sheaf_transport {
     SHEAF_TRANSPORT_IPC = 0,        /* packed straight into the peer's GPU or host memory */
     SHEAF_TRANSPORT_CUDA_AWARE = 1, /* device buffers, handed to the MPI */
     SHEAF_TRANSPORT_STAGED = 2,     /* host buffers, handed to the MPI in a pipeline of pieces */
-    SHEAF_TRANSPORT_SELF = 3        /* the peer is this rank */
+    SHEAF_TRANSPORT_SELF = 3,       /* the peer is this rank */
+    SHEAF_TRANSPORT_NCCL = 4        /* device buffers, handed to NCCL; only if it is forced */
 } sheaf_transport;
 
 sheaf_status sheaf_exchange_transport(sheaf_exchange exchange, int peer, sheaf_transport *out);
+
+typedef struct sheaf_exchange_info {
+    size_t struct_size;
+    /* This rank's message buffers. For exchanges that share them, the total of all. */
+    int64_t device_bytes;
+    int64_t host_bytes; /* pinned, shared or pageable */
+    /* Null, or the cause and the remedy. The text lasts as long as the exchange. */
+    const char *why_not_enqueued;
+    int32_t can_enqueue; /* whether the enqueued calls work; the same on all ranks */
+    int32_t reserved;
+} sheaf_exchange_info;
+
+/* Not collective. */
+sheaf_status sheaf_exchange_query(sheaf_exchange exchange, sheaf_exchange_info *info);
 
 /* Collective, except after MPI_Finalize. It fails on all ranks if any rank has started the exchange
  * and not finished it. It waits for the last unpack. The library keeps the exchange's message
@@ -200,6 +317,23 @@ static inline sheaf_status sheaf_halo_create(MPI_Comm comm, int64_t count,
                                              const sheaf_field *fields, sheaf_order order,
                                              int flags, sheaf_queue queue, sheaf_exchange *out) {
     return sheaf_halo_create_abi(SHEAF_MPI_ABI, &comm, count, fields, order, flags, queue, out);
+}
+
+/* The same, with options. `options` may be null. */
+sheaf_status sheaf_halo_create_with_abi(int abi, const void *comm, int64_t count,
+                                        const sheaf_field *fields, sheaf_order order, int flags,
+                                        const sheaf_exchange_options *options, sheaf_queue queue,
+                                        sheaf_exchange *out);
+sheaf_status sheaf_halo_create_with_f(sheaf_fint comm, int64_t count, const sheaf_field *fields,
+                                      sheaf_order order, int flags,
+                                      const sheaf_exchange_options *options, sheaf_queue queue,
+                                      sheaf_exchange *out);
+static inline sheaf_status sheaf_halo_create_with(MPI_Comm comm, int64_t count,
+                                                  const sheaf_field *fields, sheaf_order order,
+                                                  int flags, const sheaf_exchange_options *options,
+                                                  sheaf_queue queue, sheaf_exchange *out) {
+    return sheaf_halo_create_with_abi(SHEAF_MPI_ABI, &comm, count, fields, order, flags, options,
+                                      queue, out);
 }
 
 /* ---- One-off messages -------------------------------------------------------------------------

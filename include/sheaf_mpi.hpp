@@ -37,6 +37,11 @@ inline sheaf_field make_field(void *buffer, sheaf_type type, const int64_t *size
     return {sizeof(sheaf_field), buffer, type, sizes, ghosts, nullptr};
 }
 
+inline sheaf_exchange_options make_exchange_options(int flags,
+                                                    sheaf_exchange share_with = nullptr) {
+    return {sizeof(sheaf_exchange_options), share_with, flags, 0};
+}
+
 // The destructor is collective. While an exception unwinds the stack, it leaks the exchange
 // instead, because waiting for the other ranks could keep the handler from calling MPI_Abort.
 class Exchange : public detail::Owner<sheaf_exchange, sheaf_exchange_free> {
@@ -61,8 +66,23 @@ public:
                                                     detail::common_size(fields), fields.data(),
                                                     order, flags, queue));
     }
+    static Exchange create(MPI_Comm comm, List<sheaf_message> sends, List<sheaf_message> receives,
+                           sheaf_queue queue, const sheaf_exchange_options &options) {
+        return Exchange(detail::get<sheaf_exchange>(
+            sheaf_exchange_create_with_abi, SHEAF_MPI_ABI, &comm, detail::common_size(sends),
+            sends.data(), detail::common_size(receives), receives.data(), &options, queue));
+    }
+    static Exchange halo(MPI_Comm comm, List<sheaf_field> fields, sheaf_order order, int flags,
+                         sheaf_queue queue, const sheaf_exchange_options &options) {
+        return Exchange(detail::get<sheaf_exchange>(sheaf_halo_create_with_abi, SHEAF_MPI_ABI,
+                                                    &comm, detail::common_size(fields),
+                                                    fields.data(), order, flags, &options, queue));
+    }
 
     void start(sheaf_queue queue = nullptr) const { check(sheaf_exchange_start(*this, queue)); }
+    void start_and_post(sheaf_queue queue = nullptr) const {
+        check(sheaf_exchange_start_and_post(*this, queue));
+    }
     void finish(sheaf_queue queue = nullptr) const { check(sheaf_exchange_finish(*this, queue)); }
     [[nodiscard]] bool test(sheaf_queue queue = nullptr) const {
         return detail::get<int>(sheaf_exchange_test, sheaf_exchange{*this}, queue) != 0;
@@ -70,6 +90,17 @@ public:
     void run(sheaf_queue queue = nullptr) const {
         start(queue);
         finish(queue);
+    }
+
+    void enqueue_start(sheaf_queue queue) const {
+        check(sheaf_exchange_enqueue_start(*this, queue));
+    }
+    void enqueue_finish(sheaf_queue queue) const {
+        check(sheaf_exchange_enqueue_finish(*this, queue));
+    }
+    void enqueue(sheaf_queue queue) const {
+        enqueue_start(queue);
+        enqueue_finish(queue);
     }
 
     // An empty list leaves that side's buffers unchanged.
@@ -81,6 +112,13 @@ public:
 
     [[nodiscard]] sheaf_transport transport(int peer) const {
         return detail::get<sheaf_transport>(sheaf_exchange_transport, sheaf_exchange{*this}, peer);
+    }
+
+    [[nodiscard]] sheaf_exchange_info info() const {
+        sheaf_exchange_info result{};
+        result.struct_size = sizeof result;
+        check(sheaf_exchange_query(*this, &result));
+        return result;
     }
 };
 

@@ -32,7 +32,6 @@ test_libinternals_la_LIBTOOLFLAGS = $(libcore_la_LIBTOOLFLAGS)
 test_libinternals_la_LIBADD = libcore.la libextras.la
 core_libs = test/libinternals.la $(BLAS_LIBS) $(HWLOC_LIBS) $(CUDA_LIBS)
 
-check_PROGRAMS =
 if HAVE_FORTRAN
 check_PROGRAMS += test/fortran-test
 TESTS += test/fortran-test
@@ -98,8 +97,11 @@ EXTRA_test_libmock_a_SOURCES = \
 	test/mock/backend.cpp \
 	test/mock/memory.cpp \
 	test/mock/mock.hpp \
+	test/mock/nccl.cpp \
 	test/mock/services.hpp \
-	test/mock/streams.cpp
+	test/mock/streams.cpp \
+	test/mock/work_list.cpp \
+	test/mock/work_list.hpp
 
 check_PROGRAMS += test/api-test test/devices-test test/tiles-test test/faults-test
 TESTS += test/api-test test/devices-test test/tiles-test test/faults-test
@@ -189,8 +191,10 @@ EXTRA_test_mpi_test_SOURCES = \
 	test/mpi/access.cpp \
 	test/mpi/binding.cpp \
 	test/mpi/clusters.cpp \
+	test/mpi/deadlocks.cpp \
 	test/mpi/distributed.cpp \
 	test/mpi/distributed.hpp \
+	test/mpi/enqueued.cpp \
 	test/mpi/exchanges.cpp \
 	test/mpi/graphs.cpp \
 	test/mpi/grid_products.cpp \
@@ -198,9 +202,11 @@ EXTRA_test_mpi_test_SOURCES = \
 	test/mpi/halos.cpp \
 	test/mpi/import.cpp \
 	test/mpi/main.cpp \
+	test/mpi/memory.cpp \
 	test/mpi/messages.cpp \
 	test/mpi/products.cpp \
 	test/mpi/refusals.cpp \
+	test/mpi/replays.cpp \
 	test/mpi/streams.cpp \
 	test/mpi/world.hpp
 if HAVE_CUDA

@@ -84,6 +84,7 @@ needs static
 check_or_skip "a C client links statically" linked_statically
 needs mpi
 check_or_skip "the heat solver" example heat "All heat is conserved"
+check_or_skip "the pencil transposes" example pencil " 0 wrong"
 needs mpi cmake
 check_or_skip "the particles, by CMake" example particles " 0 wrong"
 needs mpi fortran

@@ -14,14 +14,25 @@ if ! test -x test/mpi-test; then
 fi
 
 only=${1-${SHEAF_TEST_RUNS-}}
-anywhere='Exchange.*:Halo.*:Message.*:Refusal.*'
+anywhere='Exchange.*:Halo.*:Message.*:Refusal.*:Memory.*'
 on_gpu="$anywhere:Gpu.*"
 grids='Grid*'
+on_streams='Enqueued.*:Streams.*:Replays.*:Barrier.*:Halo.*'
 under='' settings=''
 # Two ranks to a node. Open MPI sends over TCP, as it might between real ones.
 nodes="SHEAF_TEST_NODE=2 OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo"
+threads=SHEAF_TEST_THREADS=1
+# What has failed is leaked on purpose.
+leaks=ASAN_OPTIONS=detect_leaks=0
+timeout="SHEAF_TIMEOUT=1.5 $leaks"
 no_gpu=
 launch 1 ./sheaf-info | grep -q "holds code" || no_gpu="no usable GPU"
+no_nccl=
+grep -q '^#define SHEAF_HAVE_NCCL' config.h || no_nccl="no NCCL in this build"
+
+# NCCL refuses two ranks on one GPU, unless each claims a host of its own.
+# shellcheck disable=SC2016 # each rank's shell expands it
+own_host='NCCL_HOSTID=sheaf-test-$$ NCCL_SOCKET_IFNAME=lo NCCL_NET=Socket NCCL_IB_DISABLE=1 exec "$@"'
 
 wanted() {
     printf '%s\n' "$1" | grep -q -E -e "$only"
@@ -44,13 +55,17 @@ run() {
     fi
     output=$(
         export SHEAF_GRID_WORKSPACE="${6-}" OPENBLAS_NUM_THREADS=1
-        unset SHEAF_TRANSPORT SHEAF_PIECE_BYTES SHEAF_CUDA_AWARE
+        unset SHEAF_TRANSPORT SHEAF_PIECE_BYTES SHEAF_CUDA_AWARE SHEAF_TIMEOUT SHEAF_PROGRESS_THREAD
         # shellcheck disable=SC2086,SC2163 # a list of assignments
         test -z "$settings" || export $settings
         test "$2" = auto || export SHEAF_TRANSPORT="$2"
         test -z "${5-}" || export SHEAF_PIECE_BYTES="$5"
         export SHEAF_TEST_PLACE="$1"
-        launch "$3" test/mpi-test --gtest_filter="$4" 2>&1
+        if test "$2" = nccl; then
+            launch "$3" sh -c "$own_host" sh test/mpi-test --gtest_filter="$4" 2>&1
+        else
+            launch "$3" test/mpi-test --gtest_filter="$4" 2>&1
+        fi
     )
     status=$?
     while IFS= read -r line; do
@@ -78,6 +93,50 @@ given() {
     under='' settings=''
 }
 
+# The job must fail, and soon, and none of its processes may live on. The timeout is for launchers that are
+# slow to end the others, as Open MPI is told to be here.
+ends_when_a_rank_is_killed() {
+    said=$(SHEAF_TEST_PLACE="$1" SHEAF_TRANSPORT="$2" SHEAF_TEST_THREADS=1 SHEAF_TEST_SEED=1 SHEAF_TIMEOUT=2 \
+        SHEAF_TEST_SECONDS=60 OMPI_MCA_odls_base_sigkill_timeout=2 launch 2 test/mpi-test --gtest_filter='Killed.*' 2>&1)
+    status=$?
+    printf '%s\n' "$said" "exit status $status"
+    processes=$(printf '%s\n' "$said" | sed -n 's/^process //p')
+    test $status != 0 && test $status != 124 && test -n "$processes" || return
+    sleep 1
+    for process in $processes; do
+        ! grep -s -q '^State:[^Z]*$' "/proc/$process/status" || return
+    done
+}
+
+# The enqueued calls, on the mock or a real GPU. On the mock a seeded thread schedules the streams.
+streams_everywhere() {
+    seeded=SHEAF_TEST_SEED=${SHEAF_TEST_SEED:-1}
+    given streams "$seeded" "$1" auto 1 "$on_streams"
+    given streams "$seeded" "$1" ipc 2 "$on_streams:SmallExchanges.*"
+    given streams "$seeded" "$1" auto 4 "$on_streams"
+    given streams "$seeded" "$1" staged 2 'NoThreads.*:Barrier.*Posts'
+    given "streams, threads" "$seeded $threads" "$1" staged 2 "$on_streams"
+    given "streams, threads" "$seeded $threads" "$1" ipc 2 'ProgressThread.*'
+    given "streams, threads" "$seeded $threads" "$1" staged 2 'ProgressThread.*'
+    given "streams, threads" "$seeded $threads $leaks" "$1" staged 2 'ThreadTeardown.*'
+    given "streams, threads" "$seeded $threads SHEAF_PROGRESS_THREAD=yes" "$1" staged 2 'ThreadSetting.*:Gpu.A*'
+    given "streams, simulated nodes" "$seeded $threads $nodes SHEAF_CUDA_AWARE=no" \
+        "$1" auto 4 'Enqueued.*:Streams.*:Replays.*'
+    outside=$why
+    for transport in ipc staged nccl; do
+        test "$1 $transport" != "gpu nccl" || why=${why:-$no_nccl}
+        given "streams, first uses" "$seeded $threads" "$1" $transport 2 'Hazards.*'
+        given "streams, a timeout" "$seeded $threads $timeout" "$1" $transport 2 'Timeout.*:StreamTimeout.*'
+    done
+    given "streams, simulated nodes" "$seeded $nodes" "$1" nccl 2 'Enqueued.*:Streams.*:Replays.*:Barrier.*'
+    given "streams, simulated nodes" "$seeded $nodes" "$1" nccl 3 'Replays.Carry*:Memory.*:Grid.*Redistri*'
+    why=$outside
+    for transport in ipc staged; do
+        label="$1, $transport, streams: a killed rank ends the job"
+        ! wanted "$label" || check_or_skip "$label" ends_when_a_rank_is_killed "$1" $transport
+    done
+}
+
 # heat RANKS OPTION...: gives the checksum of the first run, and a picture.
 heat() {
     picture=$(mktemp) || return
@@ -93,6 +152,12 @@ heat_everywhere() {
     for ranks in 1 2 4 8; do
         label="$1, $ranks ranks: the heat example gives the same bits"
         ! wanted "$label" || check_or_skip "$label" heat $ranks examples/heat/heat --on "$1"
+        label="$1, $ranks ranks: the pencil example transposes"
+        ! wanted "$label" || check_or_skip "$label" says 0 " 0 wrong" \
+            launch $ranks examples/pencil/pencil --on "$1" --size 21
+        label="$1, $ranks ranks: the heat example gives the same bits from one graph"
+        test "$1" = host || ! wanted "$label" ||
+            check_or_skip "$label" heat $ranks examples/heat/heat --on gpu --mode graph
     done
 }
 
@@ -100,14 +165,18 @@ why=
 ! test -x examples/heat/heat ||
     checksum=$(launch 1 examples/heat/heat --on host --size 30 --steps 20 --picture /dev/null | grep '^Checksum')
 run host auto 1 "Import.*:Binding.*:$anywhere"
-run host auto 2 "$anywhere:Long.AHundred*"
+run host auto 2 "$anywhere:Long.*Steps*"
 run host auto 2 'Teardown.*'
 run host ipc 5 "$anywhere"
 run host auto 8 "$anywhere"
 run host staged 2 "$anywhere"
 run host staged 3 "$anywhere" 4K
-run host auto 2 'Threads.*'
-run host staged 2 'Threads.*'
+given threads "$threads" host auto 2 'Threads.*'
+given threads "$threads" host staged 2 'Threads.*'
+run host auto 3 'Enqueued.*:Barrier.*'
+run host staged 2 'Enqueued.*:Barrier.*'
+given "a timeout" "$timeout" host auto 2 'Timeout.*:HostTimeout.*'
+given "a timeout" "$timeout" host staged 2 'Timeout.*'
 run mock auto 1 "$on_gpu:Products.*:Access.*"
 run mock auto 2 "$on_gpu:Hidden.*:TwoGpus.*"
 run mock auto 2 'Teardown.*'
@@ -115,7 +184,11 @@ run mock ipc 4 "$on_gpu"
 run mock staged 3 "$on_gpu" 4K
 run mock cuda-aware 2 "$on_gpu"
 run mock auto 7 'Bind.*:Halo.*'
-run mock auto 2 'Threads.*'
+given threads "$threads" mock auto 2 'Threads.*'
+run mock nccl 3 "$on_gpu:Grid.*"
+streams_everywhere mock
+given "threads, a CUDA-aware MPI" "$threads $seeded SHEAF_TEST_AWARE=1 SHEAF_TEST_NODE=1" mock auto 2 'AwareNodes.*'
+given "a scheduler" "$seeded" mock cuda-aware 2 'Barrier.*Posts:Barrier.*NextStart'
 run host auto 1 "$grids:Scalapack.*:Axis.*"
 for ranks in 2 3 4 6; do
     run host auto $ranks "$grids:Scalapack.*"
@@ -156,7 +229,8 @@ run gpu ipc 2 'Teardown.*'
 run gpu staged 2 "$on_gpu:Cuda.*"
 run gpu staged 3 "$on_gpu" 4K
 run gpu auto 8 "$on_gpu"
-run gpu auto 2 'Threads.*'
+given threads "$threads" gpu auto 2 'Threads.*'
+streams_everywhere gpu
 for ranks in 1 2 4 6; do
     run gpu auto $ranks "$grids"
 done
@@ -174,7 +248,8 @@ fi
 if test -z "$why" && launch 1 ./sheaf-info --bind | grep -q "is CUDA-aware"; then
     run gpu cuda-aware 2 "$on_gpu:Cuda.*"
     run gpu cuda-aware 4 "$on_gpu"
-    run gpu cuda-aware 2 'Threads.*'
+    given threads "$threads" gpu cuda-aware 2 'Threads.*'
+    run gpu cuda-aware 2 'Barrier.*Posts:Barrier.*NextStart'
     run gpu cuda-aware 2 'Grid.*' '' 64K
     why="this MPI is CUDA-aware"
     run gpu auto 2 'Reset.*'
@@ -186,10 +261,13 @@ else
 fi
 
 why=
-test -n "${SHEAF_TEST_LONG-}" || why="it needs 12 GiB; set SHEAF_TEST_LONG=1"
+test -n "${SHEAF_TEST_LONG-}" || why="it needs 12 GiB, or a minute; set SHEAF_TEST_LONG=1"
 run host ipc 2 'Long.AMessage*'
 run host staged 2 'Long.AMessage*'
 why=${no_gpu:-$why}
-run gpu ipc 2 'Long.*'
+run gpu ipc 2 'Long.AMessage*:Long.*Steps*'
+for ranks in 1 2 4; do
+    run gpu auto $ranks 'Long.*Replays*'
+done
 run gpu staged 2 'Long.AMessage*'
 finish

@@ -1,6 +1,6 @@
 // Heat spreads through a periodic cube that is split among the ranks. While the halo travels, each
 // computes the cells that need none of it. Every split, on the host or the GPU, gives the same
-// bits.
+// bits. With --mode graph, the whole loop is one CUDA graph, and the host only waits for its end.
 #include "picture.hpp"
 #include "stencil.hpp"
 
@@ -19,11 +19,11 @@ constexpr bool has_kernel = true;
 constexpr bool has_kernel = false;
 #endif
 
-constexpr const char *usage =
-    "Usage: heat [--on host|gpu] [--size CELLS] [--steps N] [--picture FILE]";
+constexpr const char *usage = "Usage: heat [--on host|gpu] [--mode blocking|enqueued|graph] "
+                              "[--size CELLS] [--steps N] [--picture FILE]";
 
 struct Options {
-    std::string on, picture = "heat.bmp";
+    std::string on, mode = "blocking", picture = "heat.bmp";
     int64_t size = 128, steps = 200;
 
     explicit Options(std::span<char *> words) {
@@ -35,6 +35,9 @@ struct Options {
                 number > 0;
             if (name == "--on" && (value == "host" || value == "gpu"))
                 on = value;
+            else if (name == "--mode" &&
+                     (value == "blocking" || value == "enqueued" || value == "graph"))
+                mode = value;
             else if (name == "--picture" && !value.empty())
                 picture = value;
             else if (name == "--size" && positive && number <= 8192)
@@ -111,7 +114,7 @@ void diffuse(const double *old, double *next, const Window &window,
 }
 
 // Returns the seconds that the steps took.
-double solve(const Block &block, int device, int64_t steps, std::vector<double> &field) {
+double solve(const Block &block, int device, const Options &options, std::vector<double> &field) {
     const sheaf::Queue queue = sheaf::Queue::create(device);
     const sheaf_memory kind =
         device == SHEAF_DEVICE_HOST ? SHEAF_MEMORY_PAGEABLE : SHEAF_MEMORY_DEVICE;
@@ -120,14 +123,16 @@ double solve(const Block &block, int device, int64_t steps, std::vector<double> 
     sheaf::copy(field.data(), block.cells(), SHEAF_DOUBLE, old, block.cells(), SHEAF_DOUBLE);
 
     const std::array<int64_t, 3> ghosts{1, 1, 1};
+    const bool blocking = options.mode == "blocking";
+    // A step never writes `old`, so its halo may be copied straight from there.
+    const int flags = SHEAF_EXCHANGE_DIRECT_COPY | (blocking ? 0 : SHEAF_EXCHANGE_ENQUEUED);
     const auto halo = sheaf::Exchange::halo(
         block.comm, {sheaf::make_field(old, SHEAF_DOUBLE, block.sizes.data(), ghosts.data())},
-        SHEAF_ORDER_C, SHEAF_HALO_FACES, queue);
-    const double start = MPI_Wtime();
-    for (int64_t step = 0; step < steps; ++step) {
-        halo.start(queue);
+        SHEAF_ORDER_C, SHEAF_HALO_FACES, queue, sheaf::make_exchange_options(flags));
+    const auto step = [&] {
+        blocking ? halo.start(queue) : halo.enqueue_start(queue);
         diffuse(old, next, block.inside(2), queue);
-        halo.finish(queue);
+        blocking ? halo.finish(queue) : halo.enqueue_finish(queue);
         Window rest = block.inside(1);
         for (int d = 0; d < 3; ++d) { // peels the shell, two faces at a time
             Window low = rest, high = rest;
@@ -138,7 +143,17 @@ double solve(const Block &block, int device, int64_t steps, std::vector<double> 
         }
         std::swap(old, next);
         halo.rebind({old}, {old});
-    }
+    };
+    std::function<void()> loop = [&] {
+        for (int64_t done = 0; done < options.steps; ++done)
+            step();
+    };
+#ifdef HEAT_WITH_CUDA
+    if (options.mode == "graph")
+        loop = as_graph(loop, queue.cuda_stream());
+#endif
+    const double start = MPI_Wtime();
+    loop();
     queue.wait();
     const double seconds = MPI_Wtime() - start;
     sheaf::copy(old, block.cells(), SHEAF_DOUBLE, field.data(), block.cells(), SHEAF_DOUBLE);
@@ -160,8 +175,8 @@ void run(const Options &options) {
     const Block block(size);
     const int device =
         options.on == "host" || !has_kernel ? SHEAF_DEVICE_HOST : sheaf::bind_device(block.comm);
-    if (options.on == "gpu" && device == SHEAF_DEVICE_HOST)
-        throw std::runtime_error("--on gpu was given, but there is no GPU, or no kernel for it");
+    if ((options.on == "gpu" || options.mode == "graph") && device == SHEAF_DEVICE_HOST)
+        throw std::runtime_error("--on gpu and --mode graph need a GPU, and a kernel for it");
 
     std::vector<double> field(static_cast<size_t>(block.cells())),
         slice(static_cast<size_t>(size * size));
@@ -169,7 +184,7 @@ void run(const Options &options) {
     block.for_each_cell([&](size_t at, int64_t z, int64_t y, int64_t x) {
         heat[0] += field[at] = starts_hot(z, y, x, size) ? 1 : 0;
     });
-    const double seconds = solve(block, device, options.steps, field);
+    const double seconds = solve(block, device, options, field);
 
     uint64_t checksum = 0;
     block.for_each_cell([&](size_t at, int64_t z, int64_t y, int64_t x) {
@@ -200,7 +215,8 @@ void run(const Options &options) {
 } // namespace
 
 int main(int argc, char **argv) {
-    MPI_Init(&argc, &argv);
+    int provided = 0; // across nodes, the enqueued calls need MPI_THREAD_MULTIPLE
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
     try {
         run(Options({argv + 1, argv + argc}));
     } catch (const std::exception &error) {

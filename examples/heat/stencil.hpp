@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #ifdef __CUDACC__
 #define HEAT_ANYWHERE __host__ __device__
@@ -34,3 +35,6 @@ HEAT_ANYWHERE inline void diffuse_cell(const double *old, double *next, const Wi
 }
 
 void diffuse_on_gpu(const double *old, double *next, const Window &window, void *stream);
+
+// Captures what `work` puts on the stream. The result launches that as one graph.
+std::function<void()> as_graph(const std::function<void()> &work, void *stream);

@@ -20,7 +20,8 @@ typedef enum sheaf_feature {
     SHEAF_FEATURE_AVX2 = 1, /* built with the AVX2 host path, and this CPU supports it */
     SHEAF_FEATURE_MPI = 2,  /* sheaf_mpi.h and its functions exist */
     SHEAF_FEATURE_HWLOC = 3,
-    SHEAF_FEATURE_BLAS = 4 /* GEMM on the CPU calls the system's BLAS */
+    SHEAF_FEATURE_BLAS = 4, /* GEMM on the CPU calls the system's BLAS */
+    SHEAF_FEATURE_NCCL = 5  /* built for NCCL, whether or not this node has it */
 } sheaf_feature;
 
 /* A feature that this release does not know is reported as absent. */

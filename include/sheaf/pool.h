@@ -26,7 +26,8 @@ sheaf_status sheaf_block_data(sheaf_block block, void **pointer);
 sheaf_status sheaf_pool_release(sheaf_block *block);
 
 /* Frees the idle blocks and workspaces of all GPUs, which may wait for them. Blocks of up to 64 MiB
- * that were shared with other ranks through CUDA IPC are kept. */
+ * that were shared with other ranks through CUDA IPC are kept. While a stream may be waiting for
+ * an enqueued exchange, all blocks are kept, since freeing one could deadlock. */
 sheaf_status sheaf_pool_trim(void);
 
 #ifdef __cplusplus

@@ -25,7 +25,8 @@ typedef enum sheaf_status {
     SHEAF_ERR_MPI = 7,         /* MPI failed */
     SHEAF_ERR_TRUNCATED = 8,   /* the destination is smaller than the data */
     SHEAF_ERR_FORMAT = 9,      /* the bytes are not a serialized type that this release reads */
-    SHEAF_ERR_INTERNAL = 10    /* a bug in sheaf */
+    SHEAF_ERR_INTERNAL = 10,   /* a bug in sheaf */
+    SHEAF_ERR_TIMEOUT = 11     /* a wait for another rank passed SHEAF_TIMEOUT */
 } sheaf_status;
 
 /* Describes this thread's last failure: function, argument, value and cause. Empty before the first

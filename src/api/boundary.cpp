@@ -58,7 +58,7 @@ const char *sheaf_status_name(sheaf_status status) {
     static constexpr std::array names{
         "SHEAF_SUCCESS",       "SHEAF_ERR_ARGUMENT",    "SHEAF_ERR_OVERFLOW", "SHEAF_ERR_LIMIT",
         "SHEAF_ERR_NO_MEMORY", "SHEAF_ERR_UNSUPPORTED", "SHEAF_ERR_DEVICE",   "SHEAF_ERR_MPI",
-        "SHEAF_ERR_TRUNCATED", "SHEAF_ERR_FORMAT",      "SHEAF_ERR_INTERNAL"};
+        "SHEAF_ERR_TRUNCATED", "SHEAF_ERR_FORMAT",      "SHEAF_ERR_INTERNAL", "SHEAF_ERR_TIMEOUT"};
     unsigned number = 0;
     std::memcpy(&number, &status, sizeof number);
     return number < names.size() ? names[number] : "not a sheaf_status";

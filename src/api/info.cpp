@@ -20,6 +20,12 @@ constexpr std::array build_facts{SHEAF_HOST_COMPILER, SHEAF_CUDA_COMPILER, SHEAF
 constexpr std::array build_facts{SHEAF_HOST_COMPILER, "", "", "", SHEAF_MPI_NAME};
 #endif
 
+#ifdef SHEAF_HAVE_NCCL
+constexpr bool built_for_nccl = true;
+#else
+constexpr bool built_for_nccl = false;
+#endif
+
 bool built_with(sheaf_build_fact fact) {
     return build_facts.at(fact)[0] != '\0';
 }
@@ -37,9 +43,12 @@ sheaf_status sheaf_has_feature(sheaf_feature feature, int *present) {
     return guarded(__func__, [&] {
         unsigned asked = 0;
         std::memcpy(&asked, &feature, sizeof asked);
-        const std::array features{built_with(SHEAF_BUILD_CUDA_VERSION), host::has_avx2(),
-                                  built_with(SHEAF_BUILD_MPI), topology::available(),
-                                  host::has_blas()};
+        const std::array features{built_with(SHEAF_BUILD_CUDA_VERSION),
+                                  host::has_avx2(),
+                                  built_with(SHEAF_BUILD_MPI),
+                                  topology::available(),
+                                  host::has_blas(),
+                                  built_for_nccl};
         required(present, "present") = asked < features.size() && features[asked] ? 1 : 0;
     });
 }

@@ -26,6 +26,7 @@ struct Move {
     int64_t bytes;
     bool all_bytes; // in place of `bytes`: the rest of the source
     sheaf_op op;
+    const Selector *selector = nullptr; // for a plan to borrow
 
     // As with Transfer, faster than an aggregate.
     Move(const Operand &from, const Operand &to, int64_t length, bool all, sheaf_op how)

@@ -48,6 +48,21 @@ Wave prepare(std::span<const RoutedTransfer *const> parts, std::span<Device *con
     return wave;
 }
 
+// The host does what a kernel would, with the words that the stream's earlier work leaves.
+void run_selected(RoutedTransfer routed, Stream &stream, CallStreams &streams) {
+    stream.wait();
+    const auto read = [&](const uint32_t *word) {
+        uint32_t value = 0;
+        if (word != nullptr)
+            stream.device().copy_now(&value, word, sizeof value);
+        return value;
+    };
+    const Selector &selector = *routed.transfer.selector;
+    routed.transfer = routed.transfer.in_phase(read(selector.phase));
+    if (read(selector.cancelled) == 0)
+        run_routed(routed, streams);
+}
+
 } // namespace
 
 struct Plan::Binding {
@@ -112,7 +127,9 @@ std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
         Move move = moves_[index];
         std::tie(move.src.buffer, move.dst.buffer) = buffers[index];
         try {
-            if (const Transfer transfer = check(move); transfer.bytes > 0)
+            Transfer transfer = check(move);
+            transfer.selector = move.selector;
+            if (transfer.bytes > 0)
                 for (const RoutedTransfer &routed : router.parts(transfer)) {
                     parts.push_back(routed);
                     transfers.push_back(routed.transfer);
@@ -164,6 +181,13 @@ void Plan::add_binding(Buffers buffers) {
         bindings_.erase(std::ranges::find_if(bindings_, droppable));
 }
 
+bool Plan::only_launches() {
+    const std::scoped_lock lock(mutex_);
+    const Binding &binding = *bindings_.back();
+    return binding.with_peers.empty() &&
+           std::ranges::all_of(binding.waves, [](const Wave &wave) { return wave.others.empty(); });
+}
+
 void Plan::run(CallStreams &streams) {
     const Queue *queue = streams.queue();
     const bool capturing = queue != nullptr && queue->capturing();
@@ -196,7 +220,10 @@ void Plan::run(CallStreams &streams) {
                        [&](Stream &stream) { launch.batch->run(stream); });
         }
         for (const RoutedTransfer &routed : wave.others)
-            run_routed(routed, streams);
+            if (routed.transfer.selector != nullptr)
+                run_selected(routed, streams.stream(*planned_queue_->device()), streams);
+            else
+                run_routed(routed, streams);
         if (binding->devices.size() > 1) // no one stream orders the waves
             for (Device *device : binding->devices)
                 streams.stream(*device).wait();

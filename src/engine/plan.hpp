@@ -22,6 +22,9 @@ public:
     void rebind(const void *const *src, const void *const *dst);
     void run(CallStreams &streams);
 
+    // Whether a run, with the buffers that it has now, does nothing but launch on one GPU.
+    [[nodiscard]] bool only_launches();
+
 private:
     struct Binding;
     using Buffers = std::vector<std::pair<const void *, const void *>>;

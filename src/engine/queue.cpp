@@ -2,6 +2,7 @@
 
 #include "support/error.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace sheaf {
@@ -18,6 +19,46 @@ void raise(const IndexReport &report) {
 
 } // namespace
 
+void DeferredFailure::set(const Failure &failure) {
+    const std::scoped_lock lock(mutex_);
+    if (!failure_)
+        failure_.emplace(failure);
+}
+
+std::optional<Failure> DeferredFailure::get() const {
+    const std::scoped_lock lock(mutex_);
+    return failure_;
+}
+
+std::shared_ptr<Event> QueueTail::event() {
+    const std::scoped_lock lock(mutex_);
+    return stream_ == nullptr ? last_ : stream_->capturing() ? nullptr : stream_->record();
+}
+
+void QueueTail::close() noexcept {
+    std::shared_ptr<Event> last;
+    try {
+        last = event();
+    } catch (...) { // NOLINT(bugprone-empty-catch): the device was reset, or has failed
+    }
+    const std::scoped_lock lock(mutex_);
+    last_ = std::move(last);
+    stream_ = nullptr;
+}
+
+Queue::~Queue() {
+    if (const auto held = tail_.lock())
+        held->close();
+}
+
+std::shared_ptr<QueueTail> Queue::tail() {
+    const std::scoped_lock lock(mutex_);
+    auto held = tail_.lock();
+    if (!held)
+        tail_ = held = std::make_shared<QueueTail>(*stream_);
+    return held;
+}
+
 std::unique_ptr<Queue> Queue::naming(Device *device) {
     auto queue = std::make_unique<Queue>(device != nullptr ? device->default_stream() : nullptr);
     queue->only_names_ = true;
@@ -30,11 +71,25 @@ void Queue::defer(const IndexReport &report) {
         deferred_ = report;
 }
 
+void Queue::watch(const std::shared_ptr<const DeferredFailure> &failure) {
+    const std::scoped_lock lock(mutex_);
+    if (std::ranges::find(watched_, failure) != watched_.end())
+        return;
+    std::erase_if(watched_, [](const auto &old) { return old.use_count() == 1 && !old->get(); });
+    watched_.push_back(failure);
+}
+
 void Queue::wait() {
     if (stream_)
         defer(stream_->drain());
     const std::scoped_lock lock(mutex_);
-    raise(std::exchange(deferred_, {}));
+    const IndexReport report = std::exchange(deferred_, {});
+    for (auto next = watched_.begin(); next != watched_.end(); ++next)
+        if (const std::optional<Failure> failure = (*next)->get()) {
+            watched_.erase(next);
+            fail(failure->status(), failure->what());
+        }
+    raise(report);
 }
 
 Stream &CallStreams::stream(Device &device) {

@@ -9,10 +9,40 @@
 
 namespace sheaf {
 
+// An error of queued work, which the host learns of on another thread.
+class DeferredFailure {
+public:
+    // Only the first counts.
+    void set(const Failure &failure);
+    [[nodiscard]] std::optional<Failure> get() const;
+
+private:
+    mutable std::mutex mutex_;
+    std::optional<Failure> failure_;
+};
+
+// The end of a queue's work, for someone who may outlive the queue.
+class QueueTail {
+public:
+    explicit QueueTail(Stream &stream) : stream_(&stream) {}
+
+    // After all that the queue holds now, or held when it was freed. Null during a capture.
+    std::shared_ptr<Event> event();
+    void close() noexcept;
+
+private:
+    std::mutex mutex_;
+    Stream *stream_;
+    std::shared_ptr<Event> last_;
+};
+
 class Queue {
 public:
     // Without a stream it is for host memory only.
     explicit Queue(std::unique_ptr<Stream> stream) : stream_(std::move(stream)) {}
+    Queue(const Queue &) = delete;
+    Queue &operator=(const Queue &) = delete;
+    ~Queue();
 
     // One that only names a device, for planning. No work is ordered on it.
     static std::unique_ptr<Queue> naming(Device *device);
@@ -26,7 +56,12 @@ public:
     [[nodiscard]] bool capturing() const { return capturable() != nullptr && stream_->capturing(); }
 
     void defer(const IndexReport &report);
+    // The first wait after it is set reports it.
+    void watch(const std::shared_ptr<const DeferredFailure> &failure);
     void wait();
+
+    // While anyone holds it, the stream must outlive the queue.
+    std::shared_ptr<QueueTail> tail();
 
     std::atomic<bool> orders_pageable = false; // SHEAF_QUEUE_ORDER_PAGEABLE
     std::atomic<bool> async_peer = false;      // SHEAF_QUEUE_ASYNC_PEER
@@ -36,6 +71,8 @@ private:
     bool only_names_ = false;
     std::mutex mutex_;
     IndexReport deferred_{};
+    std::vector<std::shared_ptr<const DeferredFailure>> watched_;
+    std::weak_ptr<QueueTail> tail_;
 };
 
 // The streams of one call. With a null queue those are default streams, and the call ends by

@@ -19,7 +19,9 @@ module sheaf_mpi
     end type
 
     integer(c_int), parameter :: SHEAF_TRANSPORT_IPC = 0, SHEAF_TRANSPORT_CUDA_AWARE = 1, &
-        SHEAF_TRANSPORT_STAGED = 2, SHEAF_TRANSPORT_SELF = 3
+        SHEAF_TRANSPORT_STAGED = 2, SHEAF_TRANSPORT_SELF = 3, SHEAF_TRANSPORT_NCCL = 4
+    integer(c_int), parameter :: SHEAF_EXCHANGE_ENQUEUED = 1, SHEAF_EXCHANGE_PROGRESS_THREAD = 2, &
+        SHEAF_EXCHANGE_DIRECT_COPY = 4
     integer(c_int), parameter :: SHEAF_HALO_FACES = 0, SHEAF_HALO_CORNERS = 1, SHEAF_HALO_REVERSE = 2
 
     type, bind(c) :: sheaf_message
@@ -38,6 +40,19 @@ module sheaf_mpi
         type(c_ptr) :: buffer = c_null_ptr
         type(sheaf_type) :: type = SHEAF_TYPE_NULL
         type(c_ptr) :: sizes = c_null_ptr, ghosts = c_null_ptr, ghosts_high = c_null_ptr
+    end type
+
+    type, bind(c) :: sheaf_exchange_options
+        integer(c_size_t) :: struct_size = 24
+        type(sheaf_exchange) :: share_with = sheaf_exchange(0)
+        integer(c_int32_t) :: flags = 0, reserved = 0
+    end type
+
+    type, bind(c) :: sheaf_exchange_info
+        integer(c_size_t) :: struct_size = 40
+        integer(c_int64_t) :: device_bytes = 0, host_bytes = 0
+        type(c_ptr) :: why_not_enqueued = c_null_ptr
+        integer(c_int32_t) :: can_enqueue = 0, reserved = 0
     end type
 
     type, bind(c) :: sheaf_envelope
@@ -61,6 +76,30 @@ module sheaf_mpi
             import
             type(sheaf_exchange), value :: exchange
             type(sheaf_queue), value :: queue
+        end function
+
+        integer(c_int) function sheaf_exchange_start_and_post(exchange, queue) bind(c)
+            import
+            type(sheaf_exchange), value :: exchange
+            type(sheaf_queue), value :: queue
+        end function
+
+        integer(c_int) function sheaf_exchange_enqueue_start(exchange, queue) bind(c)
+            import
+            type(sheaf_exchange), value :: exchange
+            type(sheaf_queue), value :: queue
+        end function
+
+        integer(c_int) function sheaf_exchange_enqueue_finish(exchange, queue) bind(c)
+            import
+            type(sheaf_exchange), value :: exchange
+            type(sheaf_queue), value :: queue
+        end function
+
+        integer(c_int) function sheaf_exchange_query(exchange, info) bind(c)
+            import
+            type(sheaf_exchange), value :: exchange
+            type(sheaf_exchange_info), intent(inout) :: info
         end function
 
         integer(c_int) function sheaf_exchange_test(exchange, queue, done) bind(c)
@@ -125,6 +164,28 @@ module sheaf_mpi
             integer(c_int), value :: comm, order, flags
             integer(c_int64_t), value :: count
             type(sheaf_field), intent(in) :: fields(*)
+            type(sheaf_queue), value :: queue
+            type(sheaf_exchange), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_exchange_create_with_f(comm, send_count, sends, &
+            receive_count, receives, options, queue, out) bind(c)
+            import
+            integer(c_int), value :: comm
+            integer(c_int64_t), value :: send_count, receive_count
+            type(sheaf_message), intent(in) :: sends(*), receives(*)
+            type(sheaf_exchange_options), intent(in) :: options
+            type(sheaf_queue), value :: queue
+            type(sheaf_exchange), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_halo_create_with_f(comm, count, fields, order, flags, &
+            options, queue, out) bind(c)
+            import
+            integer(c_int), value :: comm, order, flags
+            integer(c_int64_t), value :: count
+            type(sheaf_field), intent(in) :: fields(*)
+            type(sheaf_exchange_options), intent(in) :: options
             type(sheaf_queue), value :: queue
             type(sheaf_exchange), intent(out) :: out
         end function
@@ -215,6 +276,31 @@ contains
         type(sheaf_queue), value :: queue
         type(sheaf_exchange), intent(out) :: out
         status = sheaf_halo_create_f(number_of(comm), count, fields, order, flags, queue, out)
+    end function
+
+    integer(c_int) function sheaf_exchange_create_with(comm, send_count, sends, receive_count, &
+        receives, options, queue, out) result(status)
+        type(*), target, intent(in) :: comm
+        integer(c_int64_t), value :: send_count, receive_count
+        type(sheaf_message), intent(in) :: sends(*), receives(*)
+        type(sheaf_exchange_options), intent(in) :: options
+        type(sheaf_queue), value :: queue
+        type(sheaf_exchange), intent(out) :: out
+        status = sheaf_exchange_create_with_f(number_of(comm), send_count, sends, receive_count, &
+            receives, options, queue, out)
+    end function
+
+    integer(c_int) function sheaf_halo_create_with(comm, count, fields, order, flags, options, &
+        queue, out) result(status)
+        type(*), target, intent(in) :: comm
+        integer(c_int64_t), value :: count
+        type(sheaf_field), intent(in) :: fields(*)
+        integer(c_int), value :: order, flags
+        type(sheaf_exchange_options), intent(in) :: options
+        type(sheaf_queue), value :: queue
+        type(sheaf_exchange), intent(out) :: out
+        status = sheaf_halo_create_with_f(number_of(comm), count, fields, order, flags, options, &
+            queue, out)
     end function
 
     integer(c_int) function sheaf_isend(buffer, count, type, peer, tag, comm, queue, out) &

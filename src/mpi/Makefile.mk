@@ -64,10 +64,24 @@ EXTRA_libranks_la_SOURCES = \
 	src/mpi/message.hpp \
 	src/mpi/progress.cpp \
 	src/mpi/progress.hpp \
+	src/mpi/progress_thread.cpp \
+	src/mpi/progress_thread.hpp \
 	src/mpi/request.cpp \
 	src/mpi/request.hpp \
 	src/mpi/runtime.cpp \
 	src/mpi/runtime.hpp \
+	src/mpi/step_order.cpp \
+	src/mpi/step_order.hpp \
+	src/mpi/stream_watch.cpp \
+	src/mpi/stream_watch.hpp \
+	src/mpi/transport/buffer_set.cpp \
+	src/mpi/transport/buffer_set.hpp \
+	src/mpi/transport/direct_buffers.cpp \
+	src/mpi/transport/direct_buffers.hpp \
+	src/mpi/transport/failure_state.cpp \
+	src/mpi/transport/failure_state.hpp \
+	src/mpi/transport/flag_slot.cpp \
+	src/mpi/transport/flag_slot.hpp \
 	src/mpi/transport/ipc.cpp \
 	src/mpi/transport/link.hpp \
 	src/mpi/transport/links.cpp \
@@ -75,6 +89,10 @@ EXTRA_libranks_la_SOURCES = \
 	src/mpi/transport/message_buffer.cpp \
 	src/mpi/transport/message_buffer.hpp \
 	src/mpi/transport/mpi.cpp \
+	src/mpi/transport/nccl.cpp \
+	src/mpi/transport/nccl.hpp \
+	src/mpi/transport/pipeline.cpp \
+	src/mpi/transport/pipeline.hpp \
 	src/mpi/transport/segment.cpp \
 	src/mpi/transport/segment.hpp \
 	src/mpi/transport/self.cpp \

@@ -8,13 +8,6 @@
 namespace sheaf::mpi {
 namespace {
 
-void wait_for(MPI_Request &request) {
-    wait_until([&] {
-        PendingOperation::advance_all();
-        return completed(request);
-    });
-}
-
 // Some MPIs copy a communicator's hints to its duplicate. The caller's assertions are not true of
 // our messages, so these take them back.
 class NoAssertions {
@@ -40,7 +33,42 @@ private:
 
 } // namespace
 
+template <class T>
+T &Group::for_mpi(T value) const {
+    struct Holder final : Interface {
+        explicit Holder(T given) : held(std::move(given)) {}
+        T held;
+    };
+    if (timed_out_)
+        fail(timed_out_->status(), timed_out_->what());
+    auto holder = std::make_unique<Holder>(std::move(value));
+    T &held = holder->held;
+    in_flight_ = std::move(holder);
+    return held;
+}
+
+void Group::wait_for(MPI_Request &request, int peer) const {
+    wait_until(
+        [&] {
+            PendingOperation::advance_all();
+            return completed(request);
+        },
+        [&] { give_up(peer); });
+}
+
+// A collective request cannot be cancelled.
+void Group::give_up(int peer) const try {
+    abandon(std::move(in_flight_));
+    time_out(
+        concat(peer == MPI_ANY_SOURCE ? concat("all ", size_, " ranks") : concat("peer ", peer),
+               " to make this collective call"));
+} catch (const Failure &failure) {
+    fail_from_now_on(failure);
+    throw;
+}
+
 Group::Group(MPI_Comm parent) {
+    MPI_Comm &duplicate = for_mpi(comm_);
     const NoAssertions hints;
     MPI_Request request = MPI_REQUEST_NULL;
     {
@@ -52,13 +80,14 @@ Group::Group(MPI_Comm parent) {
         check(PMPI_Comm_rank(parent, &rank_), "MPI_Comm_rank");
         check(PMPI_Comm_size(parent, &size_), "MPI_Comm_size");
 #if MPI_VERSION >= 4
-        check(PMPI_Comm_idup_with_info(parent, hints.info, &comm_, &request),
+        check(PMPI_Comm_idup_with_info(parent, hints.info, &duplicate, &request),
               "MPI_Comm_idup_with_info");
 #else
-        check(PMPI_Comm_idup(parent, &comm_, &request), "MPI_Comm_idup");
+        check(PMPI_Comm_idup(parent, &duplicate, &request), "MPI_Comm_idup");
 #endif
     }
     wait_for(request);
+    comm_ = duplicate;
     check(PMPI_Comm_set_errhandler(comm_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
 #if MPI_VERSION < 4
     check(PMPI_Comm_set_info(comm_, hints.info), "MPI_Comm_set_info");
@@ -66,22 +95,18 @@ Group::Group(MPI_Comm parent) {
 }
 
 Group::~Group() {
-    if (!finalized())
+    if (!finalized() && !timed_out_ && !leaks_)
         (void)PMPI_Comm_free(&comm_); // a failure only leaks it
-}
-
-void Group::barrier() const {
-    MPI_Request request = MPI_REQUEST_NULL;
-    check(PMPI_Ibarrier(comm_, &request), "MPI_Ibarrier");
-    wait_for(request);
 }
 
 void Group::take_largest(std::span<int64_t> values) const {
     MPI_Request request = MPI_REQUEST_NULL;
-    check(PMPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T,
+    auto &held = for_mpi(std::vector(values.begin(), values.end()));
+    check(PMPI_Iallreduce(MPI_IN_PLACE, held.data(), static_cast<int>(values.size()), MPI_INT64_T,
                           MPI_MAX, comm_, &request),
           "MPI_Iallreduce");
     wait_for(request);
+    std::ranges::copy(held, values.begin());
 }
 
 void Group::drive_progress() const {
@@ -101,20 +126,22 @@ void Group::agree_on_error(const std::function<void()> &work) const {
         outcome.status = status;
         (void)std::snprintf(outcome.cause.data(), outcome.cause.size(), "%s", cause);
     }
-    const int mine = outcome.status != SHEAF_SUCCESS ? rank_ : size_;
-    int culprit = 0;
+    auto &[culprit, agreed] =
+        for_mpi(std::pair(outcome.status != SHEAF_SUCCESS ? rank_ : size_, outcome));
     MPI_Request request = MPI_REQUEST_NULL;
-    check(PMPI_Iallreduce(&mine, &culprit, 1, MPI_INT, MPI_MIN, comm_, &request), "MPI_Iallreduce");
+    check(PMPI_Iallreduce(MPI_IN_PLACE, &culprit, 1, MPI_INT, MPI_MIN, comm_, &request),
+          "MPI_Iallreduce");
     wait_for(request);
     if (culprit == size_)
         return;
-    check(PMPI_Ibcast(&outcome, sizeof outcome, MPI_BYTE, culprit, comm_, &request), "MPI_Ibcast");
+    check(PMPI_Ibcast(&agreed, sizeof agreed, MPI_BYTE, culprit, comm_, &request), "MPI_Ibcast");
     wait_for(request);
-    fail(outcome.status, "on rank ", culprit, ", ", outcome.cause.data());
+    fail(agreed.status, "on rank ", culprit, ", ", agreed.cause.data());
 }
 
 // A rank enters the barrier once its metadata was taken, so when that ends none is on its way.
-Group::MetadataByRank Group::post(const MetadataByRank &outgoing) const {
+Group::MetadataByRank Group::post(MetadataByRank all) const {
+    const MetadataByRank &outgoing = for_mpi(std::move(all));
     std::vector<MPI_Request> sends;
     sends.reserve(outgoing.size());
     for (const auto &[peer, metadata] : outgoing)
@@ -124,41 +151,49 @@ Group::MetadataByRank Group::post(const MetadataByRank &outgoing) const {
     MetadataByRank incoming;
     MPI_Request barrier = MPI_REQUEST_NULL;
     bool entered = false;
-    wait_until([&] {
-        PendingOperation::advance_all();
-        int found = 0, bytes = 0;
-        MPI_Status status;
-        check(PMPI_Iprobe(MPI_ANY_SOURCE, offer_tag, comm_, &found, &status), "MPI_Iprobe");
-        if (found != 0) {
-            check(PMPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
-            std::vector<std::byte> &metadata = incoming[status.MPI_SOURCE];
-            metadata.resize(static_cast<size_t>(bytes));
-            check(PMPI_Recv(metadata.data(), bytes, MPI_BYTE, status.MPI_SOURCE, offer_tag, comm_,
-                            MPI_STATUS_IGNORE),
-                  "MPI_Recv");
-        }
-        if (!entered && std::ranges::all_of(sends, completed)) {
-            check(PMPI_Ibarrier(comm_, &barrier), "MPI_Ibarrier");
-            entered = true;
-        }
-        return entered && completed(barrier);
-    });
+    wait_until(
+        [&] {
+            PendingOperation::advance_all();
+            int found = 0, bytes = 0;
+            MPI_Status status;
+            check(PMPI_Iprobe(MPI_ANY_SOURCE, offer_tag, comm_, &found, &status), "MPI_Iprobe");
+            if (found != 0) {
+                check(PMPI_Get_count(&status, MPI_BYTE, &bytes), "MPI_Get_count");
+                std::vector<std::byte> &metadata = incoming[status.MPI_SOURCE];
+                metadata.resize(static_cast<size_t>(bytes));
+                check(PMPI_Recv(metadata.data(), bytes, MPI_BYTE, status.MPI_SOURCE, offer_tag,
+                                comm_, MPI_STATUS_IGNORE),
+                      "MPI_Recv");
+            }
+            if (!entered && std::ranges::all_of(sends, completed)) {
+                check(PMPI_Ibarrier(comm_, &barrier), "MPI_Ibarrier");
+                entered = true;
+            }
+            return entered && completed(barrier);
+        },
+        [&] { give_up(MPI_ANY_SOURCE); });
     return incoming;
 }
 
 void Group::sendrecv_bytes(std::span<const int> peers, const std::byte *mine, std::byte *theirs,
                            int bytes) const {
+    const size_t total = peers.size() * static_cast<size_t>(bytes);
+    auto &[out, in] =
+        for_mpi(std::pair(std::vector(mine, mine + total), std::vector<std::byte>(total)));
     std::vector<MPI_Request> requests;
     requests.reserve(2 * peers.size());
-    for (const int peer : peers) {
-        check(PMPI_Irecv(theirs, bytes, MPI_BYTE, peer, swap_tag, comm_, &requests.emplace_back()),
+    for (ptrdiff_t at = 0; const int peer : peers) {
+        check(PMPI_Irecv(in.data() + at, bytes, MPI_BYTE, peer, swap_tag, comm_,
+                         &requests.emplace_back()),
               "MPI_Irecv");
-        check(PMPI_Isend(mine, bytes, MPI_BYTE, peer, swap_tag, comm_, &requests.emplace_back()),
+        check(PMPI_Isend(out.data() + at, bytes, MPI_BYTE, peer, swap_tag, comm_,
+                         &requests.emplace_back()),
               "MPI_Isend");
-        mine += bytes;
-        theirs += bytes;
+        at += bytes;
     }
-    std::ranges::for_each(requests, wait_for);
+    for (size_t index = 0; index < requests.size(); ++index)
+        wait_for(requests[index], peers[index / 2]);
+    std::ranges::copy(in, theirs);
 }
 
 } // namespace sheaf::mpi

@@ -1,11 +1,15 @@
 // The ranks of a collective call, on a communicator that no message of the caller's can match.
 // All its waits advance the live operations, which another rank may need before it can join.
+// After one has timed out, all its collective calls fail alike.
 #pragma once
 
 #include "mpi/runtime.hpp"
+#include "support/interface.hpp"
 
 #include <functional>
 #include <map>
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,10 +26,15 @@ public:
     [[nodiscard]] int rank() const { return rank_; }
     [[nodiscard]] int size() const { return size_; }
 
-    void barrier() const;
-
     // Replaces each value by the largest of all ranks.
     void take_largest(std::span<int64_t> values) const;
+
+    // This rank has left a collective call halfway, so its next one might meet any other.
+    void fail_from_now_on(const Failure &failure) const { timed_out_.emplace(failure); }
+
+    // Messages or receives may be left on it, which would match those of a later communicator that
+    // MPI gives the same context.
+    void never_free() const { leaks_ = true; }
 
     // Lets MPI advance all its messages, on any communicator.
     void drive_progress() const;
@@ -35,7 +44,7 @@ public:
 
     // Delivers metadata to ranks that do not know who writes to them. Once for a group.
     using MetadataByRank = std::map<int, std::vector<std::byte>>;
-    [[nodiscard]] MetadataByRank post(const MetadataByRank &outgoing) const;
+    [[nodiscard]] MetadataByRank post(MetadataByRank all) const;
 
     // Trades one value with each of `peers`, who list this rank in turn.
     template <class T>
@@ -51,6 +60,15 @@ private:
     void sendrecv_bytes(std::span<const int> peers, const std::byte *mine, std::byte *theirs,
                         int bytes) const;
 
+    // Begins a call, and gives it a home for what MPI uses, which a timeout must not take away.
+    template <class T>
+    T &for_mpi(T value) const;
+    void wait_for(MPI_Request &request, int peer = MPI_ANY_SOURCE) const;
+    [[noreturn]] void give_up(int peer) const;
+
+    mutable std::unique_ptr<Interface> in_flight_;
+    mutable std::optional<Failure> timed_out_;
+    mutable bool leaks_ = false;
     MPI_Comm comm_ = MPI_COMM_NULL;
     int rank_ = 0, size_ = 0;
 };

@@ -61,4 +61,14 @@ bool PendingOperation::withdraw() noexcept {
     return complete_ && !failure_;
 }
 
+void PendingOperation::exclusively(const std::function<void()> &work) {
+    const std::scoped_lock lock(live().mutex);
+    work();
+}
+
+void time_out(const std::string &awaited) {
+    fail(SHEAF_ERR_TIMEOUT, "waited for more than SHEAF_TIMEOUT, ",
+         std::chrono::duration<double>(timeout_setting()).count(), " s, for ", awaited);
+}
+
 } // namespace sheaf::mpi

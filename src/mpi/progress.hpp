@@ -2,9 +2,11 @@
 #pragma once
 
 #include "support/interface.hpp"
+#include "support/settings.hpp"
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <thread>
 
@@ -24,6 +26,9 @@ protected:
 
     // A derived destructor calls it first. False if the operation was neither complete nor idle.
     bool withdraw() noexcept;
+
+    // Runs the work while no operation advances.
+    static void exclusively(const std::function<void()> &work);
 
 private:
     // Never waits for another rank. One operation advances at a time, the oldest first.
@@ -45,11 +50,24 @@ void abandon(std::unique_ptr<T> memory) noexcept {
 // So many tries of a wait spend no time on anything else.
 constexpr int64_t eager_tries = 256;
 
-template <class Done>
-void wait_until(const Done &done) {
-    for (int64_t tries = 1; !done(); ++tries)
-        if (tries >= eager_tries)
-            std::this_thread::yield(); // the peer may be waiting for this core
+[[noreturn]] void time_out(const std::string &awaited);
+
+// After SHEAF_TIMEOUT it calls give_up(), which throws.
+template <class Done, class GiveUp>
+void wait_until(const Done &done, const GiveUp &give_up) {
+    std::chrono::steady_clock::time_point begun;
+    for (int64_t tries = 1; !done(); ++tries) {
+        if (tries < eager_tries)
+            continue;
+        if (const auto limit = timeout_setting(); limit.count() > 0) {
+            const auto now = std::chrono::steady_clock::now();
+            if (tries == eager_tries)
+                begun = now;
+            if (now - begun > limit)
+                give_up();
+        }
+        std::this_thread::yield(); // the peer may be waiting for this core
+    }
 }
 
 } // namespace sheaf::mpi

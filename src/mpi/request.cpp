@@ -233,6 +233,22 @@ bool Request::advance() try {
     throw;
 }
 
+void Request::give_up() {
+    withdraw();
+    exclusively([&] { line().remove(this); });
+    abandon(std::move(buffer_));
+    if (const ErrorsReturn errors(comm_); request_ != MPI_REQUEST_NULL) {
+        if (way_ == Way::receive)
+            check(PMPI_Cancel(&request_), "MPI_Cancel");
+        check(PMPI_Request_free(&request_), "MPI_Request_free");
+    }
+    const std::string peer =
+        message_.peer == MPI_ANY_SOURCE ? "any peer" : concat("peer ", message_.peer);
+    const std::string tag = message_.tag == MPI_ANY_TAG ? "any tag" : concat("tag ", message_.tag);
+    time_out(way_ == Way::receive ? concat("a message with ", tag, " from ", peer)
+                                  : concat(peer, " to receive the message with ", tag));
+}
+
 std::optional<sheaf_envelope> Request::test() {
     if (!poll())
         return std::nullopt;

@@ -23,6 +23,9 @@ public:
     // Gives an envelope once, at the end.
     std::optional<sheaf_envelope> test();
 
+    // Ends it after SHEAF_TIMEOUT, and throws.
+    [[noreturn]] void give_up();
+
 private:
     void abandon_if_queued() noexcept;
     void pack();

@@ -109,6 +109,12 @@ bool runs_on_open_mpi() {
     return open_mpi;
 }
 
+bool any_thread_may_call() {
+    int level = 0;
+    check(PMPI_Query_thread(&level), "MPI_Query_thread");
+    return level == MPI_THREAD_MULTIPLE;
+}
+
 bool finalized() noexcept {
     int over = 0;
     return PMPI_Finalized(&over) != MPI_SUCCESS || over != 0;

@@ -28,6 +28,9 @@ void require_running();
 
 bool finalized() noexcept;
 
+// Whether MPI has MPI_THREAD_MULTIPLE.
+bool any_thread_may_call();
+
 // A build for the standard ABI learns this only when it runs.
 bool runs_on_open_mpi();
 
@@ -69,6 +72,6 @@ inline bool completed(MPI_Request &request) {
 }
 
 // On a private communicator.
-enum Tag : uint8_t { offer_tag, swap_tag, token_tag, counts_tag, piece_tag, unused_tag };
+enum Tag : uint8_t { offer_tag, swap_tag, piece_tag, unused_tag };
 
 } // namespace sheaf::mpi

@@ -39,7 +39,7 @@ struct Declaration {
     const char *for_no = nullptr;
 };
 
-constexpr std::array<Declaration, 13> declarations{{
+constexpr std::array<Declaration, 15> declarations{{
     {"SHEAF_LOG", "off or info", "off",
      "info prints the kernel of each move and product, and the transport to each peer, on stderr",
      [](std::string_view text, Settings &into) {
@@ -64,14 +64,15 @@ constexpr std::array<Declaration, 13> declarations{{
      [](std::string_view text, Settings &into) {
          return parse_size(text, 4096, into.staging_bytes);
      }},
-    {"SHEAF_TRANSPORT", "auto, ipc, cuda-aware or staged", "auto",
+    {"SHEAF_TRANSPORT", "auto, ipc, cuda-aware, staged or nccl", "auto",
      "how data travels between ranks; a forced transport that cannot work is an error",
      [](std::string_view text, Settings &into) {
          return choose(text, into.transport,
                        {{"auto", TransportChoice::automatic},
                         {"ipc", TransportChoice::ipc},
                         {"cuda-aware", TransportChoice::cuda_aware},
-                        {"staged", TransportChoice::staged}});
+                        {"staged", TransportChoice::staged},
+                        {"nccl", TransportChoice::nccl}});
      }},
     {"SHEAF_CUDA_AWARE", "auto, yes or no", "auto",
      "whether the MPI takes device pointers; auto believes what the MPI says",
@@ -116,6 +117,22 @@ constexpr std::array<Declaration, 13> declarations{{
      "always", "never"},
     {"SHEAF_PMPI_HOST", "0 or 1", "0", "1 makes libsheaf_pmpi stage host buffers too, for testing",
      [](std::string_view text, Settings &) { return text == "0" || text == "1"; }, "1", "0"},
+    {"SHEAF_PROGRESS_THREAD", "yes or no", "no",
+     "yes lets a thread move the staged GPU data of blocking exchanges too; it needs "
+     "MPI_THREAD_MULTIPLE",
+     [](std::string_view text, Settings &into) {
+         return choose(text, into.progress_thread, {{"yes", true}, {"no", false}});
+     },
+     "yes", "no"},
+    {"SHEAF_TIMEOUT", "off, or a time such as 30, 500ms, 2.5s, 10min or 1h", "off",
+     "a wait for another rank that takes longer fails, and says what it waited for",
+     [](std::string_view text, Settings &into) {
+         const bool off = yes_or_no(text) == false || text == "never" || text == "inf" ||
+                          text == "infinite" || text == "unlimited";
+         const std::optional<int64_t> time = off ? 0 : time_in_nanoseconds(text);
+         into.timeout = std::chrono::nanoseconds(time.value_or(0));
+         return time.has_value();
+     }},
 }};
 
 // A line for each variable that looks like a setting and is none. Those of the tests are known.
@@ -187,6 +204,10 @@ const std::vector<SettingReport> &setting_reports() {
 
 const std::string &unknown_settings() {
     return environment().warnings;
+}
+
+std::chrono::nanoseconds timeout_setting() {
+    return environment().values.timeout;
 }
 
 const Settings &settings() {

@@ -5,6 +5,7 @@
 
 #include <sheaf/gemm.h>
 
+#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <optional>
@@ -15,7 +16,7 @@ namespace sheaf {
 
 enum class HostPath : uint8_t { automatic, portable, avx2 };
 
-enum class TransportChoice : uint8_t { automatic, ipc, cuda_aware, staged };
+enum class TransportChoice : uint8_t { automatic, ipc, cuda_aware, staged, nccl };
 
 constexpr int64_t least_gemm_workspace = 64 << 10;
 
@@ -27,6 +28,8 @@ struct Settings {
     TransportChoice transport = TransportChoice::automatic;
     std::optional<bool> cuda_aware; // in place of the MPI's own answer
     int64_t piece_bytes = 0;
+    bool progress_thread = false;
+    std::chrono::nanoseconds timeout{};
     bool portable_gemm_only = false;
     sheaf_math gemm_math = SHEAF_MATH_PLAIN;
     int64_t gemm_workspace = 0;
@@ -49,6 +52,10 @@ const std::string &unknown_settings();
 
 // Throws while any variable holds a bad value.
 const Settings &settings();
+
+// SHEAF_TIMEOUT, or 0 for none. A bad setting does not make it throw, since ranks wait for each
+// other in order to agree on such an error.
+std::chrono::nanoseconds timeout_setting();
 
 // One line for SHEAF_LOG=info, in one write, so that threads and ranks do not interleave.
 template <class... Pieces>

@@ -35,6 +35,7 @@ void show_build() {
     std::printf("  MPI             %s\n",
                 has(SHEAF_FEATURE_MPI) ? build_fact(SHEAF_BUILD_MPI) : "none");
     std::printf("  hwloc           %s\n", has(SHEAF_FEATURE_HWLOC) ? "yes" : "no");
+    std::printf("  NCCL            %s\n", has(SHEAF_FEATURE_NCCL) ? "yes" : "no");
     std::printf("  BLAS            %s\n", has(SHEAF_FEATURE_BLAS) ? "yes" : "no");
     if (!has(SHEAF_FEATURE_CUDA))
         return;

@@ -49,6 +49,12 @@ TEST(Abi, StructsKeepTheirOffsets) {
     EXPECT_EQ(LAYOUT(sheaf_field, AT(struct_size), AT(buffer), AT(type), AT(sizes), AT(ghosts),
                      AT(ghosts_high)),
               (Numbers{0, 8, 16, 24, 32, 40, 48}));
+    EXPECT_EQ(
+        LAYOUT(sheaf_exchange_options, AT(struct_size), AT(share_with), AT(flags), AT(reserved)),
+        (Numbers{0, 8, 16, 20, 24}));
+    EXPECT_EQ(LAYOUT(sheaf_exchange_info, AT(struct_size), AT(device_bytes), AT(host_bytes),
+                     AT(why_not_enqueued), AT(can_enqueue), AT(reserved)),
+              (Numbers{0, 8, 16, 24, 32, 36, 40}));
     EXPECT_EQ(LAYOUT(sheaf_envelope, AT(peer), AT(tag), AT(bytes)), (Numbers{0, 4, 8, 16}));
     EXPECT_EQ(LAYOUT(sheaf_grid_info, AT(struct_size), AT(rows), AT(columns), AT(row), AT(column),
                      AT(workspace_bytes), AT(bytes_sent), AT(set_ups)),

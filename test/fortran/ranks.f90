@@ -63,6 +63,7 @@ contains
         integer :: left, right
         type(sheaf_type) :: alternate
         type(sheaf_exchange) :: exchange
+        type(sheaf_exchange_info) :: info
         type(sheaf_request) :: request
         type(sheaf_envelope) :: envelope
         type(sheaf_message) :: message
@@ -80,6 +81,17 @@ contains
             SHEAF_QUEUE_NULL, exchange))
         call check(sheaf_exchange_start(exchange, SHEAF_QUEUE_NULL))
         call check(sheaf_exchange_finish(exchange, SHEAF_QUEUE_NULL))
+        call check(sheaf_exchange_free(exchange))
+        call take()
+
+        call check(sheaf_exchange_create_with(comm, &
+            one, [sheaf_message(buffer=c_loc(sent), count=1, type=alternate, peer=right, tag=5)], &
+            one, [sheaf_message(buffer=c_loc(got), count=2, type=SHEAF_INT32, peer=left, tag=5)], &
+            sheaf_exchange_options(flags=SHEAF_EXCHANGE_ENQUEUED), SHEAF_QUEUE_NULL, exchange))
+        call check(sheaf_exchange_query(exchange, info))
+        if (info%can_enqueue /= 1 .or. info%host_bytes < 8) error stop 'a wrong answer to a query'
+        call check(sheaf_exchange_enqueue_start(exchange, SHEAF_QUEUE_NULL))
+        call check(sheaf_exchange_enqueue_finish(exchange, SHEAF_QUEUE_NULL))
         call check(sheaf_exchange_free(exchange))
         call take()
 

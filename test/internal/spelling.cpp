@@ -22,5 +22,20 @@ TEST(Spelling, GivesSizesTheirValues) {
         EXPECT_EQ(bytes(bad), -1) << bad;
 }
 
+TEST(Spelling, GivesTimesTheirValues) {
+    const auto milliseconds = [](const char *text) {
+        return time_in_nanoseconds(normalized(text)).value_or(-1000000) / 1000000;
+    };
+    EXPECT_EQ(milliseconds("30"), 30000);
+    EXPECT_EQ(milliseconds("0.25"), 250);
+    EXPECT_EQ(milliseconds("500ms"), 500);
+    EXPECT_EQ(milliseconds("2.5 S"), 2500);
+    EXPECT_EQ(milliseconds("10m"), 600000);
+    EXPECT_EQ(milliseconds("10 minutes"), 600000);
+    EXPECT_EQ(milliseconds("1h"), 3600000);
+    for (const char *bad : {"s", "-1", "1e3", "1:30", "10 k", "9999999999h"})
+        EXPECT_EQ(milliseconds(bad), -1) << bad;
+}
+
 } // namespace
 } // namespace sheaf::test

@@ -1,6 +1,7 @@
 #include "mock/services.hpp"
 
 #include <cstdlib>
+#include <cstring>
 
 namespace sheaf::test {
 namespace {
@@ -8,6 +9,7 @@ namespace {
 // The pool keeps nothing, so that work on a buffer that was given back faults.
 constexpr Capabilities mock_capabilities{.arithmetic_kinds = ~host_only_kinds,
                                          .flat_addresses = true,
+                                         .waits_on_flags = true,
                                          .max_copy_pitch = INT32_MAX,
                                          .idle_pool_bytes = 0};
 
@@ -30,6 +32,16 @@ public:
     [[nodiscard]] const Mover &mover() const override { return mock_mover(); }
     [[nodiscard]] const Multiplier *gemm() const override { return &mock_multiplier(); }
     [[nodiscard]] const Ipc *ipc() const override { return ipc_.get(); }
+    [[nodiscard]] const Nccl *nccl() const override { return &mock_nccl(); }
+
+    [[nodiscard]] std::byte *map_flags(std::span<std::byte> memory) override {
+        return memory.data();
+    }
+    void prepare_for_waits() override {}
+    void copy_now(void *dst, const void *src, size_t bytes) override {
+        mock_require_callers_thread();
+        std::memcpy(behind(dst), behind(src), bytes);
+    }
 
     [[nodiscard]] std::unique_ptr<Stream> create_stream(StreamOrder order) override {
         return make_mock_stream(*this, order);
@@ -46,6 +58,7 @@ public:
         return mock_allocate(bytes, kind, *this);
     }
     void free(void *memory, sheaf_memory /*kind*/, std::optional<uint64_t> of_pool) override {
+        mock_note_blocking_call();
         if (!of_pool)
             default_stream()->wait(); // as cudaFree does, on which the pool must not rely
         mock_free(memory);

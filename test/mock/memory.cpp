@@ -68,16 +68,28 @@ void *adopt(int file, size_t bytes, sheaf_memory kind, Device &device) {
     return reinterpret_cast<void *>(begin);
 }
 
+// Blocks of other processes that stay open. Only one thread at a time creates exchanges.
+using Opened = std::map<IpcHandle, void *>;
+
 class PeerBuffer final : public PoolBuffer {
 public:
-    PeerBuffer(void *memory, size_t bytes) : bytes_(static_cast<std::byte *>(memory), bytes) {}
+    PeerBuffer(void *memory, size_t bytes, Opened &opened, const IpcHandle &handle)
+        : bytes_(static_cast<std::byte *>(memory), bytes), opened_(opened), handle_(handle) {}
     // NOLINTNEXTLINE(bugprone-exception-escape): ends the test
-    ~PeerBuffer() override { mock_free(bytes_.data()); }
+    ~PeerBuffer() override {
+        if (opened_.contains(handle_))
+            return;
+        mock_note_blocking_call();
+        mock_free(bytes_.data());
+    }
 
     [[nodiscard]] std::span<std::byte> bytes() const override { return bytes_; }
+    void keep_for_good() override { opened_[handle_] = bytes_.data(); }
 
 private:
     std::span<std::byte> bytes_;
+    Opened &opened_;
+    IpcHandle handle_;
 };
 
 // A handle is the path of the block's file, and in its last byte the owner's ordinal.
@@ -101,16 +113,22 @@ public:
         const bool reached =
             !mock().peers_hidden &&
             (mock().peer_access || static_cast<int>(handle.back()) == device_.ordinal());
+        if (const auto known = opened_.find(handle); reached && known != opened_.end())
+            return std::make_unique<PeerBuffer>(known->second, bytes, opened_, handle);
         const int file =
             reached ? ::open(reinterpret_cast<const char *>(handle.data()), O_RDWR) : -1;
         if (file < 0)
             fail(SHEAF_ERR_DEVICE, "the mock cannot open that handle");
-        return std::make_unique<PeerBuffer>(adopt(file, bytes, SHEAF_MEMORY_DEVICE, device_),
-                                            bytes);
+        auto buffer = std::make_unique<PeerBuffer>(adopt(file, bytes, SHEAF_MEMORY_DEVICE, device_),
+                                                   bytes, opened_, handle);
+        if (bytes <= Pool::largest_kept_shared)
+            buffer->keep_for_good();
+        return buffer;
     }
 
 private:
     Device &device_;
+    mutable Opened opened_;
 };
 
 } // namespace

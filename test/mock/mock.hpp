@@ -21,6 +21,8 @@ struct MockMachine {
     int64_t capacity = INT64_MAX;           // for all memory of the mock's
     int current = 0;                        // the device of every thread
     std::atomic<int64_t> launches = 0;
+    // Frees and unmappings while a stream waited for a flag. A real GPU would have blocked there.
+    std::atomic<int64_t> blocked_calls = 0;
 };
 
 MockMachine &mock();
@@ -35,6 +37,13 @@ int64_t mock_allocated_bytes();
 // Keeps a stream busy, without blocking the host.
 void mock_stall(Stream &stream, int milliseconds);
 void mock_host_function(Stream &stream, std::function<void()> work);
+
+// From now on a thread runs the streams too, as a GPU does while the host is elsewhere. It picks
+// them at random, and makes random pauses.
+void mock_run_streams(uint64_t seed);
+
+// Records what `work` gives the stream, and runs that again whenever the result is called.
+std::function<void()> mock_capture(Stream &stream, const std::function<void()> &work);
 
 // While it lives, the mock describes its range so, as after a registration or a change of access.
 class MockRange {

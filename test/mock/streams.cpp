@@ -1,49 +1,50 @@
 #include "backend/host/host.hpp"
 #include "engine/execute.hpp"
-#include "mock/services.hpp"
+#include "mock/work_list.hpp"
 
 #include <chrono>
 #include <cstring>
-#include <deque>
 #include <functional>
+#include <ranges>
+#include <thread>
 #include <utility>
 
 namespace sheaf::test {
 namespace {
 
-// Work that returns false is not ready, and holds up its stream.
-struct WorkList {
-    std::deque<std::function<bool()>> work;
-    int64_t finished = 0;
-    IndexReport report{};
-
-    [[nodiscard]] int64_t end() const { return finished + std::ssize(work); }
-
-    // Each question runs one piece of work, after it is answered.
-    bool reached(int64_t mark) {
-        if (finished >= mark)
-            return true;
-        if (work.front()()) {
-            work.pop_front();
-            ++finished;
-        }
-        return false;
-    }
-};
-
 struct DeviceStreams {
     std::vector<std::weak_ptr<WorkList>> ordered; // with the default stream
-    std::shared_ptr<WorkList> default_list = std::make_shared<WorkList>();
+    std::shared_ptr<WorkList> default_list = WorkList::make();
 };
 
-struct AllStreams {
-    std::recursive_mutex mutex;
-    std::map<const Device *, DeviceStreams> by_device;
-};
+DeviceStreams &streams_of(const Device &device) {
+    static auto *const once = new std::map<const Device *, DeviceStreams>;
+    return (*once)[&device];
+}
 
-AllStreams &all() {
-    static auto *const once = new AllStreams;
-    return *once;
+uint8_t load_flag(const uint8_t *flag) {
+    return std::atomic_ref(*const_cast<uint8_t *>(flag)).load(std::memory_order_acquire);
+}
+
+void store_flag(uint8_t *flag, uint32_t value) {
+    std::atomic_ref(*flag).store(static_cast<uint8_t>(value), std::memory_order_release);
+}
+
+uint32_t word_at(const uint32_t *word) {
+    return word != nullptr ? *behind(word) : 0;
+}
+
+void run_signal(const Signal &signal) {
+    const uint32_t turn = word_at(signal.turn);
+    if (signal.raise != nullptr)
+        store_flag(signal.raise + turn, signal.value);
+    if (signal.lower != nullptr)
+        store_flag(
+            signal.lower + (signal.turn != nullptr ? (turn + flag_turns - 1) % flag_turns : 0), 0);
+    if (signal.turn != nullptr)
+        *behind(signal.turn) = (turn + 1) % flag_turns;
+    if (signal.phase != nullptr)
+        *behind(signal.phase) ^= 1;
 }
 
 // A real GPU faults on memory that is closed to it.
@@ -75,17 +76,28 @@ void count_launch() {
 class MockEvent final : public Event {
 public:
     explicit MockEvent(std::shared_ptr<WorkList> list)
-        : list_(std::move(list)), mark_(list_->end()) {}
+        : list_(std::move(list)), mark_(list_->end()) {
+        if (const auto active = list_->active_capture())
+            capture_ = active;
+    }
 
     void wait() override {
         while (!done())
-            ;
+            std::this_thread::yield();
     }
-    bool done() override { return condition()(); }
+    bool done() override {
+        if (capture_)
+            fail(SHEAF_ERR_DEVICE, "an event of a capture was queried");
+        return condition()();
+    }
+
+    [[nodiscard]] const std::optional<std::weak_ptr<MockCapture>> &capture() const {
+        return capture_;
+    }
 
     [[nodiscard]] std::function<bool()> condition() const {
         return [list = list_, mark = mark_] {
-            const std::scoped_lock lock(all().mutex);
+            const auto lock = lock_work_lists();
             return list->reached(mark);
         };
     }
@@ -93,6 +105,7 @@ public:
 private:
     std::shared_ptr<WorkList> list_;
     int64_t mark_;
+    std::optional<std::weak_ptr<MockCapture>> capture_; // if it was recorded in one
 };
 
 class MockStream final : public Stream {
@@ -102,26 +115,38 @@ public:
 
     [[nodiscard]] Device &device() const override { return device_; }
     [[nodiscard]] void *native() const override { return list_.get(); }
-    bool capturing() override { return false; }
+    bool capturing() override {
+        const auto lock = lock_work_lists();
+        return list_->active_capture() != nullptr;
+    }
     void wait() override { record()->wait(); }
     bool idle() override { return record()->done(); }
 
     IndexReport drain() override {
         wait();
+        const auto lock = lock_work_lists();
         return std::exchange(list_->report, {});
     }
 
     std::unique_ptr<Event> record() override {
-        const std::scoped_lock lock(all().mutex);
-        keep_order();
+        const auto lock = lock_work_lists();
+        if (!capturing())
+            keep_order();
         return std::make_unique<MockEvent>(list_);
     }
 
     void wait_event(Event &event) override {
-        if (const auto *own = dynamic_cast<MockEvent *>(&event))
-            add(own->condition());
-        else
-            event.wait();
+        const auto *own = dynamic_cast<MockEvent *>(&event);
+        if (own == nullptr)
+            return event.wait();
+        const auto lock = lock_work_lists();
+        const auto &recorded_in = own->capture();
+        if (!recorded_in && !capturing())
+            return add(own->condition());
+        const auto joined = recorded_in ? recorded_in->lock() : nullptr;
+        if (!joined || !joined->active)
+            fail(SHEAF_ERR_DEVICE, "a stream waited for an event across the edge of a capture");
+        list_->capture = joined;
     }
 
     void copy(void *dst, const void *src, size_t bytes) override {
@@ -149,10 +174,66 @@ public:
         return std::make_unique<Workspace>(*this, bytes);
     }
 
-    void add(std::function<bool()> work) {
-        const std::scoped_lock lock(all().mutex);
+    // The last first, since a kernel's threads have no order.
+    void signal(std::span<const Signal> signals, Cancellation cancellation) override {
+        count_launch();
+        for (const Signal &each : signals | std::views::reverse)
+            add([each, cancellation] {
+                if (cancellation.failed != nullptr && load_flag(cancellation.failed) != 0)
+                    *behind(cancellation.cancelled) = 1;
+                if (*behind(cancellation.cancelled) == 0)
+                    run_signal(each);
+                return true;
+            });
+    }
+
+    void write_flag(uint32_t *flag, uint32_t value) override {
+        add([=] {
+            store_flag(reinterpret_cast<uint8_t *>(flag), value);
+            return true;
+        });
+    }
+
+    void wait_for_flags(std::span<const FlagWait> waits) override {
+        for (const FlagWait &wait : waits)
+            add(
+                [wait] {
+                    uint32_t word = 0;
+                    for (int byte = 0; byte < 4; ++byte)
+                        word |= uint32_t{load_flag(static_cast<const uint8_t *>(wait.flag) + byte)}
+                                << 8 * byte;
+                    return word >= wait.least;
+                },
+                true);
+    }
+
+    void keep_with_graph(std::shared_ptr<void> object) override {
+        const auto lock = lock_work_lists();
+        list_->active_capture()->kept.push_back(std::move(object));
+    }
+
+    void add(std::function<bool()> work, bool waits_for_flag = false) {
+        const auto lock = lock_work_lists();
+        const auto active = list_->active_capture();
+        if (active)
+            return active->work.push_back({std::move(work), waits_for_flag});
         keep_order();
-        list_->work.push_back(std::move(work));
+        list_->work.push_back({std::move(work), waits_for_flag});
+    }
+
+    std::function<void()> capture(const std::function<void()> &work) {
+        const auto graph = std::make_shared<MockCapture>();
+        auto lock = lock_work_lists();
+        list_->capture = graph;
+        lock.unlock();
+        work();
+        lock.lock();
+        graph->active = false;
+        return [this, graph] {
+            for (const MockWork &each : graph->work)
+                add(each.run, each.waits_for_flag);
+            add([graph] { return true; });
+        };
     }
 
     // `kept` holds what the transfer borrows.
@@ -169,10 +250,13 @@ public:
             kinds = std::make_shared<Signature>(*transfer.signature);
             transfer.signature = kinds.get();
         }
-        add([transfer, kept, kinds, list = list_.get()] {
+        const Selector selector = transfer.selector != nullptr ? *transfer.selector : Selector{};
+        add([transfer, selector, kept, kinds, list = list_.get()]() mutable {
             try {
                 Queue on_host(nullptr);
-                run(transfer, &on_host);
+                transfer.selector = &selector;
+                if (word_at(selector.cancelled) == 0)
+                    run(transfer.in_phase(word_at(selector.phase)), &on_host);
                 on_host.wait();
             } catch (const Failure &) {
                 list->report.has_bad_index = 1;
@@ -204,14 +288,14 @@ private:
     };
 
     void keep_order() {
-        DeviceStreams &siblings = all().by_device[&device_];
+        DeviceStreams &siblings = streams_of(device_);
         std::erase_if(siblings.ordered, [](const auto &list) { return list.expired(); });
         if (list_ == siblings.default_list) {
             for (const auto &other : siblings.ordered)
                 if (const auto list = other.lock(); list && !list->work.empty())
-                    list_->work.push_back(MockEvent(list).condition());
+                    list_->work.push_back({MockEvent(list).condition()});
         } else if (ordered_ && !siblings.default_list->work.empty()) {
-            list_->work.push_back(MockEvent(siblings.default_list).condition());
+            list_->work.push_back({MockEvent(siblings.default_list).condition()});
         }
     }
 
@@ -283,9 +367,9 @@ public:
 } // namespace
 
 std::unique_ptr<Stream> make_mock_stream(Device &device, std::optional<StreamOrder> order) {
-    const std::scoped_lock lock(all().mutex);
-    DeviceStreams &siblings = all().by_device[&device];
-    const auto list = order ? std::make_shared<WorkList>() : siblings.default_list;
+    const auto lock = lock_work_lists();
+    DeviceStreams &siblings = streams_of(device);
+    const auto list = order ? WorkList::make() : siblings.default_list;
     if (order == StreamOrder::with_default_stream)
         siblings.ordered.push_back(list);
     return std::make_unique<MockStream>(device, list, order != StreamOrder::independent);
@@ -299,6 +383,14 @@ const Mover &mock_mover() {
 const Multiplier &mock_multiplier() {
     static const auto *const once = new MockMultiplier;
     return *once;
+}
+
+void mock_add_work(Stream &stream, std::function<bool()> work) {
+    static_cast<MockStream &>(stream).add(std::move(work));
+}
+
+std::function<void()> mock_capture(Stream &stream, const std::function<void()> &work) {
+    return static_cast<MockStream &>(stream).capture(work);
 }
 
 void mock_host_function(Stream &stream, std::function<void()> work) {

@@ -15,6 +15,7 @@ TEST(Exchange, TakesTheTransportThatItShould) {
     EXPECT_EQ(ring.exchange.transport(world().ahead()),
               world().size == 1                                     ? SHEAF_TRANSPORT_SELF
               : world().transport == "cuda-aware" && world().on_gpu ? SHEAF_TRANSPORT_CUDA_AWARE
+              : world().transport == "nccl" && world().on_gpu       ? SHEAF_TRANSPORT_NCCL
               : node_of(world().ahead()) != node_of(world().rank) ||
                       (mock().devices > 1 && !mock().peer_access)
                   ? SHEAF_TRANSPORT_STAGED
@@ -120,7 +121,7 @@ TEST(Exchange, ALoopOfTestsAdvancesTheCallersOwnMessages) {
 }
 
 template <class Index>
-void check_varying_sends(bool scattered) {
+void check_varying_sends(bool scattered, int flags = 0) {
     constexpr int64_t capacity = 3000, bound = 4000;
     const auto count_of = [](int rank, int step) {
         return std::array<int64_t, 5>{7, capacity, 0, 1, 1234}.at(static_cast<size_t>(rank + step) %
@@ -149,7 +150,8 @@ void check_varying_sends(bool scattered) {
     receives[0].indices = scattered ? &filling : nullptr;
     receives[0].received = counts.data();
     receives[1].received = counts.data() + 1;
-    const Exchange exchange = Exchange::create(MPI_COMM_WORLD, sends, receives, queue);
+    const Exchange exchange =
+        Exchange::create(MPI_COMM_WORLD, sends, receives, queue, make_exchange_options(flags));
 
     const Numbers theirs = stamped(3 * bound, world().ahead(-1));
     Numbers wanted = iota(3 * bound);
@@ -184,8 +186,15 @@ TEST(Exchange, SizesVaryWithIndexLists) {
     check_varying_sends<int64_t>(true);
 }
 
+TEST(Exchange, SizesVaryInADirectCopyToo) {
+    check_varying_sends<int32_t>(false, SHEAF_EXCHANGE_DIRECT_COPY);
+    check_varying_sends<int64_t>(true, SHEAF_EXCHANGE_DIRECT_COPY);
+}
+
 TEST(Exchange, FollowsAReusedAddressAndDoesNotGrow) {
-    const int steps = world().size <= 2 && world().transport != "cuda-aware" ? 1000 : 20;
+    const int steps =
+        world().size <= 2 && world().transport != "cuda-aware" && world().transport != "nccl" ? 1000
+                                                                                              : 20;
     const int64_t before = [&] {
         Ring(1000).exchange.run();
         return heap_bytes();
@@ -203,7 +212,8 @@ TEST(Exchange, FollowsAReusedAddressAndDoesNotGrow) {
     barrier();
 }
 
-// So a rank that is killed leaves nothing, and nobody can open its memory.
+// So a rank that is killed leaves nothing, and nobody can open its message buffers. Only the
+// process's flags keep a descriptor.
 TEST(Exchange, HasNoFileAndNoOpenDescriptor) {
     const auto reachable = [] {
         std::multiset<std::string> names;
@@ -216,6 +226,7 @@ TEST(Exchange, HasNoFileAndNoOpenDescriptor) {
                     names.insert(name);
         return names;
     };
+    Ring(1).exchange.run();
     const auto before = reachable();
     const Ring ring(100000);
     ring.exchange.run();

@@ -96,7 +96,9 @@ std::vector<Edge> random_edges(Random &random) {
 
 class MessageGraph {
 public:
-    MessageGraph(Random &random, sheaf_queue queue) : edges_(random_edges(random)) {
+    MessageGraph(Random &random, sheaf_queue queue,
+                 const sheaf_exchange_options &options = make_exchange_options(0))
+        : edges_(random_edges(random)) {
         allocate();
         std::vector<sheaf_message> sends, receives;
         for (const Edge &edge : edges_) {
@@ -107,7 +109,7 @@ public:
                 receives.push_back(make_message(edge.from, edge.tag, into_[receives.size()],
                                                 edge.dst.count, edge.dst.model, edge.op));
         }
-        exchange = Exchange::create(MPI_COMM_WORLD, sends, receives, queue);
+        exchange = Exchange::create(MPI_COMM_WORLD, sends, receives, queue, options);
     }
 
     void move_house() {
@@ -202,6 +204,83 @@ TEST(Exchange, RandomGraphsFinishInAnyOrder) {
                      tries > 0 && !graphs[index].exchange.test(queue);)
                     --tries;
                 graphs[index].exchange.finish(queue);
+            }
+            for (MessageGraph &graph : graphs)
+                graph.expect_delivered(step);
+        }
+    }
+}
+
+enum class Call : uint8_t { blocking, posted, enqueued };
+
+Call start_in_any_way(const Exchange &exchange, sheaf_queue queue, Random &own) {
+    const Call kind =
+        own.pick<Call>({Call::blocking, Call::posted, Call::enqueued, Call::enqueued});
+    if (kind == Call::enqueued && exchange.info().can_enqueue != 0) {
+        exchange.enqueue_start(queue);
+        return kind;
+    }
+    kind == Call::posted ? exchange.start_and_post(queue) : exchange.start(queue);
+    return Call::blocking;
+}
+
+void finish_alike(const Exchange &exchange, sheaf_queue queue, Call kind) {
+    kind == Call::enqueued ? exchange.enqueue_finish(queue) : exchange.finish(queue);
+}
+
+// Each rank picks its own options, kinds of call and queues.
+TEST(Enqueued, RandomGraphsStartInOneOrderAndFinishInAny) {
+    const std::array queues{world().queue(), world().queue()};
+    for (int seed = 0; seed < rounds(world().transport == "nccl" ? 6 : 24); ++seed) {
+        SCOPED_TRACE(seed);
+        Random shared(static_cast<uint64_t>(1000 + seed)),
+            own(static_cast<uint64_t>(seed * 100 + world().rank));
+        const auto any_queue = [&] { return sheaf_queue{queues[own.one_in(2) ? 0 : 1]}; };
+        const auto any_options = [&] {
+            return make_exchange_options(own.pick<int>({0, SHEAF_EXCHANGE_ENQUEUED}) |
+                                         own.pick<int>({0, SHEAF_EXCHANGE_DIRECT_COPY}));
+        };
+        std::array graphs{MessageGraph(shared, any_queue(), any_options()),
+                          MessageGraph(shared, any_queue(), any_options())};
+        for (int step = 0; step < 5; ++step) {
+            for (MessageGraph &graph : graphs) {
+                if (own.one_in(4))
+                    graph.move_house();
+                graph.fill(step);
+            }
+            const std::array kinds{start_in_any_way(graphs[0].exchange, any_queue(), own),
+                                   start_in_any_way(graphs[1].exchange, any_queue(), own)};
+            for (const size_t index : own.pick<std::array<size_t, 2>>({{0, 1}, {1, 0}}))
+                finish_alike(graphs[index].exchange, any_queue(), kinds[index]);
+            for (MessageGraph &graph : graphs)
+                graph.expect_delivered(step);
+        }
+    }
+}
+
+// No host waits between the steps, so a rank may be a whole exchange ahead of its peer.
+TEST(Enqueued, RandomGraphsShareTheirBuffers) {
+    const std::array queues{world().queue(), world().queue()};
+    for (int seed = 0; seed < rounds(world().transport == "nccl" ? 4 : 16); ++seed) {
+        SCOPED_TRACE(seed);
+        Random shared(static_cast<uint64_t>(2000 + seed)),
+            own(static_cast<uint64_t>(seed * 100 + world().rank));
+        const auto any_queue = [&] { return sheaf_queue{queues[own.one_in(2) ? 0 : 1]}; };
+        std::list<MessageGraph> graphs;
+        for (int step = 0; step < 6; ++step) {
+            const bool shares = !graphs.empty() && !own.one_in(8);
+            graphs.emplace_back(shared, any_queue(),
+                                make_exchange_options(
+                                    0, shares ? sheaf_exchange{graphs.back().exchange} : nullptr));
+            if (graphs.size() > 3)
+                graphs.pop_front();
+            for (const MessageGraph &graph : graphs)
+                graph.fill(step);
+            for (const MessageGraph &graph : graphs) {
+                if (world().on_gpu && own.one_in(4))
+                    stall(any_queue(), 2);
+                const Call kind = start_in_any_way(graph.exchange, any_queue(), own);
+                finish_alike(graph.exchange, any_queue(), kind);
             }
             for (MessageGraph &graph : graphs)
                 graph.expect_delivered(step);

@@ -122,10 +122,11 @@ void check_random_halo(Random &random, sheaf_queue queue) {
     }
     const Exchange halo = Exchange::halo(
         grid.comm, described, order,
-        (corners ? SHEAF_HALO_CORNERS : 0) | (reverse ? SHEAF_HALO_REVERSE : 0), queue);
+        (corners ? SHEAF_HALO_CORNERS : 0) | (reverse ? SHEAF_HALO_REVERSE : 0), queue,
+        make_exchange_options(random.one_in(2) ? SHEAF_EXCHANGE_DIRECT_COPY : 0));
     halo.run(queue);
     halo.rebind(std::vector<const void *>(spares.begin(), spares.end()), spares);
-    halo.run(queue);
+    halo.info().can_enqueue != 0 ? halo.enqueue(queue) : halo.run(queue);
     auto array = arrays.begin();
     for (int64_t stamp = 0; const Field &field : fields) {
         EXPECT_TRUE(array++->read() == field.after(reverse, stamp));

@@ -1,7 +1,8 @@
 // The MPI tests. SHEAF_TEST_PLACE is host, gpu or mock. SHEAF_TEST_NODE is the number of ranks on
 // each simulated node. With SHEAF_TEST_AWARE set MPI reaches the mock's device memory, and with
 // SHEAF_TEST_LIES it says the opposite of the truth. With SHEAF_TEST_GPUS the ranks take turns at
-// so many mock GPUs, which reach each other if SHEAF_TEST_PEERS is set.
+// so many mock GPUs, which reach each other if SHEAF_TEST_PEERS is set. With SHEAF_TEST_SEED
+// a thread runs the mock's streams, and SHEAF_TEST_THREADS asks for MPI_THREAD_MULTIPLE.
 #include "mpi/world.hpp"
 #include "support/tap.hpp"
 
@@ -74,7 +75,7 @@ int main(int argc, char **argv) {
     if (place == "gpu" && world().transport == "cuda-aware")
         make_context(); // Open MPI 5 drops smcuda unless there is one by MPI_Init
     int provided = 0;
-    const bool threads = testing::GTEST_FLAG(filter).starts_with("Threads");
+    const bool threads = !variable("SHEAF_TEST_THREADS").empty();
     MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &world().rank);
     MPI_Comm_size(MPI_COMM_WORLD, &world().size);
@@ -83,6 +84,8 @@ int main(int argc, char **argv) {
         mock().peer_access = !variable("SHEAF_TEST_PEERS").empty();
         mock().current = rig().device = world().rank % mock().devices;
     }
+    if (const std::string seed = variable("SHEAF_TEST_SEED"); !seed.empty() && place == "mock")
+        mock_run_streams(100 * std::stoull(seed) + static_cast<uint64_t>(world().rank));
     const int status = Tap::run_all(new SharedTap);
     if (!finalized())
         MPI_Finalize();

@@ -159,9 +159,8 @@ TEST(Refusal, OfACallOutOfTurnLeavesTheExchangeWorking) {
 }
 
 TEST(Gpu, ALackOfMemoryOnOneRankFailsAll) {
-    const bool forced = world().transport == "ipc" && world().size > 1;
     EXPECT_TRUE(all_refuse([](Arguments &) { mock().out_of_memory = true; }, "memory",
-                           forced ? SHEAF_ERR_UNSUPPORTED : SHEAF_ERR_NO_MEMORY));
+                           SHEAF_ERR_NO_MEMORY));
     mock().out_of_memory = false;
     const Ring ring(4);
     ring.exchange.run();

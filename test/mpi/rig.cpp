@@ -60,6 +60,29 @@ void queue_host_function(sheaf_queue queue, std::function<void()> work) {
 #endif
 }
 
+std::function<void()> capture(sheaf_queue queue, const std::function<void()> &work) {
+#ifdef SHEAF_HAVE_CUDA
+    if (!rig().mocked) {
+        const auto require = [](cudaError_t error) {
+            if (error != cudaSuccess)
+                throw std::runtime_error(cudaGetErrorString(error));
+        };
+        auto *const stream = static_cast<cudaStream_t>(queue->stream()->native());
+        cudaGraph_t graph = nullptr;
+        cudaGraphExec_t made = nullptr;
+        require(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        work();
+        require(cudaStreamEndCapture(stream, &graph));
+        require(cudaGraphInstantiate(&made, graph, 0));
+        require(cudaGraphDestroy(graph));
+        return [=, executable = std::shared_ptr<CUgraphExec_st>(made, cudaGraphExecDestroy)] {
+            require(cudaGraphLaunch(executable.get(), stream));
+        };
+    }
+#endif
+    return mock_capture(*queue->stream(), work);
+}
+
 int64_t device_bytes() {
 #ifdef SHEAF_HAVE_CUDA
     if (size_t free = 0, total = 0; !rig().mocked) {

@@ -43,6 +43,9 @@ void stall(sheaf_queue queue, int milliseconds);
 // Runs when a GPU's queue gets there.
 void queue_host_function(sheaf_queue queue, std::function<void()> work);
 
+// Captures what `work` gives a GPU's queue. The result launches that graph there.
+std::function<void()> capture(sheaf_queue queue, const std::function<void()> &work);
+
 // In use on the GPU, by all processes for a real one.
 int64_t device_bytes();
 

@@ -47,9 +47,13 @@ TEST(Gpu, OneLaunchPacksForAllPeersAndOneUnpacks) {
     const Exchange exchange = Exchange::create(MPI_COMM_WORLD, sends, receives, queue);
     mock().launches = 0;
     exchange.start(queue);
-    EXPECT_EQ(mock().launches, 1);
+    const int signals = (exchange.transport(world().ahead()) == SHEAF_TRANSPORT_IPC ||
+                         exchange.transport(world().ahead(-1)) == SHEAF_TRANSPORT_IPC)
+                            ? 1
+                            : 0;
+    EXPECT_EQ(mock().launches, 1 + signals);
     exchange.finish(queue);
-    EXPECT_EQ(mock().launches, 2);
+    EXPECT_EQ(mock().launches, 2 + signals);
     EXPECT_TRUE(refused(sheaf_exchange_start(exchange, Queue::host()), SHEAF_ERR_ARGUMENT,
                         "runs on GPU " + std::to_string(rig().device)));
 }

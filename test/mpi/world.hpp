@@ -47,6 +47,11 @@ inline int64_t heap_bytes() {
     return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
 }
 
+// A blocking collective of MPI's own, during which no code of sheaf's or of the test's runs.
+inline void sit_in_mpi() {
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 // Fewer on more ranks, which take turns on the cores and the GPU.
 inline int rounds(int on_two_ranks) {
     return std::max(2, on_two_ranks * 2 / std::max(world().size, 2) / (world().on_gpu ? 2 : 1));
@@ -93,16 +98,19 @@ inline Numbers stamped(int64_t count, int64_t rank, int64_t step = 0) {
 
 // Each rank sends `count` numbers to the next.
 struct Ring {
-    explicit Ring(int64_t length, sheaf_queue queue = nullptr)
+    explicit Ring(int64_t length, sheaf_queue queue = nullptr, int flags = 0,
+                  sheaf_exchange share_with = nullptr)
         : count(length), out(stamped(count, world().rank)),
           in(Numbers(static_cast<size_t>(count), -1)),
-          exchange(between(out.data(), in.data(), count, queue)) {}
+          exchange(between(out.data(), in.data(), count, queue, flags, share_with)) {}
 
     static Exchange between(const int64_t *from, int64_t *into, int64_t count,
-                            sheaf_queue queue = nullptr) {
-        return Exchange::create(
-            MPI_COMM_WORLD, {make_message(world().ahead(), 0, from, count, SHEAF_INT64)},
-            {make_message(world().ahead(-1), 0, into, count, SHEAF_INT64)}, queue);
+                            sheaf_queue queue = nullptr, int flags = 0,
+                            sheaf_exchange share_with = nullptr) {
+        return Exchange::create(MPI_COMM_WORLD,
+                                {make_message(world().ahead(), 0, from, count, SHEAF_INT64)},
+                                {make_message(world().ahead(-1), 0, into, count, SHEAF_INT64)},
+                                queue, make_exchange_options(flags, share_with));
     }
 
     [[nodiscard]] bool delivered(int64_t step = 0) const {

@@ -77,13 +77,30 @@ sheaf_status type_from_mpi(Handle datatype, sheaf_type *out) {
     });
 }
 
+ExchangeOptions options_of(const sheaf_exchange_options *given) {
+    if (given == nullptr)
+        return {};
+    const sheaf_exchange_options options = read_sized(given, "options");
+    const auto has = [&](int flag) { return (options.flags & flag) != 0; };
+    if (has(~(SHEAF_EXCHANGE_ENQUEUED | SHEAF_EXCHANGE_PROGRESS_THREAD |
+              SHEAF_EXCHANGE_DIRECT_COPY)))
+        fail(SHEAF_ERR_ARGUMENT, "options->flags is ", options.flags,
+             ", which is no sum of SHEAF_EXCHANGE_ constants");
+    if (options.reserved != 0)
+        fail(SHEAF_ERR_ARGUMENT, "options->reserved is ", options.reserved, ", and must be 0");
+    return {has(SHEAF_EXCHANGE_ENQUEUED), has(SHEAF_EXCHANGE_PROGRESS_THREAD),
+            has(SHEAF_EXCHANGE_DIRECT_COPY), options.share_with};
+}
+
 template <class Describe>
-sheaf_status create(const char *function, Handle comm, sheaf_queue queue, sheaf_exchange *out,
-                    const Describe &describe) {
+sheaf_status create(const char *function, Handle comm, const sheaf_exchange_options *options,
+                    sheaf_queue queue, sheaf_exchange *out, const Describe &describe) {
     return guarded(function, [&] {
         auto *const made = new sheaf_exchange_s(comm.comm(), queue, [&](const Group &group) {
             required(out, "out");
-            return describe(group);
+            Description description = describe(group);
+            description.options = options_of(options);
+            return description;
         });
         *out = made;
     });
@@ -91,17 +108,18 @@ sheaf_status create(const char *function, Handle comm, sheaf_queue queue, sheaf_
 
 sheaf_status exchange_create(Handle comm, int64_t send_count, const sheaf_message *sends,
                              int64_t receive_count, const sheaf_message *receives,
-                             sheaf_queue queue, sheaf_exchange *out) {
-    return create("sheaf_exchange_create", comm, queue, out, [&](const Group &group) {
+                             const sheaf_exchange_options *options, sheaf_queue queue,
+                             sheaf_exchange *out) {
+    return create("sheaf_exchange_create", comm, options, queue, out, [&](const Group &group) {
         return Description{list_of(sends, send_count, true, group.size()),
                            list_of(receives, receive_count, false, group.size())};
     });
 }
 
 sheaf_status halo_create(Handle comm, int64_t count, const sheaf_field *fields,
-                         const sheaf_order &order, int flags, sheaf_queue queue,
-                         sheaf_exchange *out) {
-    return create("sheaf_halo_create", comm, queue, out, [&](const Group &group) {
+                         const sheaf_order &order, int flags, const sheaf_exchange_options *options,
+                         sheaf_queue queue, sheaf_exchange *out) {
+    return create("sheaf_halo_create", comm, options, queue, out, [&](const Group &group) {
         Halo halo(group.comm(), enumerator(order, SHEAF_ORDER_FORTRAN, "order"), flags);
         for_each_sized(
             fields, not_negative(count, "count"), "fields", "field",
@@ -138,6 +156,14 @@ bool end_if_done(sheaf_request &request, sheaf_envelope *envelope) {
     return result.has_value();
 }
 
+void wait_for_end(sheaf_request &request, sheaf_envelope *envelope) {
+    wait_until([&] { return end_if_done(request, envelope); },
+               [&] {
+                   const std::unique_ptr<sheaf_request_s> owner(std::exchange(request, nullptr));
+                   owner->request.give_up();
+               });
+}
+
 // Whether there is a request to end.
 bool admit(sheaf_request *request, sheaf_envelope *envelope) {
     required(request, "request");
@@ -162,7 +188,7 @@ sheaf_status begin(const OneOff &call, sheaf_request *out) {
 sheaf_status block_on(const OneOff &call, sheaf_envelope *envelope) {
     return guarded(call.way == Request::Way::send ? "sheaf_send" : "sheaf_recv", [&] {
         sheaf_request request = call.begin(true);
-        wait_until([&] { return end_if_done(request, envelope); });
+        wait_for_end(request, envelope);
     });
 }
 
@@ -202,26 +228,77 @@ sheaf_status sheaf_exchange_create_abi(int abi, const void *comm, int64_t send_c
                                        const sheaf_message *sends, int64_t receive_count,
                                        const sheaf_message *receives, sheaf_queue queue,
                                        sheaf_exchange *out) {
-    return exchange_create({abi, comm}, send_count, sends, receive_count, receives, queue, out);
+    return exchange_create({abi, comm}, send_count, sends, receive_count, receives, nullptr, queue,
+                           out);
 }
 
 sheaf_status sheaf_exchange_create_f(sheaf_fint comm, int64_t send_count,
                                      const sheaf_message *sends, int64_t receive_count,
                                      const sheaf_message *receives, sheaf_queue queue,
                                      sheaf_exchange *out) {
-    return exchange_create(comm, send_count, sends, receive_count, receives, queue, out);
+    return exchange_create(comm, send_count, sends, receive_count, receives, nullptr, queue, out);
 }
 
 sheaf_status sheaf_halo_create_abi(int abi, const void *comm, int64_t count,
                                    const sheaf_field *fields, sheaf_order order, int flags,
                                    sheaf_queue queue, sheaf_exchange *out) {
-    return halo_create({abi, comm}, count, fields, order, flags, queue, out);
+    return halo_create({abi, comm}, count, fields, order, flags, nullptr, queue, out);
 }
 
 sheaf_status sheaf_halo_create_f(sheaf_fint comm, int64_t count, const sheaf_field *fields,
                                  sheaf_order order, int flags, sheaf_queue queue,
                                  sheaf_exchange *out) {
-    return halo_create(comm, count, fields, order, flags, queue, out);
+    return halo_create(comm, count, fields, order, flags, nullptr, queue, out);
+}
+
+sheaf_status sheaf_exchange_create_with_abi(int abi, const void *comm, int64_t send_count,
+                                            const sheaf_message *sends, int64_t receive_count,
+                                            const sheaf_message *receives,
+                                            const sheaf_exchange_options *options,
+                                            sheaf_queue queue, sheaf_exchange *out) {
+    return exchange_create({abi, comm}, send_count, sends, receive_count, receives, options, queue,
+                           out);
+}
+
+sheaf_status sheaf_exchange_create_with_f(sheaf_fint comm, int64_t send_count,
+                                          const sheaf_message *sends, int64_t receive_count,
+                                          const sheaf_message *receives,
+                                          const sheaf_exchange_options *options, sheaf_queue queue,
+                                          sheaf_exchange *out) {
+    return exchange_create(comm, send_count, sends, receive_count, receives, options, queue, out);
+}
+
+sheaf_status sheaf_halo_create_with_abi(int abi, const void *comm, int64_t count,
+                                        const sheaf_field *fields, sheaf_order order, int flags,
+                                        const sheaf_exchange_options *options, sheaf_queue queue,
+                                        sheaf_exchange *out) {
+    return halo_create({abi, comm}, count, fields, order, flags, options, queue, out);
+}
+
+sheaf_status sheaf_halo_create_with_f(sheaf_fint comm, int64_t count, const sheaf_field *fields,
+                                      sheaf_order order, int flags,
+                                      const sheaf_exchange_options *options, sheaf_queue queue,
+                                      sheaf_exchange *out) {
+    return halo_create(comm, count, fields, order, flags, options, queue, out);
+}
+
+sheaf_status sheaf_exchange_start_and_post(sheaf_exchange exchange, sheaf_queue queue) {
+    return guarded(__func__, [&] { running(exchange).start_and_post(queue); });
+}
+
+sheaf_status sheaf_exchange_enqueue_start(sheaf_exchange exchange, sheaf_queue queue) {
+    return guarded(__func__, [&] { running(exchange).enqueue_start(queue); });
+}
+
+sheaf_status sheaf_exchange_enqueue_finish(sheaf_exchange exchange, sheaf_queue queue) {
+    return guarded(__func__, [&] { running(exchange).enqueue_finish(queue); });
+}
+
+sheaf_status sheaf_exchange_query(sheaf_exchange exchange, sheaf_exchange_info *info) {
+    return guarded(__func__, [&] {
+        const Exchange &given = required(exchange, "exchange");
+        write_sized(info, "info", [&](auto &result) { given.describe(result); });
+    });
 }
 
 sheaf_status sheaf_exchange_start(sheaf_exchange exchange, sheaf_queue queue) {
@@ -255,11 +332,7 @@ sheaf_status sheaf_exchange_transport(sheaf_exchange exchange, int peer, sheaf_t
 }
 
 sheaf_status sheaf_exchange_free(sheaf_exchange *exchange) {
-    return guarded(__func__, [&] {
-        if (required(exchange, "exchange") != nullptr)
-            (*exchange)->close();
-        destroy(exchange, "exchange");
-    });
+    return guarded(__func__, [&] { close_and_destroy(exchange, "exchange"); });
 }
 
 sheaf_status sheaf_isend_abi(int abi, const void *buffer, int64_t count, sheaf_type type, int peer,
@@ -285,7 +358,7 @@ sheaf_status sheaf_irecv_f(void *buffer, int64_t count, sheaf_type type, int pee
 sheaf_status sheaf_request_finish(sheaf_request *request, sheaf_envelope *envelope) {
     return guarded(__func__, [&] {
         if (admit(request, envelope))
-            wait_until([&] { return end_if_done(*request, envelope); });
+            wait_for_end(*request, envelope);
     });
 }
 

@@ -139,11 +139,7 @@ sheaf_status sheaf_grid_create_f(sheaf_fint comm, int rows, int columns, char or
 }
 
 sheaf_status sheaf_grid_free(sheaf_grid *grid) {
-    return guarded(__func__, [&] {
-        if (required(grid, "grid") != nullptr)
-            (*grid)->close();
-        destroy(grid, "grid");
-    });
+    return guarded(__func__, [&] { close_and_destroy(grid, "grid"); });
 }
 
 sheaf_status sheaf_grid_query(sheaf_grid grid, sheaf_grid_info *info) {

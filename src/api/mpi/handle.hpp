@@ -1,6 +1,7 @@
 // An MPI handle as either twin gives it. Nothing of it is read until MPI is known to be ours.
 #pragma once
 
+#include "api/handles.hpp"
 #include "mpi/runtime.hpp"
 
 #include <optional>
@@ -46,5 +47,19 @@ private:
     const void *address_ = nullptr;
     std::optional<sheaf_fint> number_;
 };
+
+// After a timeout no later try could succeed, so the handle goes all the same.
+template <class Object>
+void close_and_destroy(Object **handle, const char *name) {
+    try {
+        if (api::required(handle, name) != nullptr)
+            (*handle)->close();
+    } catch (const Failure &failure) {
+        if (failure.status() == SHEAF_ERR_TIMEOUT)
+            api::destroy(handle, name);
+        throw;
+    }
+    api::destroy(handle, name);
+}
 
 } // namespace sheaf::mpi

@@ -6,7 +6,8 @@ include src/backend/cuda/gemm/Makefile.mk
 libcore_la_SOURCES += \
 	src/backend/cuda/move/move_kernels.cu \
 	src/backend/cuda/move/ordered.cu \
-	src/backend/cuda/move/plan_kernels.cu
+	src/backend/cuda/move/plan_kernels.cu \
+	src/backend/cuda/runtime/signal.cu
 EXTRA_libcore_la_SOURCES += \
 	$(simt_sources) \
 	src/backend/cuda/backend.cpp \
@@ -21,6 +22,7 @@ EXTRA_libcore_la_SOURCES += \
 	src/backend/cuda/move/ordered.hpp \
 	src/backend/cuda/move/tables.cpp \
 	src/backend/cuda/move/tables.hpp \
+	src/backend/cuda/nccl/nccl.cpp \
 	src/backend/cuda/runtime/buffer.cpp \
 	src/backend/cuda/runtime/buffer.hpp \
 	src/backend/cuda/runtime/compatibility.cpp \
@@ -34,6 +36,7 @@ EXTRA_libcore_la_SOURCES += \
 	src/backend/cuda/runtime/pointers.hpp \
 	src/backend/cuda/runtime/reports.cpp \
 	src/backend/cuda/runtime/reports.hpp \
+	src/backend/cuda/runtime/signal.hpp \
 	src/backend/cuda/runtime/stream.cpp \
 	src/backend/cuda/runtime/stream.hpp \
 	src/backend/cuda/runtime/stream_pool.cpp \

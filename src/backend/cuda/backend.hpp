@@ -13,6 +13,11 @@ Device &device_at(int ordinal);
 std::unique_ptr<Device> make_device(Backend &backend, int ordinal, const Multiplier *gemm);
 std::unique_ptr<Mover> make_mover(int ordinal);
 std::unique_ptr<Ipc> make_ipc(int ordinal);
+// Null in a build without NCCL.
+std::unique_ptr<Nccl> make_nccl(int ordinal);
 const Multiplier &multiplier();
+
+// Into the current context.
+void load_move_kernels();
 
 } // namespace sheaf::cuda

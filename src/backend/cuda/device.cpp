@@ -1,7 +1,9 @@
 // One CUDA GPU.
 #include "backend/cuda/backend.hpp"
+#include "backend/cuda/move/kernels.hpp"
 #include "backend/cuda/runtime/compatibility.hpp"
 #include "backend/cuda/runtime/pointers.hpp"
+#include "backend/cuda/runtime/signal.hpp"
 #include "backend/cuda/runtime/stream.hpp"
 
 #include <config.h>
@@ -14,8 +16,11 @@ namespace {
 
 constexpr Capabilities cuda_capabilities{.arithmetic_kinds = ~host_only_kinds,
                                          .flat_addresses = true,
+                                         .waits_on_flags = true,
                                          .max_copy_pitch = INT32_MAX,
                                          .idle_pool_bytes = size_t{256} << 20};
+
+constexpr size_t streams_made_room_for = 64;
 
 bool is_one(const char *variable) {
     const char *value = std::getenv(variable);
@@ -34,7 +39,7 @@ class CudaDevice final : public Device {
 public:
     CudaDevice(Backend &owner, int index, const Multiplier *multiplier)
         : Device(owner, index, cuda_capabilities), mover_(make_mover(index)), ipc_(make_ipc(index)),
-          gemm_(multiplier) {}
+          nccl_(make_nccl(index)), gemm_(multiplier) {}
 
     void describe(sheaf_device_info &info) const override {
         cudaDeviceProp properties{};
@@ -61,6 +66,45 @@ public:
     [[nodiscard]] const Mover &mover() const override { return *mover_; }
     [[nodiscard]] const Multiplier *gemm() const override { return gemm_; }
     [[nodiscard]] const Ipc *ipc() const override { return ipc_.get(); }
+    [[nodiscard]] const Nccl *nccl() const override { return nccl_.get(); }
+
+    // A reset takes a registration with it, so the driver is asked each time.
+    [[nodiscard]] std::byte *map_flags(std::span<std::byte> memory) override {
+        static auto *const registering = new std::mutex;
+        const Scope scope(ordinal());
+        const std::scoped_lock lock(*registering);
+        if (backend().locate(reinterpret_cast<uintptr_t>(memory.data())).kind !=
+            SHEAF_MEMORY_PINNED)
+            check(cudaHostRegister(memory.data(), memory.size(),
+                                   cudaHostRegisterPortable | cudaHostRegisterMapped),
+                  "cudaHostRegister");
+        void *mapped = nullptr;
+        check(cudaHostGetDevicePointer(&mapped, memory.data(), 0), "cudaHostGetDevicePointer");
+        preload(signal_kernel());
+        return static_cast<std::byte *>(mapped);
+    }
+
+    void prepare_for_waits() override {
+        const Scope scope(ordinal());
+        Context &context = current_context();
+        std::call_once(context.prepared_for_waits, [&] {
+            preload(signal_kernel());
+            load_move_kernels();
+            if (gemm_ != nullptr)
+                gemm_->load_kernels();
+            // The driver waits for the device when it needs room for more streams, and keeps it.
+            std::array<std::unique_ptr<Stream>, streams_made_room_for> streams;
+            for (auto &stream : streams)
+                stream = create_stream(StreamOrder::independent);
+        });
+    }
+
+    void copy_now(void *dst, const void *src, size_t bytes) override {
+        const Scope scope(ordinal());
+        cudaStream_t stream = current_context().services().upload;
+        check(cudaMemcpyAsync(dst, src, bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");
+        check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
+    }
 
     [[nodiscard]] std::unique_ptr<Stream> create_stream(StreamOrder order) override {
         return std::make_unique<CudaStream>(ordinal(), order == StreamOrder::independent
@@ -109,6 +153,7 @@ public:
 private:
     std::unique_ptr<Mover> mover_;
     std::unique_ptr<Ipc> ipc_;
+    std::unique_ptr<Nccl> nccl_;
     const Multiplier *gemm_;
 };
 

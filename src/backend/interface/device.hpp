@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/interface/allocation.hpp"
+#include "backend/interface/nccl.hpp"
 #include "backend/interface/pool.hpp"
 #include "backend/interface/product.hpp"
 
@@ -20,6 +21,7 @@ class Backend;
 struct Capabilities {
     KindSet arithmetic_kinds = 0; // on the others the processor does the arithmetic
     bool flat_addresses = false;  // its pointers are real ones, which a GPU-aware MPI could take
+    bool waits_on_flags = false;  // its streams can signal, and wait for flags
     int64_t max_copy_pitch = 0;   // of Stream::copy_rows
     size_t idle_pool_bytes = 0;   // that are worth keeping, given what an allocation costs
 };
@@ -51,6 +53,8 @@ struct Allowance {
 class Multiplier : public Interface {
 public:
     virtual void run(const Product &product, Stream &stream, Allowance allowed) const = 0;
+    // Within Device::prepare_for_waits.
+    virtual void load_kernels() const {}
 };
 
 // What another process of this node needs to open a block of memory.
@@ -58,9 +62,9 @@ using IpcHandle = std::array<std::byte, 64>;
 
 class Ipc : public Interface {
 public:
-    // Of a buffer for Pool::Use::shared.
+    // Of the allocation of a buffer for Pool::Use::shared.
     [[nodiscard]] virtual IpcHandle handle_of(const PoolBuffer &buffer) const = 0;
-    // Another process's buffer, of exactly this size, for this device to write.
+    // Another process's allocation, of exactly this size, for this device to write.
     [[nodiscard]] virtual std::unique_ptr<PoolBuffer> open(const IpcHandle &handle,
                                                            size_t bytes) const = 0;
 };
@@ -88,6 +92,16 @@ public:
     // Null if the device, or this library, lacks the service.
     [[nodiscard]] virtual const Multiplier *gemm() const = 0;
     [[nodiscard]] virtual const Ipc *ipc() const = 0;
+    [[nodiscard]] virtual const Nccl *nccl() const = 0;
+
+    // Lets its streams reach host memory that is never unmapped, and gives their address for it.
+    [[nodiscard]] virtual std::byte *map_flags(std::span<std::byte> memory) = 0;
+    // Does beforehand whatever the library does on first use, and would block behind a stream that
+    // waits for a flag: loading kernels, and making room for streams.
+    virtual void prepare_for_waits() = 0;
+
+    // Between any kinds of memory. It blocks, but waits for no other work.
+    virtual void copy_now(void *dst, const void *src, size_t bytes) = 0;
 
     [[nodiscard]] virtual std::unique_ptr<Stream> create_stream(StreamOrder order) = 0;
     [[nodiscard]] virtual std::unique_ptr<Stream> default_stream() = 0;

@@ -1,6 +1,7 @@
 #include "backend/interface/pool.hpp"
 
 #include "backend/interface/backend.hpp"
+#include "backend/interface/waits.hpp"
 #include "support/settings.hpp"
 
 #include <algorithm>
@@ -11,7 +12,8 @@ namespace {
 
 using Use = Pool::Use;
 
-// A smaller allocation would share its pages, and so its IPC handle, with the caller's own.
+// A smaller allocation would share its pages, and so its IPC handle, with the caller's own. So
+// small shared blocks are cut from slabs of this size.
 constexpr size_t gpu_page_bytes = size_t{2} << 20;
 
 // Enough for one pipeline. Larger ones fall out of the processor's cache and run slower.
@@ -21,8 +23,8 @@ constexpr size_t most_idle_blocks = 1024;
 
 // Four sizes to each doubling, so that messages of varying length share their blocks.
 size_t rounded(Use use, size_t bytes) {
-    if (use == Use::shared && bytes <= Pool::largest_kept_shared)
-        return std::bit_ceil(std::max(bytes, gpu_page_bytes));
+    if (use == Use::shared && bytes <= gpu_page_bytes)
+        return std::bit_ceil(std::max<size_t>(bytes, 256));
     const size_t step = bytes > Pool::largest_kept_shared
                             ? gpu_page_bytes
                             : std::max<size_t>(std::bit_floor(bytes) / 4, 4096);
@@ -67,6 +69,10 @@ public:
     }
     void keep_until(std::unique_ptr<Event> last_use) override {
         held.front().last_use = std::move(last_use);
+    }
+    void keep_for_good() override { held.front().kept = true; }
+    [[nodiscard]] std::span<std::byte> allocation() const override {
+        return held.front().slab.empty() ? bytes() : held.front().slab;
     }
 
     Blocks held;
@@ -121,22 +127,43 @@ std::unique_ptr<PoolBuffer> Pool::acquire_staging() {
     return buffer;
 }
 
-// A block may be a quarter too large, so that long messages of varying length share one.
+// A block may be a quarter too large, so that long messages of varying length share one. Shared
+// blocks are rarely freed, so one of those may be almost twice the size.
 void Pool::take(Use use, size_t bytes, Blocks &into) {
     const uint64_t context = device_.context();
+    const size_t slack = use == Use::shared && bytes <= largest_kept_shared ? bytes - 1 : bytes / 4;
     {
         const std::scoped_lock lock(mutex_);
         const auto found = std::ranges::find_if(idle_, [&](Block &block) {
             return block.use == use && block.context == context && block.bytes >= bytes &&
-                   block.bytes - bytes <= bytes / 4 && block.unused();
+                   block.bytes - bytes <= slack && block.unused();
         });
         if (found != idle_.end())
             return take_idle(found, into);
     }
     Blocks made;
     Block &block = made.emplace_back(Block{use, bytes, context});
-    block.memory = with_idle_memory_freed([&] { return device_.allocate(bytes, block.kind()); });
+    if (use == Use::shared && bytes < gpu_page_bytes)
+        cut_from_slab(block);
+    else
+        block.memory =
+            with_idle_memory_freed([&] { return device_.allocate(bytes, block.kind()); });
     into.splice(into.end(), made);
+}
+
+void Pool::cut_from_slab(Block &block) {
+    std::unique_lock lock(mutex_);
+    if (slab_context_ != block.context || slab_rest_.size() < block.bytes) {
+        lock.unlock();
+        void *memory = with_idle_memory_freed(
+            [&] { return device_.allocate(gpu_page_bytes, SHEAF_MEMORY_DEVICE); });
+        lock.lock();
+        slab_ = slab_rest_ = {static_cast<std::byte *>(memory), gpu_page_bytes};
+        slab_context_ = block.context;
+    }
+    block.memory = slab_rest_.data();
+    block.slab = slab_;
+    slab_rest_ = slab_rest_.subspan(block.bytes);
 }
 
 void Pool::take_idle(Blocks::iterator block, Blocks &into) noexcept {
@@ -152,15 +179,21 @@ void Pool::give_back(Blocks &held) noexcept {
     Block &returned = held.front();
     Blocks evicted;
     std::unique_lock lock(mutex_);
-    if (returned.counts() ? returned.bytes > kept_bytes_ && returned.unused()
-                          : returned.use == Use::shared && returned.bytes > largest_kept_shared) {
+    std::optional<bool> blocked; // asked only if there is something to free
+    const auto may_free = [&] {
+        return !(blocked ? *blocked : blocked.emplace(StreamWaits::any_pending()));
+    };
+    if ((returned.counts() ? returned.bytes > kept_bytes_ && returned.unused()
+                           : returned.large_shared()) &&
+        may_free()) {
         evicted.swap(held);
     } else if (idle_.splice(idle_.begin(), held); returned.counts()) {
         idle_bytes_ += returned.bytes;
         ++idle_blocks_;
     }
-    for (auto end = idle_.end();
-         end != idle_.begin() && (idle_bytes_ > kept_bytes_ || idle_blocks_ > most_idle_blocks);)
+    for (auto end = idle_.end(); end != idle_.begin() &&
+                                 (idle_bytes_ > kept_bytes_ || idle_blocks_ > most_idle_blocks) &&
+                                 may_free();)
         if (const auto block = std::prev(end); block->counts() && block->unused())
             take_idle(block, evicted);
         else
@@ -170,11 +203,14 @@ void Pool::give_back(Blocks &held) noexcept {
 }
 
 void Pool::trim() noexcept {
+    if (StreamWaits::any_pending())
+        return;
     Blocks evicted;
     {
         const std::scoped_lock lock(mutex_);
         for (auto next = idle_.begin(); next != idle_.end();)
-            if (const auto block = next++; block->use != Use::shared && block->unused())
+            if (const auto block = next++;
+                (block->use != Use::shared || block->large_shared()) && block->unused())
                 take_idle(block, evicted);
     }
     free(evicted);

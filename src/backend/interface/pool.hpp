@@ -39,7 +39,7 @@ public:
     // Whether the address lies in pinned memory that was acquired, and is still in use.
     [[nodiscard]] bool lends_pinned(uintptr_t address);
 
-    // Frees every idle block that may be freed.
+    // Frees every idle block that may be freed. Nothing may while a stream waits for a flag.
     void trim() noexcept;
 
 private:
@@ -50,23 +50,32 @@ private:
         uint64_t context;
         void *memory = nullptr;
         std::unique_ptr<Event> last_use = nullptr;
+        std::span<std::byte> slab{}; // if it is only a part of an allocation
+        bool kept = false;           // for good
 
         [[nodiscard]] sheaf_memory kind() const;
         // Against kept_bytes_. Staging blocks have their own limit.
         [[nodiscard]] bool counts() const { return use == Use::pinned || use == Use::device; }
+        // No peer keeps it open.
+        [[nodiscard]] bool large_shared() const {
+            return use == Use::shared && bytes > largest_kept_shared && !kept;
+        }
         bool unused() noexcept;
     };
     // An acquired block keeps its own link, so that giving it back cannot fail.
     using Blocks = std::list<Block>;
 
     void take(Use use, size_t bytes, Blocks &into);
+    void cut_from_slab(Block &block);
     void give_back(Blocks &held) noexcept;
     void take_idle(Blocks::iterator block, Blocks &into) noexcept;
     void free(Blocks &blocks) noexcept;
 
     Device &device_;
     std::mutex mutex_;
-    Blocks idle_; // the newest first
+    Blocks idle_;                           // the newest first
+    std::span<std::byte> slab_, slab_rest_; // for small shared blocks
+    uint64_t slab_context_ = 0;
     size_t idle_bytes_ = 0, idle_blocks_ = 0, kept_bytes_ = 0;
     std::multimap<uintptr_t, size_t> lent_pinned_; // the size, by the address
     size_t staging_bytes_ = 0;                     // in use

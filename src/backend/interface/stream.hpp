@@ -1,11 +1,14 @@
 // A device's streams and events.
 #pragma once
 
+#include "backend/interface/flags.hpp"
 #include "backend/interface/transfer.hpp"
 #include "support/interface.hpp"
 
+#include <atomic>
 #include <memory>
 #include <span>
+#include <thread>
 
 namespace sheaf {
 
@@ -24,6 +27,12 @@ public:
 
     // Lets queued work go on using the memory until `last_use`, though the buffer is destroyed.
     virtual void keep_until(std::unique_ptr<Event> last_use) { last_use->wait(); }
+
+    // For memory that processes share: it is never freed, and the peer's mapping is never closed.
+    virtual void keep_for_good() {}
+
+    // The allocation that it is part of, which is what an IPC handle names.
+    [[nodiscard]] virtual std::span<std::byte> allocation() const { return bytes(); }
 };
 
 // Rows of equal length, each a pitch after the one before.
@@ -37,6 +46,10 @@ struct RowCopy {
 
 class Stream : public Interface {
 public:
+    // If two are equal, so is the stream. One handle of CUDA means another stream on each thread.
+    using Identity = std::pair<uint64_t, std::thread::id>;
+    [[nodiscard]] Identity identity() const { return {serial_, std::this_thread::get_id()}; }
+
     [[nodiscard]] virtual Device &device() const = 0;
     [[nodiscard]] virtual void *native() const = 0;
     virtual bool capturing() = 0;
@@ -52,6 +65,19 @@ public:
     virtual void copy_rows(const RowCopy &rows) = 0;
     // Device memory for the work that this stream is given while the buffer lasts.
     [[nodiscard]] virtual std::unique_ptr<PoolBuffer> borrow(size_t bytes) = 0;
+
+    // Flags have the addresses that Device::map_flags gave.
+    virtual void signal(std::span<const Signal> signals, Cancellation cancellation) = 0;
+    virtual void write_flag(uint32_t *flag, uint32_t value) = 0;
+    // Only after Device::prepare_for_waits.
+    virtual void wait_for_flags(std::span<const FlagWait> waits) = 0;
+
+    // During a capture: holds the object until the graph and all its launches are gone.
+    virtual void keep_with_graph(std::shared_ptr<void> object) = 0;
+
+private:
+    static inline std::atomic<uint64_t> serials_ = 0;
+    uint64_t serial_ = ++serials_;
 };
 
 } // namespace sheaf

@@ -7,11 +7,24 @@
 
 namespace sheaf {
 
+// Words that are read when a transfer runs, and not when it is queued. So each replay of a graph
+// can use the message buffer whose turn it is, or do nothing after a failure.
+struct Selector {
+    const uint32_t *cancelled = nullptr;  // if it is not 0, nothing moves
+    const uint32_t *phase = nullptr;      // if it is not 0, the shifts apply
+    int64_t src_shift = 0, dst_shift = 0; // multiples of 256
+
+    [[nodiscard]] SHEAF_HOST_DEVICE bool any() const {
+        return cancelled != nullptr || phase != nullptr;
+    }
+};
+
 struct IndexList {
     ColumnView values{}; // of width 0 if the side has no list
     const void *count = nullptr;
     int64_t bound = 0;
     bool unique = false;
+    const Selector *count_selector = nullptr; // the transfer's, if the count shifts with the source
 };
 
 struct Side {
@@ -37,7 +50,7 @@ struct Side {
     }
 };
 
-// The nodes and the signature are borrowed.
+// The nodes, the signature and the selector are borrowed.
 struct Transfer {
     Side src;
     Side dst;
@@ -45,6 +58,7 @@ struct Transfer {
     sheaf_op op = SHEAF_REPLACE;
     const Signature *signature = nullptr; // for arithmetic
     int64_t signature_offset = 0;
+    const Selector *selector = nullptr; // only in a plan
 
     // Not an aggregate, which GCC would first clear with a slow string instruction.
     Transfer() = default;
@@ -71,6 +85,20 @@ struct Transfer {
         const int64_t whole =
             arithmetic() ? signature->whole_bytes(signature_offset + from, most) : most;
         return slice(from, whole > 0 ? whole : most);
+    }
+
+    // What it does, without a selector, while the selector's phase has this value.
+    [[nodiscard]] Transfer in_phase(uint32_t phase) const {
+        Transfer fixed = *this;
+        fixed.selector = fixed.dst.indices.count_selector = nullptr;
+        if (phase == 0)
+            return fixed;
+        fixed.src.address += static_cast<uint64_t>(selector->src_shift);
+        fixed.dst.address += static_cast<uint64_t>(selector->dst_shift);
+        if (dst.indices.count_selector != nullptr)
+            fixed.dst.indices.count =
+                static_cast<const std::byte *>(dst.indices.count) + selector->src_shift;
+        return fixed;
     }
 
     // The two halves of the transfer, with its packed bytes at `buffer` in between.

@@ -260,6 +260,7 @@ private:
 
 Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice) {
     Launch launch;
+    launch.selector = transfer.selector != nullptr ? *transfer.selector : Selector{};
     launch.ordering = {};
     launch.resident_blocks = 0;
     Chooser chooser(transfer, descriptors, launch);
@@ -272,8 +273,8 @@ Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice)
 
 const char *name_of(Kernel kernel) {
     constexpr std::array names{"strided",
-                               "listed",
                                "small-strided",
+                               "listed",
                                "general",
                                "gather",
                                "scatter",

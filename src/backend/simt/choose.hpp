@@ -10,6 +10,7 @@ struct Launch {
     Job job; // unused bytes are zero, so equal jobs compare equal
     uintptr_t src;
     uintptr_t dst;
+    Selector selector;
     int64_t tiles;       // or slots, for Kernel::ordered
     Ordering ordering;   // for Kernel::ordered
     bool reports;        // it reads a caller's index list

@@ -11,8 +11,8 @@ constexpr uint32_t block_threads = 128;
 
 enum class Kernel : uint8_t {
     strided,           // aligned words between two nests
-    listed,            // the same, with tables
-    small_strided,     // strided, with few levels and half the words to a thread
+    small_strided,     // the same, with few levels and half the words to a thread
+    listed,            // strided, with tables
     general,           // aligned words between any two layouts
     gather,            // short misaligned runs into contiguous bytes
     scatter,           // and back
@@ -145,6 +145,22 @@ struct Buffers {
     uintptr_t src;
     uintptr_t dst;
     IndexReport *report;
+
+    // False if the move is cancelled.
+    SHEAF_HOST_DEVICE bool select(const Selector &selector) {
+        const uint32_t cancelled = selector.cancelled != nullptr ? *selector.cancelled : 0;
+        if (selector.phase != nullptr && *selector.phase != 0) {
+            src += static_cast<uint64_t>(selector.src_shift);
+            dst += static_cast<uint64_t>(selector.dst_shift);
+        }
+        return cancelled == 0;
+    }
+};
+
+// A job as a plan's table holds it.
+struct alignas(16) PlanJob {
+    Job job;
+    Selector selector;
 };
 
 // One block's work in a plan.

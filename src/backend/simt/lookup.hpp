@@ -11,12 +11,16 @@ struct Lookup {
     const void *count; // of the entries in use, or null for all
     int64_t capacity;  // 0 for the library's own tables, which need no check
     int64_t bound;
-    int64_t step; // between the entries that are read
+    int64_t step;                // between the entries that are read
+    const uint32_t *count_phase; // as in a Selector
+    int64_t count_shift;
 
     [[nodiscard]] SHEAF_HOST_DEVICE int64_t entries_in_use(IndexReport *report) const {
         if (count == nullptr)
             return capacity;
-        const int64_t used = ColumnView{count, values.width}[0];
+        const int64_t shift = count_phase != nullptr && *count_phase != 0 ? count_shift : 0;
+        const int64_t used =
+            ColumnView{static_cast<const std::byte *>(count) + shift, values.width}[0];
         if (used >= 0 && used <= capacity)
             return used;
         report->bad_count = used;

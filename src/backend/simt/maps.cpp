@@ -7,8 +7,10 @@ namespace {
 constexpr int64_t most_mapped_words = INT32_MAX - (1 << 16);
 
 Lookup lookup_of(const Side &side) {
-    return {side.indices.values, side.strip.stride,  side.indices.count,
-            side.strip.count,    side.indices.bound, 1};
+    const IndexList &list = side.indices;
+    const Selector selector = list.count_selector != nullptr ? *list.count_selector : Selector{};
+    return {list.values, side.strip.stride, list.count,        side.strip.count, list.bound,
+            1,           selector.phase,    selector.src_shift};
 }
 
 Strip one_copy(const Side &side) {
@@ -64,7 +66,8 @@ private:
     }
 
     Lookup direct_table(const Node &node, int64_t width, int64_t step) {
-        return {{descriptors_.of(node) + direct_table_at, width}, 1, nullptr, 0, 0, step};
+        return {
+            {descriptors_.of(node) + direct_table_at, width}, 1, nullptr, 0, 0, step, nullptr, 0};
     }
 
     int width_;

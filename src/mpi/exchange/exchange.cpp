@@ -46,32 +46,30 @@ Exchange::Exchange(MPI_Comm comm, Queue *queue,
     RankCapabilities capabilities;
     group_.agree_on_error([&] {
         CallStreams(queue).refuse_capture("creating an exchange");
-        Description description = describe(group_);
-        sends_.given = std::move(description.sends);
-        receives_.given = std::move(description.receives);
-        if (queue != nullptr)
-            queue_ = Queue::naming(queue->device());
-        DeviceFinder finder(queue);
-        for (const Direction *direction : {&sends_, &receives_})
-            for (const Message &message : direction->given.messages)
-                if (message.peer != MPI_PROC_NULL)
-                    finder.add(message);
-        device_ = finder.device();
+        read(describe(group_), queue);
         capabilities = RankCapabilities::of_this_rank(device_);
+        capabilities.for_streams =
+            device_ != nullptr && (options_.enqueued || options_.progress_thread);
+        capabilities.shares_buffers = options_.share_with != nullptr;
+        capabilities.stream_signals = true;
     });
-    Matching matching =
-        match(group_, capabilities, sends_.given.messages, receives_.given.messages);
+    Matching matching = match(group_, capabilities, sends_.given.messages, receives_.given.messages,
+                              options_.direct_copy);
     sends_.places = std::move(matching.sends);
     receives_.places = std::move(matching.receives);
     try {
         channel_.connect(device_, capabilities, matching.peers);
-        group_.agree_on_error([&] {
-            for (const auto &[peer, link] : channel_.links().by_peer())
-                all_links_.push_back(link.get());
-            constants_ = Constants(receives_.given.messages, receives_.places, device_);
-            prepare(sends_);
-            prepare(receives_);
-        });
+        group_.agree_on_error([&] { prepare_links(); });
+        try {
+            group_.agree_on_error([&] {
+                channel_.require_streams();
+                require_only_launches();
+            });
+        } catch (const Failure &failure) {
+            if (failure.status() != SHEAF_ERR_UNSUPPORTED)
+                throw;
+            why_not_enqueued_ = failure.what();
+        }
     } catch (const Failure &) {
         channel_.disconnect();
         throw;
@@ -83,105 +81,183 @@ Exchange::~Exchange() {
         channel_.abandon_buffers();
 }
 
-std::vector<PackedMove> Exchange::packed_moves(const Direction &direction, size_t phase) const {
-    return &direction == &sends_
-               ? send_moves(direction.given.messages, direction.places, channel_.links(), phase)
-               : receive_moves(direction.given.messages, direction.places, channel_.links(),
-                               constants_, phase);
+void Exchange::read(Description description, Queue *queue) {
+    sends_.given = std::move(description.sends);
+    receives_.given = std::move(description.receives);
+    options_ = description.options;
+    options_.progress_thread |= settings().progress_thread;
+    if (queue != nullptr)
+        queue_ = Queue::naming(queue->device());
+    DeviceFinder finder(queue);
+    for (const Direction *direction : {&sends_, &receives_})
+        for (const Message &message : direction->given.messages)
+            if (message.peer != MPI_PROC_NULL)
+                finder.add(message);
+    device_ = finder.device();
+
+    const Exchange *other = options_.share_with;
+    if (other == nullptr)
+        return;
+    if (other->broken_ || other->channel_.shared().failure.failed())
+        fail(SHEAF_ERR_ARGUMENT, "share_with failed earlier, and can only be freed");
+    // A rank may have no data in one of the two, and then that one has no GPU.
+    if (other->device_ == device_)
+        channel_.share_with(other->channel_);
+    else if (other->device_ != nullptr && device_ != nullptr)
+        fail(SHEAF_ERR_ARGUMENT, "share_with runs on GPU ", other->device_->number(),
+             ", and this exchange on GPU ", device_->number());
+}
+
+void Exchange::prepare_links() {
+    for (const auto &[peer, link] : channel_.links().by_peer())
+        all_links_.push_back(link.get());
+    copies_directly_ = std::ranges::any_of(
+        receives_.places, [](const Place &place) { return place.direct_from != nullptr; });
+    constants_ = Constants(sends_.places, receives_.given.messages, receives_.places, device_);
+    prepare(sends_);
+    prepare(receives_);
+    if (options_.enqueued)
+        channel_.prepare_for_streams();
+    if (options_.progress_thread && channel_.links().peer_over(SHEAF_TRANSPORT_STAGED)) {
+        channel_.require_progress_thread();
+        channel_.use_progress_thread();
+    }
+}
+
+std::vector<PackedMove> Exchange::packed_moves(const Direction &direction) const {
+    return (&direction == &sends_ ? send_moves : receive_moves)(
+        direction.given.messages, direction.places, channel_.links(), constants_);
 }
 
 void Exchange::prepare(Direction &direction) {
     std::vector<Allocation> buffers{constants_.allocation()};
-    bool alternates = false;
-    for (const Link *link : all_links_) {
+    for (const Link *link : all_links_)
         std::ranges::copy(link->allocations(), std::back_inserter(buffers));
-        alternates |= link->transport() == SHEAF_TRANSPORT_IPC;
-    }
-    for (size_t phase = 0; phase < (alternates ? phases : 1); ++phase)
-        if (const std::vector<PackedMove> all = packed_moves(direction, phase); !all.empty())
-            direction.plans.push_back(device_ != nullptr ? gpu_pack_plan(all, device_, buffers)
-                                                         : host_pack_plan(all, queue_.get()));
+    if (const std::vector<PackedMove> all = packed_moves(direction); !all.empty())
+        direction.plan = device_ != nullptr ? gpu_pack_plan(all, device_, buffers)
+                                            : host_pack_plan(all, queue_.get());
 }
 
-void Exchange::assign(Direction &direction, std::span<const void *const> buffers) {
-    for (Message &message : direction.given.messages)
-        message.buffer = buffers[message.slot];
-    for (size_t phase = 0; phase < direction.plans.size(); ++phase)
-        direction.plans[phase]->rebind(packed_moves(direction, phase));
+// An empty span keeps that side. A direct copy is among the receives' moves, and reads a send.
+void Exchange::assign(std::span<const void *const> sends, std::span<const void *const> receives) {
+    for (const auto &[direction, buffers] : {std::pair(&sends_, sends), {&receives_, receives}}) {
+        if (!buffers.empty())
+            for (Message &message : direction->given.messages)
+                message.buffer = buffers[message.slot];
+        if (direction->plan && (!buffers.empty() || (copies_directly_ && direction == &receives_)))
+            direction->plan->rebind(packed_moves(*direction));
+    }
 }
 
 void Exchange::rebind(int64_t send_count, const void *const *sends, int64_t receive_count,
                       const void *const *receives) {
-    admit(CallStreams(nullptr), "a rebind");
-    if (started_)
+    admit(CallStreams(nullptr));
+    if (started_ != Started::no)
         fail(SHEAF_ERR_ARGUMENT, "exchange is started, and must be finished first");
     check_buffers(sends_.given, send_count, sends, "sends");
     check_buffers(receives_.given, receive_count, receives, "receives");
     const auto old_sends = buffers_of(sends_.given), old_receives = buffers_of(receives_.given);
     try {
-        if (sends != nullptr)
-            assign(sends_, {sends, old_sends.size()});
-        if (receives != nullptr)
-            assign(receives_, {receives, old_receives.size()});
+        assign({sends, sends != nullptr ? old_sends.size() : 0},
+               {receives, receives != nullptr ? old_receives.size() : 0});
     } catch (...) {
         const FailureFlag half_bound(broken_);
-        assign(sends_, old_sends);
-        assign(receives_, old_receives);
+        assign(old_sends, old_receives);
         half_bound.disarm();
         throw;
     }
 }
 
-void Exchange::admit(const CallStreams &streams, const char *what) const {
+void Exchange::admit(const CallStreams &streams) const {
     if (broken_)
         fail(SHEAF_ERR_ARGUMENT, "exchange failed earlier, and can only be freed");
+    channel_.shared().failure.throw_if_failed();
     if (const Queue *queue = streams.queue();
         queue != nullptr && device_ != nullptr && queue->device() != device_)
         fail(SHEAF_ERR_ARGUMENT, "queue belongs to device ", device_number(queue->device()),
              ", but the exchange runs on GPU ", device_->number());
-    streams.refuse_capture(what);
 }
 
-// Without a queue, or on the host, the work is over when the call's streams have settled.
-Stream *Exchange::queued_on(const CallStreams &streams) const {
-    return device_ != nullptr && streams.queue() != nullptr ? streams.queue()->stream() : nullptr;
+void Exchange::admit_start(const CallStreams &streams) const {
+    admit(streams);
+    if (started_ != Started::no)
+        fail(SHEAF_ERR_ARGUMENT, "exchange is already started");
+    if (channel_.shared().order.busy)
+        fail(SHEAF_ERR_ARGUMENT, "an exchange that shares its message buffers is started and not "
+                                 "finished, or has failed");
+}
+
+void Exchange::admit_finish(const CallStreams &streams, Started kind) const {
+    admit(streams);
+    if (started_ != Started::no && started_ != kind)
+        fail(SHEAF_ERR_ARGUMENT, "the step was begun by ",
+             kind == Started::blocking
+                 ? "sheaf_exchange_enqueue_start, so sheaf_exchange_enqueue_finish"
+                 : "sheaf_exchange_start, so sheaf_exchange_finish",
+             " must end it");
+}
+
+void Exchange::require_only_launches() const {
+    for (const Direction *direction : {&sends_, &receives_})
+        if (device_ != nullptr && direction->plan && !direction->plan->only_launches())
+            fail(
+                SHEAF_ERR_UNSUPPORTED, "a ", direction == &sends_ ? "send" : "receive",
+                " needs the host, for pageable memory, a second GPU, or long double or 128-bit "
+                "float arithmetic; keep all buffers, lists and counts in device, managed or pinned "
+                "memory, or use the blocking calls");
+}
+
+void Exchange::begin(CallStreams &streams, Started kind) {
+    started_on_stream_ = kind == Started::enqueued && on_stream(streams.queue());
+    const FailureFlag half_started(broken_);
+    Stream *const stream = device_ != nullptr ? &streams.stream(*device_) : nullptr;
+    // A direct copy must follow the work that wrote its sends, as a pack would.
+    channel_.begin_step({all_links_, sends_.plan || copies_directly_, started_on_stream_}, stream,
+                        streams.queue());
+    if (sends_.plan)
+        sends_.plan->pack(streams);
+    else if (copies_directly_ && device_ == nullptr)
+        streams.before_pageable();
+    channel_.after_pack(stream);
+    report_ = streams.settle();
+    started_ = kind;
+    half_started.disarm();
 }
 
 void Exchange::start(Queue *queue) {
     CallStreams streams = CallStreams::ordering_pageable(queue);
-    admit(streams, "an exchange");
-    if (started_)
-        fail(SHEAF_ERR_ARGUMENT, "exchange is already started");
-    const FailureFlag half_started(broken_);
-    channel_.begin_step(all_links_);
-    if (PackPlan *plan = sends_.at(step_)) {
-        if (device_ != nullptr)
-            channel_.before_pack(streams.stream(*device_));
-        plan->pack(streams);
-        channel_.after_pack(queued_on(streams));
-        report_ = streams.settle();
-    }
-    channel_.launch();
-    started_ = true;
-    half_started.disarm();
+    admit_start(streams);
+    streams.refuse_capture("sheaf_exchange_start, unlike sheaf_exchange_enqueue_start,");
+    begin(streams, Started::blocking);
+}
+
+void Exchange::start_and_post(Queue *queue) {
+    admit_start(CallStreams(queue));
+    channel_.stage_whole();
+    start(queue);
+    const FailureFlag half_posted(broken_);
+    wait_until([&] { return channel_.poll() || channel_.posted(); }, [&] { channel_.give_up(); });
+    half_posted.disarm();
 }
 
 bool Exchange::try_to_finish(CallStreams &streams) {
-    if (!started_) {
+    if (started_ == Started::no) {
         PendingOperation::advance_all();
         return true;
     }
     const FailureFlag half_finished(broken_);
-    const bool arrived = channel_.poll();
-    if (PackPlan *plan = receives_.at(step_)) {
-        if (arrived && device_ != nullptr)
-            channel_.before_unpack(streams.stream(*device_));
-        if (plan->unpack(streams, arrived))
-            channel_.after_unpack(queued_on(streams));
+    const bool arrived = started_on_stream_ || channel_.poll();
+    Stream *stream = nullptr;
+    if (arrived && device_ != nullptr && (receives_.plan || channel_.ends_on_stream())) {
+        stream = &streams.stream(*device_);
+        channel_.before_unpack(*stream, streams.queue());
     }
+    // The host unpacks as the data comes, unless a timeout may yet forbid that.
+    if (receives_.plan && (arrived || timeout_setting().count() == 0))
+        receives_.plan->unpack(streams, arrived);
     if (arrived) {
-        started_ = false;
-        ++step_;
+        channel_.after_unpack(stream);
+        started_ = Started::no;
     }
     // Bad indices are told at the end, when they can no longer keep a peer waiting.
     streams.report(std::exchange(report_, {}));
@@ -194,16 +270,52 @@ bool Exchange::try_to_finish(CallStreams &streams) {
     return arrived;
 }
 
+void Exchange::wait_and_finish(CallStreams &streams) {
+    wait_until([&] { return try_to_finish(streams); },
+               [&] {
+                   broken_ = true;
+                   channel_.give_up();
+               });
+}
+
 bool Exchange::test(Queue *queue) {
     CallStreams streams = CallStreams::ordering_pageable(queue);
-    admit(streams, "an exchange");
+    admit_finish(streams, Started::blocking);
+    streams.refuse_capture("a test of an exchange");
     return try_to_finish(streams);
 }
 
 void Exchange::finish(Queue *queue) {
     CallStreams streams = CallStreams::ordering_pageable(queue);
-    admit(streams, "an exchange");
-    wait_until([&] { return try_to_finish(streams); });
+    admit_finish(streams, Started::blocking);
+    streams.refuse_capture("sheaf_exchange_finish, unlike sheaf_exchange_enqueue_finish,");
+    wait_and_finish(streams);
+}
+
+void Exchange::enqueue_start(Queue *queue) {
+    CallStreams streams = CallStreams::ordering_pageable(queue);
+    admit_start(streams);
+    if (!why_not_enqueued_.empty())
+        fail(SHEAF_ERR_UNSUPPORTED, why_not_enqueued_.c_str());
+    if (on_stream(queue)) {
+        require_only_launches();
+        channel_.use_progress_thread();
+    } else if (sends_.plan || receives_.plan) {
+        streams.refuse_capture("an exchange of host memory");
+    }
+    begin(streams, Started::enqueued);
+}
+
+void Exchange::enqueue_finish(Queue *queue) {
+    CallStreams streams = CallStreams::ordering_pageable(queue);
+    admit_finish(streams, Started::enqueued);
+    if (started_ == Started::no)
+        return;
+    if (started_on_stream_ && queue == nullptr)
+        fail(SHEAF_ERR_ARGUMENT, "queue is null, but the step was enqueued on one");
+    if (!started_on_stream_ && (sends_.plan || receives_.plan))
+        streams.refuse_capture("the finish of a step that began on the host");
+    wait_and_finish(streams);
 }
 
 sheaf_transport Exchange::transport(int peer) const {
@@ -213,17 +325,30 @@ sheaf_transport Exchange::transport(int peer) const {
     return found->second->transport();
 }
 
+void Exchange::describe(sheaf_exchange_info &info) const {
+    const BufferSet &buffers = channel_.shared().buffers;
+    info.device_bytes = buffers.bytes(true);
+    info.host_bytes = buffers.bytes(false);
+    info.why_not_enqueued = why_not_enqueued_.empty() ? nullptr : why_not_enqueued_.c_str();
+    info.can_enqueue = why_not_enqueued_.empty() ? 1 : 0;
+}
+
 void Exchange::close() {
     if (finalized()) {
-        broken_ |= !channel_.drain() || started_;
+        broken_ |= !channel_.drain() || started_ != Started::no;
         return;
     }
     require_running();
-    group_.agree_on_error([&] {
-        if (started_ && !broken_)
-            fail(SHEAF_ERR_ARGUMENT, "exchange is started, and must be finished first");
-        broken_ |= !channel_.drain();
-    });
+    try {
+        group_.agree_on_error([&] {
+            if (started_ != Started::no && !broken_ && !channel_.shared().failure.failed())
+                fail(SHEAF_ERR_ARGUMENT, "exchange is started, and must be finished first");
+            broken_ |= !channel_.drain();
+        });
+    } catch (const Failure &failure) {
+        broken_ |= failure.status() == SHEAF_ERR_TIMEOUT;
+        throw;
+    }
     channel_.disconnect();
 }
 

@@ -6,14 +6,23 @@
 
 namespace sheaf::mpi {
 
+class Exchange;
+
 // One direction's messages, as the caller gave them.
 struct MessageList {
     std::vector<Message> messages;
     int64_t slots = 0; // buffers that a rebind takes
 };
 
+// As in sheaf_exchange_options.
+struct ExchangeOptions {
+    bool enqueued = false, progress_thread = false, direct_copy = false;
+    const Exchange *share_with = nullptr;
+};
+
 struct Description {
     MessageList sends, receives;
+    ExchangeOptions options{};
 };
 
 class Exchange : public Interface {
@@ -24,14 +33,19 @@ public:
     ~Exchange() override;
 
     void start(Queue *queue);
+    void start_and_post(Queue *queue);
     bool test(Queue *queue);
     void finish(Queue *queue);
+
+    void enqueue_start(Queue *queue);
+    void enqueue_finish(Queue *queue);
 
     // A null array keeps that side's buffers.
     void rebind(int64_t send_count, const void *const *sends, int64_t receive_count,
                 const void *const *receives);
 
     [[nodiscard]] sheaf_transport transport(int peer) const;
+    void describe(sheaf_exchange_info &info) const;
 
     // Collective, and the last call.
     void close();
@@ -40,34 +54,44 @@ private:
     struct Direction {
         MessageList given;
         std::vector<Place> places;
-        std::vector<std::unique_ptr<PackPlan>> plans; // by phase; none if nothing moves
-
-        [[nodiscard]] PackPlan *at(size_t step) const {
-            return plans.empty() ? nullptr : plans[step % plans.size()].get();
-        }
+        std::unique_ptr<PackPlan> plan; // null if nothing moves
     };
 
-    [[nodiscard]] std::vector<PackedMove> packed_moves(const Direction &direction,
-                                                       size_t phase) const;
-    void prepare(Direction &direction);
-    void assign(Direction &direction, std::span<const void *const> buffers);
-    void admit(const CallStreams &streams, const char *what) const;
+    // Which calls began the step.
+    enum class Started : uint8_t { no, blocking, enqueued };
 
+    void read(Description description, Queue *queue);
+    void prepare_links();
+    [[nodiscard]] std::vector<PackedMove> packed_moves(const Direction &direction) const;
+    void prepare(Direction &direction);
+    void assign(std::span<const void *const> sends, std::span<const void *const> receives);
+
+    void admit(const CallStreams &streams) const;
+    void admit_start(const CallStreams &streams) const;
+    void admit_finish(const CallStreams &streams, Started kind) const;
+    void require_only_launches() const;
+    [[nodiscard]] bool on_stream(const Queue *queue) const {
+        return device_ != nullptr && queue != nullptr;
+    }
+
+    void begin(CallStreams &streams, Started kind);
     bool try_to_finish(CallStreams &streams);
-    [[nodiscard]] Stream *queued_on(const CallStreams &streams) const;
+    void wait_and_finish(CallStreams &streams);
 
     Group group_;
     Device *device_ = nullptr;
+    ExchangeOptions options_;
     std::unique_ptr<Queue> queue_; // stands for the one that it was made for, if any
     std::vector<Link *> all_links_;
     Channel channel_{group_};
     Constants constants_;
     Direction sends_, receives_;
+    bool copies_directly_ = false;
+    std::string why_not_enqueued_; // the same on all ranks
 
-    size_t step_ = 0;
-    bool started_ = false;
-    bool broken_ =
-        false; // a step failed halfway, and MPI or a peer may still use the message buffers
+    Started started_ = Started::no;
+    bool started_on_stream_ = false;
+    bool broken_ = false; // a step failed halfway, and MPI or a peer may still use its buffers
     IndexReport report_{};
 };
 

@@ -127,15 +127,16 @@ std::vector<Offer> read_metadata(std::span<const std::byte> metadata,
 } // namespace
 
 Matching match(const Group &group, const RankCapabilities &capabilities,
-               std::span<const Message> sends, std::span<const Message> receives) {
+               std::span<const Message> sends, std::span<const Message> receives,
+               bool direct_copy) {
     Matching matching;
-    std::map<int, std::vector<size_t>> from;
+    std::map<int, std::vector<size_t>> from, to;
     Group::MetadataByRank outgoing;
     group.agree_on_error([&] {
         matching.sends.resize(sends.size());
         matching.receives.resize(receives.size());
         from = by_peer(receives);
-        auto to = by_peer(sends);
+        to = by_peer(sends);
         for (const auto &[peer, list] : from)
             to.try_emplace(peer); // it needs the capabilities
         for (const auto &[peer, list] : to) {
@@ -146,7 +147,7 @@ Matching match(const Group &group, const RankCapabilities &capabilities,
             outgoing[peer] = write_metadata(capabilities, offers);
         }
     });
-    Group::MetadataByRank incoming = group.post(outgoing);
+    Group::MetadataByRank incoming = group.post(std::move(outgoing));
     group.agree_on_error([&] {
         for (const auto &[peer, list] : from)
             incoming.try_emplace(peer);
@@ -155,6 +156,12 @@ Matching match(const Group &group, const RankCapabilities &capabilities,
             const std::vector<Offer> offers = read_metadata(metadata, peer.capabilities);
             compare(rank, offers, from[rank], receives);
             peer.in = lay_out(offers, from[rank], matching.receives);
+        }
+        if (const int self = group.rank(); direct_copy && from.contains(self)) {
+            matching.peers[self].out = matching.peers[self].in = {};
+            for (size_t index = 0; index < from[self].size(); ++index)
+                matching.receives[from[self][index]].direct_from =
+                    matching.sends[to[self][index]].direct_from = &sends[to[self][index]];
         }
     });
     return matching;

@@ -11,7 +11,8 @@ namespace sheaf::mpi {
 struct Place {
     int64_t begin = 0;
     int64_t count_at = 0;
-    int64_t count_width = 0; // 0 unless it varies
+    int64_t count_width = 0;              // 0 unless it varies
+    const Message *direct_from = nullptr; // the send, if the message is one direct copy
 };
 
 struct Matching {
@@ -19,8 +20,8 @@ struct Matching {
     std::vector<Place> sends, receives; // as listed
 };
 
-// Collective.
+// Collective. With `direct_copy`, messages to the rank itself have no packed bytes.
 Matching match(const Group &group, const RankCapabilities &capabilities,
-               std::span<const Message> sends, std::span<const Message> receives);
+               std::span<const Message> sends, std::span<const Message> receives, bool direct_copy);
 
 } // namespace sheaf::mpi

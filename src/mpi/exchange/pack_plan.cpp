@@ -28,6 +28,8 @@ public:
         return all_arrived;
     }
 
+    [[nodiscard]] bool only_launches() override { return plan_.only_launches(); }
+
 private:
     Plan plan_;
 };
@@ -61,6 +63,8 @@ public:
         return all_arrived;
     }
 
+    [[nodiscard]] bool only_launches() override { return false; }
+
 private:
     struct Chunk {
         RoutedTransfer routed;
@@ -76,7 +80,11 @@ private:
     // Every GPU reaches pinned memory, so the queue need not be on the one that allocated it.
     static void run_in_order(const RoutedTransfer &routed, CallStreams &streams) {
         streams.before_pageable();
-        run_routed(routed, streams);
+        if (routed.transfer.selector == nullptr)
+            return run_routed(routed, streams);
+        RoutedTransfer selected = routed;
+        selected.transfer = routed.transfer.in_phase(*routed.transfer.selector->phase);
+        run_routed(selected, streams);
     }
 
     [[nodiscard]] std::vector<Chunk>
@@ -86,7 +94,9 @@ private:
         int64_t gathered = 0;
         for (const PackedMove &packed : packed_moves) {
             int64_t end = packed.begin;
-            for (const RoutedTransfer &whole : router.parts(sheaf::check(packed.move))) {
+            Transfer transfer = sheaf::check(packed.move);
+            transfer.selector = packed.move.selector;
+            for (const RoutedTransfer &whole : router.parts(transfer)) {
                 const int64_t bytes = whole.transfer.bytes;
                 const int64_t most =
                     whole.route != Route::host

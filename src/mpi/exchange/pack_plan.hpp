@@ -1,5 +1,4 @@
-// Runs the moves between an exchange's buffers and its message buffers, for one direction and one
-// phase.
+// Runs the moves between an exchange's buffers and its message buffers, for one direction.
 #pragma once
 
 #include "engine/move.hpp"
@@ -11,7 +10,7 @@ namespace sheaf::mpi {
 // A move of at least one byte, and where its packed side lies.
 struct PackedMove {
     Move move;
-    Link *link; // null if that side is a constant
+    Link *link; // null if it has none
     int64_t begin;
 };
 
@@ -25,6 +24,9 @@ public:
 
     // Goes on in the moves' order, as far as it can. True once it has done all.
     virtual bool unpack(CallStreams &streams, bool all_arrived) = 0;
+
+    // Whether it never makes the host wait for the stream.
+    [[nodiscard]] virtual bool only_launches() = 0;
 };
 
 // One launch. `buffers` is the memory of the packed sides.

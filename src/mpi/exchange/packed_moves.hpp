@@ -6,12 +6,14 @@
 
 namespace sheaf::mpi {
 
-// What receives read beside their packed bytes: the count from MPI_PROC_NULL, and the indices 0, 1,
-// 2 and so on, which give a varying receive without a list its length.
+// What moves read beside the messages: a zero, for the count from MPI_PROC_NULL and for the high
+// half of a 32-bit count, and the indices 0, 1, 2 and so on, which give a varying receive without
+// a list its length.
 class Constants {
 public:
     Constants() = default;
-    Constants(std::span<const Message> receives, std::span<const Place> places, Device *device);
+    Constants(std::span<const Place> sends, std::span<const Message> receives,
+              std::span<const Place> places, Device *device);
 
     [[nodiscard]] const std::byte *zero() const { return buffer_.data(); }
     [[nodiscard]] ColumnView ascending(int64_t width) const {
@@ -24,11 +26,11 @@ private:
     int64_t narrow_at_ = 0;
 };
 
-// The moves borrow the messages' types.
+// The moves borrow the messages' types, and the links' selectors.
 std::vector<PackedMove> send_moves(std::span<const Message> sends, std::span<const Place> places,
-                                   const Links &links, size_t phase);
+                                   const Links &links, const Constants &constants);
 std::vector<PackedMove> receive_moves(std::span<const Message> receives,
                                       std::span<const Place> places, const Links &links,
-                                      const Constants &constants, size_t phase);
+                                      const Constants &constants);
 
 } // namespace sheaf::mpi

@@ -5,7 +5,6 @@
 namespace sheaf::mpi {
 
 void PanelExchange::connect(Device *device, const std::map<int, Room> &rooms) {
-
     RankCapabilities mine;
     group_.agree_on_error([&] { mine = RankCapabilities::of_this_rank(device); });
     std::vector<int> ranks;
@@ -23,8 +22,11 @@ std::vector<Move> PanelExchange::lay_out(std::span<const PanelMessage> messages,
     std::vector<Move> moves;
     for (const PanelMessage &message : messages) {
         Link *const link = channel_.links().by_peer().at(message.peer).get();
+        const DirectBuffers *direct = link->direct_buffers();
         Active &active =
-            active_.try_emplace(message.peer, Active{link, steps_[message.peer] % phases, {}})
+            active_
+                .try_emplace(message.peer,
+                             Active{link, direct != nullptr ? direct->host_phase : 0, {}})
                 .first->second;
         int64_t &used = sending ? active.used.out : active.used.in;
         const Operand matrix{message.buffer, 1, message.type, 0, {}, &matrix_names};
@@ -45,7 +47,6 @@ int64_t PanelExchange::start(Step step, Executor &executor) {
     buffers_.clear();
     active_links_.clear();
     for (const auto &[peer, active] : active_) {
-        ++steps_[peer];
         active.link->shorten(active.used.out, active.used.in);
         active_links_.push_back(active.link);
         for (const Allocation &buffer : active.link->allocations())
@@ -53,10 +54,9 @@ int64_t PanelExchange::start(Step step, Executor &executor) {
                 buffers_.push_back(buffer);
     }
     if (!active_.empty()) {
-        channel_.begin_step(active_links_);
+        channel_.begin_step({active_links_, !packs.empty()}, executor.stream());
         executor.move(packs, buffers_);
         channel_.after_pack(executor.stream());
-        channel_.launch();
     }
     executor.move(step_.with_sends);
 
@@ -71,7 +71,13 @@ void PanelExchange::finish(Executor &executor) {
     step_ = {};
     if (active_.empty())
         return;
-    wait_until([&] { return channel_.poll(); });
+    try {
+        wait_until([&] { return channel_.poll(); }, [&] { channel_.give_up(); });
+    } catch (const Failure &failure) {
+        if (failure.status() == SHEAF_ERR_TIMEOUT)
+            group_.fail_from_now_on(failure);
+        throw;
+    }
     if (Stream *stream = executor.stream())
         channel_.before_unpack(*stream);
     executor.move(unpacks_, buffers_);
@@ -81,7 +87,8 @@ void PanelExchange::finish(Executor &executor) {
 
 bool PanelExchange::needs_progress() const {
     return std::ranges::any_of(active_, [](const auto &entry) {
-        return entry.second.link->transport() != SHEAF_TRANSPORT_IPC;
+        const sheaf_transport transport = entry.second.link->transport();
+        return transport != SHEAF_TRANSPORT_IPC && transport != SHEAF_TRANSPORT_NCCL;
     });
 }
 

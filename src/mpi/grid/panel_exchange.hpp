@@ -34,7 +34,6 @@ private:
     std::vector<Move> lay_out(std::span<const PanelMessage> messages, bool sending);
 
     const Group &group_;
-    std::map<int, size_t> steps_; // that each peer has taken part in
 
     Step step_;
     std::map<int, Active> active_;

@@ -1,73 +1,78 @@
-// Two GPU ranks of one node: kernels pack into the peer's memory, and an empty message says so.
+// Two GPU ranks of one node: kernels pack into the peer's memory, and then the stream raises a flag
+// of the peer's. So the peer needs nothing more of this rank's host.
 #include "mpi/transport/link.hpp"
+
+#include <algorithm>
+#include <utility>
 
 namespace sheaf::mpi {
 namespace {
 
 class IpcLink final : public DirectLink {
 public:
-    explicit IpcLink(LinkSetup setup) : setup_(std::move(setup)) {}
+    using DirectLink::DirectLink;
 
-    Handshake begin_handshake(uint64_t nonce) override {
-        if (setup_.in.bytes == 0)
-            return {0};
-        mine_ = MessageBuffer(Pool::Use::shared, int64_t{phases} * pitch(setup_.in), setup_.device);
-        mine_.write(0, std::as_bytes(std::span(&nonce, 1)));
-        return {mine_.capacity(), nonce, mine_.ipc_handle()};
-    }
-
-    void accept(const Handshake &handshake) override {
-        if (setup_.out.bytes == 0)
+    void signal(StreamWork &work) override {
+        host_owes_signal_ = !setup_.stream_signals;
+        if (host_owes_signal_)
             return;
-        theirs_ = MessageBuffer(handshake.ipc_handle, handshake.bytes, setup_.device);
-        uint64_t found = 0;
-        theirs_.read(0, std::as_writable_bytes(std::span(&found, 1)));
-        if (found != handshake.nonce)
-            fail(SHEAF_ERR_DEVICE, "the peer's IPC handle opened other memory");
-        for (size_t phase = 0; phase < phases; ++phase)
-            clear_counts(theirs_, send_buffer(phase) - send_buffer(0), setup_.out);
+        Signal &added = work.signals.emplace_back(advancing());
+        added.raise = direct_.theirs->on_device().arrived.data();
+        added.lower = direct_.mine->on_device().arrived.data();
+        added.publishes = setup_.out.bytes > 0;
+        count_step();
     }
 
-    void detach() override { theirs_ = {}; }
-
-    [[nodiscard]] std::byte *send_buffer(size_t phase) const override {
-        return theirs_.data() + static_cast<int64_t>(phase) * pitch(setup_.out);
-    }
-    [[nodiscard]] std::byte *receive_buffer(size_t phase) const override {
-        return mine_.data() + static_cast<int64_t>(phase) * pitch(setup_.in);
-    }
-    [[nodiscard]] std::vector<Allocation> allocations() const override {
-        return {mine_.allocation(), theirs_.allocation()};
+    // A launch would cost a switch of context where ranks share a GPU.
+    void signal_from_host() override {
+        write_flag((*direct_.mine)->arrived[(turn_ + flag_turns - 1) % flag_turns], 0);
+        write_flag((*direct_.theirs)->arrived[turn_], 1);
+        count_step();
+        device_lags_ = setup_.stream_signals;
+        host_owes_signal_ = false;
     }
 
-    void begin_step() override {
-        told_ = false;
-        check(PMPI_Irecv(nullptr, 0, MPI_BYTE, setup_.peer, token_tag, setup_.comm, &hearing_),
-              "MPI_Irecv");
-    }
-
+    // Until this rank's own signal has run, the flag of the last step is still raised.
     bool advance(int64_t packed, bool unpacked) override {
-        if (!told_ && packed >= setup_.out.bytes && unpacked) {
-            check(PMPI_Isend(nullptr, 0, MPI_BYTE, setup_.peer, token_tag, setup_.comm, &telling_),
-                  "MPI_Isend");
-            told_ = true;
-        }
-        return told_ && completed(telling_) && completed(hearing_);
+        if (host_owes_signal_ && packed == all_packed && unpacked)
+            signal_from_host();
+        return packed == all_packed && !host_owes_signal_ && raised();
     }
 
-    [[nodiscard]] int64_t arrived() const override { return 0; }
+    void await(StreamWork &work) override {
+        work.waits.push_back({direct_.mine->on_device().arrived.data(), 1});
+        if (std::exchange(device_lags_, false))
+            work.signals.push_back(advancing());
+    }
+
+    [[nodiscard]] std::string awaited() const override {
+        return raised() ? "" : data_or_start(setup_);
+    }
 
 private:
-    LinkSetup setup_;
-    MessageBuffer mine_, theirs_;
-    MPI_Request telling_ = MPI_REQUEST_NULL, hearing_ = MPI_REQUEST_NULL;
-    bool told_ = false;
+    [[nodiscard]] Signal advancing() const {
+        return {.turn = direct_.turn.get(), .phase = direct_.buffers->phase_word()};
+    }
+
+    void count_step() {
+        turn_ = (turn_ + 1) % flag_turns;
+        direct_.buffers->host_phase ^= 1;
+    }
+
+    [[nodiscard]] bool raised() const {
+        return std::ranges::any_of((*direct_.mine)->arrived,
+                                   [](uint8_t &flag) { return read_flag(flag) != 0; });
+    }
+
+    size_t turn_ = 0;          // as the host counts it
+    bool device_lags_ = false; // its words have missed this step's signal
+    bool host_owes_signal_ = false;
 };
 
 } // namespace
 
-std::unique_ptr<DirectLink> ipc_link(const LinkSetup &setup) {
-    return std::make_unique<IpcLink>(setup);
+std::unique_ptr<DirectLink> ipc_link(const LinkSetup &setup, DirectSetup direct) {
+    return std::make_unique<IpcLink>(setup, std::move(direct));
 }
 
 } // namespace sheaf::mpi

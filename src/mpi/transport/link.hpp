@@ -2,7 +2,8 @@
 #pragma once
 
 #include "mpi/runtime.hpp"
-#include "mpi/transport/message_buffer.hpp"
+#include "mpi/transport/buffer_set.hpp"
+#include "mpi/transport/failure_state.hpp"
 
 #include <vector>
 
@@ -27,10 +28,45 @@ struct LinkSetup {
     Device *device;
     int64_t piece_bytes;
     PackedLayout out, in;
+    bool stream_signals; // if not, the host signals once the pack is over, and no launch can fail
+    // These outlive the link.
+    BufferSet *buffers;
+    int64_t user;
+    FailureState *failure;
+
+    [[nodiscard]] std::shared_ptr<MessageBuffer> buffer(Pool::Use use, int64_t bytes) const {
+        return buffers->take(user, use, bytes, device);
+    }
+    // For MPI to read or write. A link that only sends may do so after its step, so it shares none.
+    [[nodiscard]] std::shared_ptr<MessageBuffer> pinned_buffer(int64_t bytes) const {
+        return device != nullptr && in.bytes == 0
+                   ? buffers->take_unshared(Pool::Use::pinned, bytes, device)
+                   : buffer(Pool::Use::pinned, bytes);
+    }
 };
 
-// Steps alternate between two phases, for which a link may have separate message buffers.
-constexpr size_t phases = 2;
+// What the links give a stream after a pack, or before an unpack. It is gathered, so that all
+// links' signals take one launch.
+struct StreamWork {
+    Stream &stream;
+    Cancellation cancellation;
+    bool enqueued; // if not, the host has done the waiting
+    bool captured;
+    std::vector<Signal> signals{};
+    std::vector<FlagWait> waits{};
+
+    void flush() {
+        if (enqueued && !waits.empty())
+            stream.wait_for_flags(waits);
+        if (!signals.empty())
+            stream.signal(signals, cancellation);
+        waits.clear();
+        signals.clear();
+    }
+};
+
+// For Link::advance: the pack is over, and so is the signal after it.
+constexpr int64_t all_packed = INT64_MAX;
 
 class Link : public Interface {
 public:
@@ -39,64 +75,101 @@ public:
     [[nodiscard]] virtual std::byte *receive_buffer(size_t phase) const = 0;
     // Of its message buffers that a backend knows.
     [[nodiscard]] virtual std::vector<Allocation> allocations() const { return {}; }
+    // Null unless the two phases have different message buffers.
+    [[nodiscard]] virtual DirectBuffers *direct_buffers() const { return nullptr; }
 
     // Between steps: from now on only so much of each buffer is in use. Neither may vary.
     virtual void shorten(int64_t /*out*/, int64_t /*in*/) {}
 
-    virtual void begin_step() = 0;
+    virtual void begin_step() {}
+
+    // Whether await() comes before the next step's pack, and not before this step's unpack.
+    [[nodiscard]] virtual bool awaits_before_pack() const { return false; }
+
+    // After the pack, one of these two tells the peer. The host may only if all of this rank's
+    // earlier work is over, and the link does not need a stream.
+    virtual void signal(StreamWork & /*work*/) {}
+    virtual void signal_from_host() {}
+    [[nodiscard]] virtual bool needs_stream() const { return false; }
 
     // Lets the link's own copies wait for the pack on the GPU, without a trip through the host.
     virtual void wait_for_pack(Event & /*packing*/) {}
 
-    // The first `packed` bytes of the send buffer are ready. `unpacked`: all earlier steps are.
-    // True once the receive buffer is full, or will be after filling(), and the next step's send
-    // buffer may be written.
+    // Only in a blocking step. The first `packed` bytes of the send buffer are ready. `unpacked`:
+    // all earlier steps are. True once the receive buffer is full, or will be after await() and
+    // filling(), and the next step's send buffer may be written.
     virtual bool advance(int64_t packed, bool unpacked) = 0;
 
-    // The link's last copy into the receive buffer, which the unpack must follow, if it makes any.
+    // Whether the peer can finish with no more calls of advance().
+    [[nodiscard]] virtual bool posted() const { return true; }
+
+    // What the unpack must follow: waits and copies, and the link's last work on a stream of its
+    // own.
+    virtual void await(StreamWork & /*work*/) {}
     [[nodiscard]] virtual Event *filling() const { return nullptr; }
 
     // How much of the receive buffer the processor may read. Safe while another thread advances.
-    [[nodiscard]] virtual int64_t arrived() const = 0;
+    [[nodiscard]] virtual int64_t arrived() const { return 0; }
 
-    // Lets go of the peer's memory, which must happen before the peer frees it.
-    virtual void detach() {}
+    // What the step still lacks, for an error message. Empty if nothing. It calls no device.
+    [[nodiscard]] virtual std::string awaited() const { return {}; }
+
+    // For the staged transport on a GPU, between steps. The first gives it pinned memory for all
+    // its bytes, so that it can post them at once. The second leaves its MPI calls to tend().
+    virtual void stage_whole() {}
+    virtual void use_progress_thread() {}
+    enum class Activity : uint8_t { none, expected, under_way };
+    virtual Activity tend() { return Activity::none; }
+    // Whether that still has work of a step that the stream has begun.
+    [[nodiscard]] virtual bool sending() const { return false; }
+
+protected:
+    static std::string data_or_start(const LinkSetup &setup) {
+        return setup.in.bytes > 0 ? concat("the data from peer ", setup.peer)
+                                  : concat("peer ", setup.peer, " to start its step");
+    }
 };
 
-// What one end tells the other, so that it can open this end's receive buffer.
-struct Handshake {
-    int64_t bytes = -1; // negative if there is no receive buffer to open
-    uint64_t nonce = 0; // proves that what was opened is that receive buffer
-    IpcHandle ipc_handle{};
-    int process = 0, descriptor = 0;
+// What the two ends of a direct link have opened of each other.
+struct DirectSetup {
+    std::shared_ptr<DirectBuffers> buffers;
+    std::shared_ptr<FlagSlot> mine, theirs;
+    PhaseWord turn;
 };
 
 // Packs straight into the peer's receive buffer. A step ends only once the peer has begun it, and
 // so has unpacked the one before: with a receive buffer for each phase, no start ever waits.
 class DirectLink : public Link {
 public:
-    [[nodiscard]] sheaf_transport transport() const final { return SHEAF_TRANSPORT_IPC; }
+    DirectLink(LinkSetup setup, DirectSetup direct)
+        : setup_(std::move(setup)), direct_(std::move(direct)) {}
 
-    virtual Handshake begin_handshake(uint64_t nonce) = 0;
-    virtual void accept(const Handshake &handshake) = 0;
-    // The peer has accepted.
-    virtual void seal() {}
+    [[nodiscard]] sheaf_transport transport() const final { return SHEAF_TRANSPORT_IPC; }
+    [[nodiscard]] std::byte *send_buffer(size_t phase) const final {
+        return direct_.buffers->send_buffer(phase);
+    }
+    [[nodiscard]] std::byte *receive_buffer(size_t phase) const final {
+        return direct_.buffers->receive_buffer(phase);
+    }
+    [[nodiscard]] std::vector<Allocation> allocations() const final {
+        return direct_.buffers->allocations();
+    }
+    [[nodiscard]] DirectBuffers *direct_buffers() const final { return direct_.buffers.get(); }
+
+    [[nodiscard]] bool shares_buffers() const { return direct_.buffers.use_count() > 1; }
 
 protected:
-    // From one phase's receive buffer to the other's.
-    static int64_t pitch(const PackedLayout &layout) { return (layout.bytes + 255) / 256 * 256; }
+    LinkSetup setup_;
+    DirectSetup direct_;
 };
 
+class NcclSession;
+
 std::unique_ptr<Link> self_link(const LinkSetup &setup);
-std::unique_ptr<DirectLink> ipc_link(const LinkSetup &setup);
-std::unique_ptr<DirectLink> shm_link(const LinkSetup &setup);
+std::unique_ptr<DirectLink> ipc_link(const LinkSetup &setup, DirectSetup direct);
+std::unique_ptr<DirectLink> shm_link(const LinkSetup &setup, DirectSetup direct);
 // Hands the bytes to MPI: `transport` is SHEAF_TRANSPORT_CUDA_AWARE or _STAGED.
 std::unique_ptr<Link> mpi_link(const LinkSetup &setup, sheaf_transport transport);
-
-// Zeroes the counts of the send buffer at `offset`, of which a 32-bit list writes only the low
-// half.
-inline void clear_counts(MessageBuffer &buffer, int64_t offset, const PackedLayout &layout) {
-    buffer.write(offset, std::vector<std::byte>(layout.varying.size() * sizeof(int64_t)));
-}
+std::unique_ptr<Link> nccl_link(const LinkSetup &setup, NcclSession &session);
 
 } // namespace sheaf::mpi

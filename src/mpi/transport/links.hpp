@@ -1,8 +1,8 @@
 // Chooses the transport to each peer, with that peer, and holds the links.
 #pragma once
 
-#include "mpi/group.hpp"
-#include "mpi/transport/link.hpp"
+#include "mpi/step_order.hpp"
+#include "mpi/transport/nccl.hpp"
 #include "support/settings.hpp"
 
 namespace sheaf::mpi {
@@ -10,10 +10,14 @@ namespace sheaf::mpi {
 // What a rank can and will do. Two ranks that know each other's come to the same choice.
 struct RankCapabilities {
     uint64_t node = 0;
+    uint64_t process = 0;
     int64_t piece_bytes = 0;
     bool on_gpu = false;
     TransportChoice choice = TransportChoice::automatic;
-    bool aware = false; // or on the host
+    bool aware = false;          // or on the host
+    bool for_streams = false;    // its links must be able to run without the host
+    bool shares_buffers = false; // with an earlier exchange
+    bool stream_signals = false; // as in LinkSetup
 
     static RankCapabilities of_this_rank(const Device *device);
 };
@@ -23,8 +27,19 @@ struct Peer {
     PackedLayout out, in;
 };
 
+// What channels have in common if they share their message buffers. They fail together, since a
+// step that fails leaves those buffers in no known state.
+struct SharedState {
+    BufferSet buffers;
+    StepOrder order;
+    FailureState failure;
+    PhaseWord cancelled; // as in a Selector. Null on the host, and while no link has a peer
+};
+
 class Links {
 public:
+    explicit Links(std::shared_ptr<SharedState> shared) : shared_(std::move(shared)) {}
+
     // Collective. After a failure, too, it must be disconnected.
     void connect(const Group &group, Device *device, const RankCapabilities &mine,
                  const std::map<int, Peer> &peers);
@@ -33,15 +48,47 @@ public:
     void disconnect(const Group &group);
 
     [[nodiscard]] const std::map<int, std::unique_ptr<Link>> &by_peer() const { return links_; }
+    [[nodiscard]] SharedState &shared() const { return *shared_; }
+    [[nodiscard]] NcclSession *nccl() const { return nccl_.get(); }
+
+    // Flags for the channel itself, which last as long as the links' own.
+    const FlagSlot &add_flags(Device *device) {
+        return *(flags_ = shared_->failure.new_flags(device));
+    }
+
+    // Whether data travels to or from another rank, or does so over this transport.
+    [[nodiscard]] bool has_peers() const { return !remote_.empty(); }
+    [[nodiscard]] std::optional<int> peer_over(sheaf_transport transport) const;
+
+    // For the moves between a link's send_buffer(0) or receive_buffer(1) and the caller's buffers.
+    // `link` is null for those that use no message buffer. Null if they need no selector.
+    [[nodiscard]] const Selector *selector(const Link *link, bool sending) const;
+
+    // What these links, or all, still lack in this step. Empty if nothing.
+    [[nodiscard]] static std::string awaited(std::span<Link *const> links);
+    [[nodiscard]] std::string awaited() const { return awaited(remote_); }
+
+    // Waits for the streams, and then for the progress thread, to be through with all steps so far.
+    // With `advancing`, other operations go on meanwhile.
+    void wait_for_steps(bool advancing) const;
 
     // A CUDA-aware MPI calls CUDA on this thread for these links, in any of its calls. So keep this
     // while they travel: it gives MPI the context, and spares other threads' captures.
     [[nodiscard]] std::unique_ptr<Interface> visit_device() const;
 
 private:
+    void make_selectors();
+
+    std::shared_ptr<SharedState> shared_;
     Device *cuda_aware_device_ = nullptr; // if MPI is handed its memory
+    std::unique_ptr<NcclSession> nccl_;
     std::map<int, std::unique_ptr<Link>> links_;
-    std::vector<std::unique_ptr<Link>> refused_; // a peer may not have let go of them yet
+    std::vector<Link *> remote_;
+    std::vector<DirectLink *> direct_;
+    std::vector<DirectSetup> refused_; // a peer may not have let go of them yet
+    std::map<std::pair<const Link *, bool>, Selector> selectors_;
+    Selector only_cancelled_;
+    std::shared_ptr<FlagSlot> flags_;
 };
 
 } // namespace sheaf::mpi

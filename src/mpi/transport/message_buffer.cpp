@@ -37,37 +37,30 @@ void MessageBuffer::adopt(std::unique_ptr<PoolBuffer> buffer, sheaf_memory kind,
     where_ = {kind, device, begin, begin + block_->bytes().size()};
 }
 
-IpcHandle MessageBuffer::ipc_handle() const {
-    return ipc_of(*where_.device).handle_of(*block_);
+MessageBuffer::Shared MessageBuffer::shared() const {
+    const std::span<std::byte> whole = block_->allocation();
+    return {ipc_of(*where_.device).handle_of(*block_), std::ssize(whole), data() - whole.data()};
 }
 
 std::unique_ptr<Interface> MessageBuffer::visit_device() const {
     return where_.kind == SHEAF_MEMORY_DEVICE ? where_.device->visit() : nullptr;
 }
 
-Stream &MessageBuffer::stream() {
-    if (!stream_)
-        stream_ = where_.device->create_stream(StreamOrder::independent);
-    return *stream_;
-}
-
-void MessageBuffer::read(int64_t offset, std::span<std::byte> into) {
+void MessageBuffer::read(int64_t offset, std::span<std::byte> into) const {
     copy(into.data(), data() + offset, into.size());
 }
 
-void MessageBuffer::write(int64_t offset, std::span<const std::byte> from) {
+void MessageBuffer::write(int64_t offset, std::span<const std::byte> from) const {
     copy(data() + offset, from.data(), from.size());
 }
 
-void MessageBuffer::copy(void *dst, const void *src, size_t bytes) {
+void MessageBuffer::copy(void *dst, const void *src, size_t bytes) const {
     if (bytes == 0)
         return;
-    if (where_.kind != SHEAF_MEMORY_DEVICE) {
+    if (where_.kind == SHEAF_MEMORY_DEVICE)
+        where_.device->copy_now(dst, src, bytes);
+    else
         std::memcpy(dst, src, bytes);
-        return;
-    }
-    stream().copy(dst, src, bytes);
-    stream().wait();
 }
 
 } // namespace sheaf::mpi

@@ -10,7 +10,7 @@ public:
     MessageBuffer() = default;
     // Pageable if `device` is the host, whatever the use.
     MessageBuffer(Pool::Use use, int64_t bytes, Device *device);
-    // Another process's.
+    // Another process's whole allocation.
     MessageBuffer(const IpcHandle &ipc_handle, int64_t bytes, Device *device);
 
     [[nodiscard]] std::byte *data() const { return reinterpret_cast<std::byte *>(where_.begin); }
@@ -18,7 +18,17 @@ public:
         return static_cast<int64_t>(where_.end - where_.begin);
     }
     [[nodiscard]] const Allocation &allocation() const { return where_; }
-    [[nodiscard]] IpcHandle ipc_handle() const;
+
+    // Of the allocation that it lies in.
+    struct Shared {
+        IpcHandle handle{};
+        int64_t bytes = 0, offset = 0;
+    };
+    [[nodiscard]] Shared shared() const;
+    void keep_for_good() {
+        if (block_)
+            block_->keep_for_good();
+    }
 
     // A CUDA-aware MPI works in the thread's current context, so keep this while handing it the
     // message buffer.
@@ -27,19 +37,15 @@ public:
     // Queued work may use the memory until then, though the buffer is destroyed.
     void keep_until(std::unique_ptr<Event> last_use) { block_->keep_until(std::move(last_use)); }
 
-    // One that no other work delays.
-    Stream &stream();
-
     // These block.
-    void read(int64_t offset, std::span<std::byte> into);
-    void write(int64_t offset, std::span<const std::byte> from);
+    void read(int64_t offset, std::span<std::byte> into) const;
+    void write(int64_t offset, std::span<const std::byte> from) const;
 
 private:
     void adopt(std::unique_ptr<PoolBuffer> buffer, sheaf_memory kind, Device *device);
-    void copy(void *dst, const void *src, size_t bytes);
+    void copy(void *dst, const void *src, size_t bytes) const;
 
     std::unique_ptr<PoolBuffer> block_;
-    std::unique_ptr<Stream> stream_;
     Allocation where_;
 };
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <random>
 #include <utility>
 
 namespace sheaf::mpi {
@@ -23,6 +24,11 @@ std::string name_for(uint64_t nonce) {
 }
 
 } // namespace
+
+uint64_t random_nonce() {
+    std::random_device entropy;
+    return std::uniform_int_distribution<uint64_t>(1)(entropy);
+}
 
 // Both delegate, so that the destructor runs if they throw.
 Segment::Segment(int64_t bytes, uint64_t nonce) : Segment() {

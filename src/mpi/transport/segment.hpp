@@ -7,6 +7,9 @@
 
 namespace sheaf::mpi {
 
+// Tells one segment, block or process from all others.
+uint64_t random_nonce();
+
 class Segment {
 public:
     // Zeroed.

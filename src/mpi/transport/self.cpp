@@ -1,5 +1,5 @@
 // A rank's messages to itself. They wait in a message buffer too, since only a finish may write
-// their targets.
+// their targets. The channel orders its packs and unpacks on their streams.
 #include "mpi/transport/link.hpp"
 
 namespace sheaf::mpi {
@@ -8,26 +8,24 @@ namespace {
 class SelfLink final : public Link {
 public:
     explicit SelfLink(const LinkSetup &setup)
-        : buffer_(Pool::Use::device, setup.out.bytes, setup.device) {
-        clear_counts(buffer_, 0, setup.out);
-    }
+        : buffer_(setup.buffer(Pool::Use::device, setup.out.bytes)) {}
 
     [[nodiscard]] sheaf_transport transport() const override { return SHEAF_TRANSPORT_SELF; }
-    [[nodiscard]] std::byte *send_buffer(size_t /*phase*/) const override { return buffer_.data(); }
+    [[nodiscard]] std::byte *send_buffer(size_t /*phase*/) const override {
+        return buffer_->data();
+    }
     [[nodiscard]] std::byte *receive_buffer(size_t /*phase*/) const override {
-        return buffer_.data();
+        return buffer_->data();
     }
     [[nodiscard]] std::vector<Allocation> allocations() const override {
-        return {buffer_.allocation()};
+        return {buffer_->allocation()};
     }
 
-    // The channel orders its packs and unpacks on their streams.
-    void begin_step() override {}
     bool advance(int64_t /*packed*/, bool /*unpacked*/) override { return true; }
-    [[nodiscard]] int64_t arrived() const override { return buffer_.capacity(); }
+    [[nodiscard]] int64_t arrived() const override { return buffer_->capacity(); }
 
 private:
-    MessageBuffer buffer_;
+    std::shared_ptr<MessageBuffer> buffer_;
 };
 
 } // namespace

@@ -37,6 +37,11 @@ public:
         for_each_countable(product.c.row_major() ? product.transposed() : product,
                            [&](const Product &part) { run_part(part, hardware, stream, allowed); });
     }
+
+    void load_kernels() const override {
+        for (const Precision precision : {Precision::s, Precision::d, Precision::c, Precision::z})
+            gemm::current_hardware(precision);
+    }
 };
 
 } // namespace

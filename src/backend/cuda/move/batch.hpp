@@ -1,8 +1,8 @@
 // Many transfers, prepared for one launch.
 #pragma once
 
+#include "backend/cuda/move/kernels.hpp"
 #include "backend/cuda/runtime/buffer.hpp"
-#include "backend/simt/choose.hpp"
 
 #include <optional>
 
@@ -29,6 +29,8 @@ private:
     const void *kernel_ = nullptr;
     int64_t tiles_ = 0;
     std::optional<simt::Launch> alone_; // a single job needs no table
+    std::unique_ptr<SmallPlan> small_;  // nor do a few small ones
+    Grid small_grid_{};
     std::vector<simt::Launch> ordered_;
     bool reports_ = false;
 };

@@ -12,26 +12,47 @@ namespace sheaf::cuda {
 // Takes (simt::Job, simt::Buffers), or for Kernel::small_strided only the job's small index maps.
 const void *move_kernel(int variant);
 
-// Takes (const simt::PlanTile *, const simt::Job *, simt::Buffers), and adds the buffers to each
-// tile's own. It runs every variant up to this one.
+// Kernel::small_strided, which also takes a Selector. Other moves with a selector run as plans.
+const void *selected_move_kernel(int width);
+
+// Takes (const simt::PlanTile *, const simt::PlanJob *, simt::Buffers, bool whether tile i has job
+// i), and adds the buffers to each tile's own. It runs every variant up to this one.
 const void *plan_kernel(int highest_variant);
+
+// A few small moves fit a kernel's parameters, and then need no table.
+struct SmallPlan {
+    struct Move {
+        int variant; // of Kernel::small_strided
+        uintptr_t src, dst;
+        Selector selector;
+        simt::WordJob<simt::SmallIndexMap> job;
+    };
+    static constexpr size_t most_moves = 8; // the neighbours of a square
+
+    Move moves[most_moves];
+};
+
+// Takes SmallPlan, and what to add to each source and destination. Each move has a row of blocks.
+const void *small_plan_kernel();
 
 struct Grid {
     int64_t blocks;
     size_t unused_shared_bytes = 0;
+    unsigned rows = 1;
 };
 
 template <class... Arguments>
 void launch(const void *kernel, Grid grid, cudaStream_t stream, const Arguments &...arguments) {
     std::array<void *, sizeof...(arguments)> pointers{
         const_cast<void *>(static_cast<const void *>(&arguments))...};
-    check(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(grid.blocks)),
+    check(cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(grid.blocks), grid.rows),
                            dim3(simt::block_threads), pointers.data(), grid.unused_shared_bytes,
                            stream),
           "cudaLaunchKernel");
 }
 
-// A move in a launch of its own.
+// For a move in a launch of its own. Null if it needs a plan's.
+const void *kernel_alone(const simt::Launch &move);
 void launch_alone(const simt::Launch &move, IndexReport *report, cudaStream_t stream);
 
 // CUDA loads a kernel at its first use, which may wait for the device.

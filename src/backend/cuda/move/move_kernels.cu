@@ -27,6 +27,14 @@ __global__ void __launch_bounds__(simt::block_threads)
     simt::move_small_strided<width>(job, buffers, blockIdx.x, threadIdx.x);
 }
 
+template <int width>
+__global__ void __launch_bounds__(simt::block_threads)
+    selected_small_strided(const __grid_constant__ simt::WordJob<simt::SmallIndexMap> job,
+                           simt::Buffers buffers, const Selector selector) {
+    if (buffers.select(selector))
+        simt::move_small_strided<width>(job, buffers, blockIdx.x, threadIdx.x);
+}
+
 template <int variant>
 const void *handle() {
     if constexpr (!simt::Variant::exists(variant))
@@ -48,6 +56,14 @@ const void *move_kernel(int variant) {
     static const auto kernels =
         all_kernels(std::make_integer_sequence<int, simt::Variant::limit>{});
     return kernels.at(static_cast<size_t>(variant));
+}
+
+const void *selected_move_kernel(int width) {
+    static const std::array kernels{&selected_small_strided<1>, &selected_small_strided<2>,
+                                    &selected_small_strided<4>, &selected_small_strided<8>,
+                                    &selected_small_strided<16>};
+    return reinterpret_cast<const void *>(
+        kernels.at(static_cast<size_t>(std::countr_zero(static_cast<unsigned>(width)))));
 }
 
 } // namespace sheaf::cuda

@@ -86,6 +86,13 @@ private:
 
 } // namespace
 
+const void *kernel_alone(const simt::Launch &move) {
+    if (!move.selector.any())
+        return move_kernel(move.job.variant);
+    return move.kernel() == simt::Kernel::small_strided ? selected_move_kernel(move.width())
+                                                        : nullptr;
+}
+
 void launch_alone(const simt::Launch &move, IndexReport *report, cudaStream_t stream) {
     // Claiming shared memory is the one way to limit the blocks on a multiprocessor.
     Grid grid{move.tiles};
@@ -99,10 +106,23 @@ void launch_alone(const simt::Launch &move, IndexReport *report, cudaStream_t st
             grid.unused_shared_bytes = static_cast<size_t>(shared / (move.resident_blocks + 1));
     }
     const simt::Buffers buffers{move.src, move.dst, report};
-    if (move.kernel() == simt::Kernel::small_strided)
+    if (move.selector.any())
+        launch(kernel_alone(move), grid, stream, move.job.small_maps, buffers, move.selector);
+    else if (move.kernel() == simt::Kernel::small_strided)
         launch(move_kernel(move.job.variant), grid, stream, move.job.small_maps, buffers);
     else
         launch(move_kernel(move.job.variant), grid, stream, move.job, buffers);
+}
+
+void load_move_kernels() {
+    for (int variant = 0; variant < simt::Variant::limit; ++variant)
+        if (simt::Variant::exists(variant))
+            for (const void *kernel : {move_kernel(variant), plan_kernel(variant),
+                                       selected_move_kernel(simt::Variant::width(variant))})
+                preload(kernel);
+    preload(small_plan_kernel());
+    const Context::Services &services = current_context().services();
+    load_ordered_kernels(*services.tables, services.upload);
 }
 
 std::unique_ptr<Mover> make_mover(int ordinal) {

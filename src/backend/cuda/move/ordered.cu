@@ -25,8 +25,9 @@ __device__ int64_t thread_number() {
 
 template <class Key>
 __global__ void __launch_bounds__(simt::block_threads, 8)
-    make_keys(const __grid_constant__ ElementJob job, const Ordering order, const Buffers buffers,
-              const Slots<Key> slots) {
+    make_keys(const __grid_constant__ ElementJob job, const Ordering order, Buffers buffers,
+              const Selector selector, const Slots<Key> slots) {
+    buffers.select(selector); // the next kernels need keys even if the move is cancelled
     SHEAF_ROLLED
     for (int i = 0; i < keys_per_thread; ++i)
         if (const int64_t slot =
@@ -45,9 +46,10 @@ __global__ void __launch_bounds__(simt::block_threads, 8)
 
 template <class Key>
 __global__ void __launch_bounds__(simt::block_threads, 8)
-    fold(const __grid_constant__ ElementJob job, const Ordering order, const Buffers buffers,
-         const Slots<Key> slots) {
-    simt::fold_sorted(job, order, buffers, slots, thread_number());
+    fold(const __grid_constant__ ElementJob job, const Ordering order, Buffers buffers,
+         const Selector selector, const Slots<Key> slots) {
+    if (buffers.select(selector))
+        simt::fold_sorted(job, order, buffers, slots, thread_number());
 }
 
 template <class Key>
@@ -86,14 +88,14 @@ public:
             };
             if (buffers != nullptr)
                 launch(handle(&make_keys<Key>), blocks(keys_per_thread), stream, job, order,
-                       *buffers, slots());
+                       *buffers, launch_.selector, slots());
             size_t sort_bytes = sort_bytes_;
             sort(workspace + alignment, sort_bytes, keys, values, count, stream);
             if (buffers != nullptr && order.may_straddle)
                 launch(handle(&find_straddles<Key>), blocks(1), stream, job, order, slots());
             if (buffers != nullptr)
                 launch(handle(&fold<Key>), blocks(simt::slots_per_thread), stream, job, order,
-                       *buffers, slots());
+                       *buffers, launch_.selector, slots());
         }
     }
 
@@ -152,6 +154,21 @@ void run_ordered(const simt::Launch &launch, IndexReport *report, std::byte *wor
                  cudaStream_t stream) {
     const Buffers buffers{launch.src, launch.dst, report};
     with_sorter(launch, [&](const auto &sorter) { sorter.run(&buffers, workspace, stream); });
+}
+
+void load_ordered_kernels(StreamPool &pool, cudaStream_t stream) {
+    simt::Launch sample{};
+    // CUB sorts a short array with one kernel, and a long one with others.
+    for (const int64_t slots : {1, 1 << 16})
+        for (const uint64_t no_key : {uint64_t{UINT32_MAX}, UINT64_MAX}) {
+            sample.tiles = slots;
+            sample.ordering.no_key = no_key;
+            const auto release = [&](void *memory) { pool.free(memory, stream); };
+            const std::unique_ptr<void, decltype(release)> workspace(
+                pool.allocate(ordered_workspace_bytes(sample), stream), release);
+            preload_ordered(sample, static_cast<std::byte *>(workspace.get()), stream);
+        }
+    check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
 }
 
 void preload_ordered(const simt::Launch &launch, std::byte *workspace, cudaStream_t stream) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/cuda/move/kernels.hpp"
+#include "backend/cuda/runtime/stream_pool.hpp"
 
 namespace sheaf::cuda {
 
@@ -12,5 +13,8 @@ void run_ordered(const simt::Launch &launch, IndexReport *report, std::byte *wor
 
 // Loads the kernels that `launch` needs.
 void preload_ordered(const simt::Launch &launch, std::byte *workspace, cudaStream_t stream);
+
+// Those of any launch. It blocks.
+void load_ordered_kernels(StreamPool &pool, cudaStream_t stream);
 
 } // namespace sheaf::cuda

@@ -10,30 +10,65 @@ using simt::Variant;
 
 // Halos need only nests, and run better without the registers and shared memory of the rest.
 constexpr int nests_only = Variant::code(Kernel::listed, 1);
-constexpr int words_only = Variant::code(Kernel::small_strided, 1);
+constexpr int words_only = Variant::code(Kernel::general, 1);
 
 template <int limit>
 __global__ void __launch_bounds__(simt::block_threads, limit == nests_only   ? 8
                                                        : limit == words_only ? 7
                                                                              : 5)
-    plan(const simt::PlanTile *tiles, const simt::Job *jobs, const simt::Buffers bases) {
-    constexpr uint32_t job_words = sizeof(simt::Job) / 16;
+    plan(const simt::PlanTile *tiles, const simt::PlanJob *jobs, const simt::Buffers bases,
+         const bool job_for_each_tile) {
+    constexpr uint32_t job_words = sizeof(simt::PlanJob) / 16;
     static_assert(job_words <= simt::block_threads);
-    __shared__ simt::Job job;
+    alignas(simt::PlanJob) __shared__ unsigned char job_bytes[sizeof(simt::PlanJob)];
     alignas(16)
         __shared__ unsigned char scratch[limit <= words_only ? 1 : simt::most_scratch_bytes];
 
     const simt::PlanTile tile = tiles[blockIdx.x];
-    if (threadIdx.x < job_words)
-        simt::Scratch(&job).store<16>(
-            16 * threadIdx.x,
-            simt::load<16>(reinterpret_cast<uintptr_t>(jobs + tile.job) + 16 * threadIdx.x));
+    const auto word_of = [&](int64_t job) {
+        return simt::load<16>(reinterpret_cast<uintptr_t>(jobs + job) + 16 * threadIdx.x);
+    };
+    if (threadIdx.x < job_words) {
+        simt::Word word;
+        if (job_for_each_tile) // then this load does not wait for the tile's
+            word = word_of(blockIdx.x);
+        if (!job_for_each_tile)
+            word = word_of(tile.job);
+        simt::Scratch(job_bytes).store<16>(16 * threadIdx.x, word);
+    }
     __syncthreads(); // every thread reads the whole job
-    simt::run_any_tile<limit>(job, {bases.src + tile.src, bases.dst + tile.dst, bases.report},
-                              static_cast<uint32_t>(tile.tile), Block(scratch));
+    const auto &[job, selector] = *reinterpret_cast<const simt::PlanJob *>(job_bytes);
+    if (simt::Buffers buffers{bases.src + tile.src, bases.dst + tile.dst, bases.report};
+        buffers.select(selector))
+        simt::run_any_tile<limit>(job, buffers, static_cast<uint32_t>(tile.tile), Block(scratch));
+}
+
+struct SmallMover {
+    const simt::WordJob<simt::SmallIndexMap> &job;
+    const simt::Buffers &buffers;
+    uint32_t tile, thread;
+
+    template <int variant>
+    SHEAF_HOST_DEVICE void operator()() const {
+        simt::move_small_strided<Variant::width(variant)>(job, buffers, tile, thread);
+    }
+};
+
+__global__ void __launch_bounds__(simt::block_threads)
+    small_plan(const __grid_constant__ SmallPlan all, const uintptr_t src, const uintptr_t dst) {
+    constexpr int first = static_cast<int>(Kernel::small_strided) * Variant::widths;
+    const SmallPlan::Move &move = all.moves[blockIdx.y];
+    if (simt::Buffers buffers{src + move.src, dst + move.dst, nullptr};
+        buffers.select(move.selector))
+        with_constant<first, first + Variant::widths>(
+            move.variant, SmallMover{move.job, buffers, blockIdx.x, threadIdx.x});
 }
 
 } // namespace
+
+const void *small_plan_kernel() {
+    return reinterpret_cast<const void *>(&small_plan);
+}
 
 const void *plan_kernel(int highest_variant) {
     return reinterpret_cast<const void *>(highest_variant < nests_only   ? &plan<nests_only>

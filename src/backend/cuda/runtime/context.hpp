@@ -37,6 +37,7 @@ public:
     void trim_services() noexcept;
 
     ReportSlots reports;
+    std::once_flag prepared_for_waits;
 
     std::mutex opened_mutex;
     std::map<IpcHandle, void *> opened; // blocks of other processes, which those never free

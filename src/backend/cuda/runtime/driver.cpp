@@ -27,6 +27,7 @@ std::optional<Driver> load() {
         find(found.context_id, "cuCtxGetId") && find(found.context_version, "cuCtxGetApiVersion") &&
         find(found.stream_context, "cuStreamGetCtx") &&
         find(found.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode") &&
+        find(found.batch_memory_operations, "cuStreamBatchMemOp_v2") &&
         find(found.encode_tensor_map, "cuTensorMapEncodeTiled"))
         return found;
     return std::nullopt;

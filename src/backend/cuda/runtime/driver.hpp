@@ -21,6 +21,7 @@ struct Driver {
     decltype(&cuCtxGetApiVersion) context_version;
     decltype(&cuStreamGetCtx) stream_context;
     decltype(&cuThreadExchangeStreamCaptureMode) exchange_capture_mode;
+    decltype(&cuStreamBatchMemOp) batch_memory_operations;
     decltype(&cuTensorMapEncodeTiled) encode_tensor_map;
 };
 

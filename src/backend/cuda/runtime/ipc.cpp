@@ -9,21 +9,30 @@ namespace {
 
 class PeerBuffer final : public PoolBuffer {
 public:
-    PeerBuffer(const IpcHandle &handle, size_t bytes) : context_(current_context()), bytes_(bytes) {
+    PeerBuffer(const IpcHandle &handle, size_t bytes)
+        : context_(current_context()), handle_(handle), bytes_(bytes) {
         const std::scoped_lock lock(context_.opened_mutex);
-        void *&memory = stays_open() ? context_.opened[handle] : memory_;
-        if (memory == nullptr) {
+        const auto known = context_.opened.find(handle);
+        stays_open_ = known != context_.opened.end() || bytes <= Pool::largest_kept_shared;
+        if (known != context_.opened.end())
+            memory_ = known->second;
+        else
             check(cudaIpcOpenMemHandle(&memory_, std::bit_cast<cudaIpcMemHandle_t>(handle),
                                        cudaIpcMemLazyEnablePeerAccess),
                   "cudaIpcOpenMemHandle");
-            memory = memory_;
-        }
-        memory_ = memory;
+        if (stays_open_)
+            context_.opened[handle] = memory_;
     }
 
     ~PeerBuffer() override {
-        if (const Scope scope(context_); scope.entered() && !stays_open())
+        if (const Scope scope(context_); scope.entered() && !stays_open_)
             succeeded(cudaIpcCloseMemHandle(memory_));
+    }
+
+    void keep_for_good() override {
+        const std::scoped_lock lock(context_.opened_mutex);
+        stays_open_ = true;
+        context_.opened[handle_] = memory_;
     }
 
     [[nodiscard]] std::span<std::byte> bytes() const override {
@@ -31,10 +40,10 @@ public:
     }
 
 private:
-    [[nodiscard]] bool stays_open() const { return bytes_ <= Pool::largest_kept_shared; }
-
     Context &context_;
+    IpcHandle handle_;
     size_t bytes_;
+    bool stays_open_ = false;
     void *memory_ = nullptr;
 };
 
@@ -45,7 +54,7 @@ public:
     [[nodiscard]] IpcHandle handle_of(const PoolBuffer &buffer) const override {
         const Scope scope(ordinal_);
         cudaIpcMemHandle_t handle{};
-        check(cudaIpcGetMemHandle(&handle, buffer.bytes().data()), "cudaIpcGetMemHandle");
+        check(cudaIpcGetMemHandle(&handle, buffer.allocation().data()), "cudaIpcGetMemHandle");
         return std::bit_cast<IpcHandle>(handle);
     }
 

@@ -1,7 +1,9 @@
 #include "backend/cuda/runtime/stream.hpp"
 
+#include "backend/cuda/runtime/signal.hpp"
 #include "support/error.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace sheaf::cuda {
@@ -163,6 +165,63 @@ void CudaStream::copy_rows(const RowCopy &rows) {
 std::unique_ptr<PoolBuffer> CudaStream::borrow(size_t bytes) {
     const Scope scope = enter();
     return std::make_unique<Workspace>(bytes, handle_);
+}
+
+void CudaStream::signal(std::span<const Signal> signals, Cancellation cancellation) {
+    const Scope scope = enter();
+    for (size_t first = 0; first < signals.size(); first += Signals::most) {
+        const auto some = signals.subspan(first, std::min(Signals::most, signals.size() - first));
+        Signals parameter{cancellation, {}};
+        std::ranges::copy(some, parameter.each);
+        std::array<void *, 1> arguments{&parameter};
+        check(cudaLaunchKernel(signal_kernel(), 1, static_cast<unsigned>(some.size()),
+                               arguments.data(), 0, handle_),
+              "cudaLaunchKernel");
+    }
+}
+
+void CudaStream::write_flag(uint32_t *flag, uint32_t value) {
+    const Scope scope = enter();
+    CUstreamBatchMemOpParams write{};
+    write.writeValue.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
+    write.writeValue.address = reinterpret_cast<CUdeviceptr>(flag);
+    write.writeValue.value = value;
+    check(driver().batch_memory_operations(handle_, 1, &write, 0), "cuStreamBatchMemOp");
+}
+
+// A kernel that spins would keep the GPU from a peer that shares it. These waits give it up.
+void CudaStream::wait_for_flags(std::span<const FlagWait> waits) {
+    constexpr size_t most = 255; // the driver's limit
+    const Scope scope = enter();
+    for (size_t first = 0; first < waits.size(); first += most) {
+        std::vector<CUstreamBatchMemOpParams> batch(std::min(most, waits.size() - first));
+        for (size_t index = first; CUstreamBatchMemOpParams &each : batch) {
+            each.waitValue.operation = CU_STREAM_MEM_OP_WAIT_VALUE_32;
+            each.waitValue.address = reinterpret_cast<CUdeviceptr>(waits[index].flag);
+            each.waitValue.value = waits[index++].least;
+            each.waitValue.flags = CU_STREAM_WAIT_VALUE_GEQ;
+        }
+        check(driver().batch_memory_operations(handle_, static_cast<unsigned>(batch.size()),
+                                               batch.data(), 0),
+              "cuStreamBatchMemOp");
+    }
+}
+
+void CudaStream::keep_with_graph(std::shared_ptr<void> object) {
+    const Scope scope = enter();
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamGetCaptureInfo(handle_, &status, nullptr, &graph), "cudaStreamGetCaptureInfo");
+    call_when_gone(graph, new std::shared_ptr(std::move(object)),
+                   [](void *kept) { delete static_cast<std::shared_ptr<void> *>(kept); });
+}
+
+void call_when_gone(cudaGraph_t graph, void *object, cudaHostFn_t gone) {
+    cudaUserObject_t owner = nullptr;
+    check(cudaUserObjectCreate(&owner, object, gone, 1, cudaUserObjectNoDestructorSync),
+          "cudaUserObjectCreate");
+    check(cudaGraphRetainUserObject(graph, owner, 1, cudaGraphUserObjectMove),
+          "cudaGraphRetainUserObject");
 }
 
 } // namespace sheaf::cuda

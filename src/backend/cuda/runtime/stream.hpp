@@ -26,6 +26,10 @@ public:
     void copy(void *dst, const void *src, size_t bytes) override;
     void copy_rows(const RowCopy &rows) override;
     [[nodiscard]] std::unique_ptr<PoolBuffer> borrow(size_t bytes) override;
+    void signal(std::span<const Signal> signals, Cancellation cancellation) override;
+    void write_flag(uint32_t *flag, uint32_t value) override;
+    void wait_for_flags(std::span<const FlagWait> waits) override;
+    void keep_with_graph(std::shared_ptr<void> object) override;
 
     [[nodiscard]] cudaStream_t handle() const { return handle_; }
     [[nodiscard]] Scope enter() const;
@@ -45,5 +49,8 @@ private:
     bool report_pending_ = false;  // a queued kernel may write it
     bool report_captured_ = false; // a graph may, at any time
 };
+
+// CUDA calls gone(object) once the graph, its copies and their launches are all gone.
+void call_when_gone(cudaGraph_t graph, void *object, cudaHostFn_t gone);
 
 } // namespace sheaf::cuda

@@ -1,6 +1,6 @@
 #include "backend/cuda/runtime/stream_pool.hpp"
 
-#include "backend/cuda/backend.hpp"
+#include "backend/cuda/runtime/stream.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -127,15 +127,10 @@ private:
         return taken;
     }
 
-    // CUDA calls back once the graph, its copies and their launches are all gone.
     static void give_to(cudaGraph_t graph, Block &block) {
-        const auto gone = [](void *given) { static_cast<Block *>(given)->in_graph = false; };
         block.in_graph = true;
-        cudaUserObject_t object = nullptr;
-        check(cudaUserObjectCreate(&object, &block, gone, 1, cudaUserObjectNoDestructorSync),
-              "cudaUserObjectCreate");
-        check(cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove),
-              "cudaGraphRetainUserObject");
+        call_when_gone(graph, &block,
+                       [](void *given) { static_cast<Block *>(given)->in_graph = false; });
     }
 
     int device_;
