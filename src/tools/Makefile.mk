@@ -41,6 +41,11 @@ EXTRA_sheaf_bench_SOURCES += \
 	src/tools/bench/mpi_types.cpp \
 	src/tools/bench/mpi_types.hpp
 if HAVE_CUDA
-EXTRA_sheaf_bench_SOURCES += src/tools/bench/hand_exchange.cpp
+sheaf_bench_SOURCES += src/tools/bench/stencil_kernels.cu
+EXTRA_sheaf_bench_SOURCES += \
+	src/tools/bench/hand_exchange.cpp \
+	src/tools/bench/stream_peer.cpp \
+	src/tools/bench/stream_peer.hpp \
+	src/tools/bench/stream_suite.cpp
 endif
 endif

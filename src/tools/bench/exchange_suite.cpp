@@ -16,7 +16,12 @@ namespace {
 using Work = std::function<void()>;
 using Words = std::vector<uint64_t>;
 
-constexpr std::array transport_names{"ipc", "cuda-aware", "staged", "self"};
+constexpr std::array transport_names{"ipc", "cuda-aware", "staged", "self", "nccl"};
+
+// There is no hand-written peer over NCCL.
+sheaf_transport by_hand(sheaf_transport transport) {
+    return transport == SHEAF_TRANSPORT_NCCL ? SHEAF_TRANSPORT_STAGED : transport;
+}
 
 Work with_datatypes(const Round &round) {
     std::vector<Datatype> types;
@@ -187,13 +192,13 @@ private:
                                 [[maybe_unused]] sheaf_transport transport) const {
 #ifdef SHEAF_HAVE_CUDA
         if (on_gpu())
-            return hand_exchange(round, transport, queue_);
+            return hand_exchange(round, by_hand(transport), queue_);
 #endif
         return with_datatypes(round);
     }
 
     [[nodiscard]] std::string peer_name(sheaf_transport transport) const {
-        return on_gpu() ? std::string("hand-") + transport_names.at(transport) : "MPI";
+        return on_gpu() ? std::string("hand-") + transport_names.at(by_hand(transport)) : "MPI";
     }
 
     // Both must make the same of `written`, gaps included.

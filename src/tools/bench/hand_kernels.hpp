@@ -33,6 +33,13 @@ struct SortAndReduce {
 SortAndReduce cub_sum(const int32_t *indices, const double *values, int64_t count, int64_t bound,
                       double *targets);
 
+// A periodic square of n x n doubles, with one layer of ghosts: one kernel fills those, and one
+// makes a Jacobi step.
+void hand_ghosts(double *cells, int n, cudaStream_t stream);
+void hand_jacobi(const double *old, double *next, int n, cudaStream_t stream);
+
+void keep_busy(int milliseconds, cudaStream_t stream);
+
 // Small whole numbers add up the same in any order.
 enum class Fill : uint8_t { bytes, whole_doubles };
 void fill_random(void *memory, int64_t bytes, uint64_t seed, Fill fill, cudaStream_t stream);

@@ -17,7 +17,8 @@ A wrong result gives exit status 1; a missed target does not.
 
       --suite=NAME    gpu, host or all, which is both (default: gpu if there is one, else host);
                       gemm, beside cuBLAS; exchange, under mpiexec with at least 2 ranks;
-                      interposer, likewise, with libsheaf_pmpi preloaded;
+                      stream, for enqueued exchanges and their memory, under mpiexec;
+                      interposer, with at least 2 ranks and libsheaf_pmpi preloaded;
                       or grid, for distributed products, under mpiexec
       --filter=REGEX  only the workloads whose name matches
       --list          name the workloads, and run none
@@ -28,7 +29,7 @@ A wrong result gives exit status 1; a missed target does not.
 )";
 
 bool under_mpiexec(const std::string &suite) {
-    return suite == "exchange" || suite == "interposer" || suite == "grid";
+    return suite == "exchange" || suite == "stream" || suite == "interposer" || suite == "grid";
 }
 
 struct Options {
@@ -43,7 +44,7 @@ struct Options {
                 !under_mpiexec(value))
                 throw UsageError(
                     "--suite is \"" + value +
-                    "\", and must be gpu, host, all, gemm, exchange, interposer or grid");
+                    "\", and must be gpu, host, all, gemm, exchange, stream, interposer or grid");
             suite = value;
             break;
         case 'f':
@@ -105,6 +106,12 @@ void run(Options &options) {
     report.note("host compiler", build_fact(SHEAF_BUILD_HOST_COMPILER));
     if (!under_mpiexec(options.suite))
         run_in_one_process(options);
+    else if (options.suite == "stream")
+#if defined(SHEAF_HAVE_MPI) && defined(SHEAF_HAVE_CUDA)
+        run_stream_suite(report);
+#else
+        throw std::runtime_error("the stream suite cannot run: it needs a build with MPI and CUDA");
+#endif
     else
 #ifdef SHEAF_HAVE_MPI
         (options.suite == "grid"       ? run_grid_suite

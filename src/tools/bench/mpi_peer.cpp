@@ -28,8 +28,10 @@ bool start_cuda_if_mpi_needs_it() {
     return false;
 }
 
-MpiPeer::MpiPeer() {
-    check_mpi(MPI_Init(nullptr, nullptr));
+MpiPeer::MpiPeer(bool threads) {
+    int provided = 0;
+    check_mpi(threads ? MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided)
+                      : MPI_Init(nullptr, nullptr));
 }
 
 // After a failure the other ranks may never come: the launcher ends them once this one exits.

@@ -10,8 +10,8 @@ bool start_cuda_if_mpi_needs_it();
 
 class MpiPeer {
 public:
-    // Starts MPI.
-    MpiPeer();
+    // Starts MPI, and asks for MPI_THREAD_MULTIPLE if there are `threads`.
+    explicit MpiPeer(bool threads = false);
     MpiPeer(const MpiPeer &) = delete;
     MpiPeer &operator=(const MpiPeer &) = delete;
     ~MpiPeer();

@@ -81,6 +81,7 @@ void run_gemm_errors(Report &report); // a part of that suite
 void run_grid_suite(Report &report);
 void run_host_suite(Report &report, bool driver_started);
 void run_exchange_suite(Report &report);
+void run_stream_suite(Report &report);
 void run_interposer_suite(Report &report);
 
 } // namespace sheaf::bench
