@@ -5,6 +5,7 @@
 
 #include <sheaf.h>
 
+#include <algorithm>
 #include <array>
 #include <complex>
 #include <cstddef>
@@ -72,6 +73,20 @@ int64_t common_size(const First &first, const Others &...others) {
     if (((others.size() != first.size()) || ...))
         throw Error(SHEAF_ERR_ARGUMENT, "sheaf: spans that go together differ in size");
     return static_cast<int64_t>(first.size());
+}
+
+// The same, among the spans that are not empty.
+template <class... Spans>
+int64_t size_of_given(const Spans &...spans) {
+    const size_t size = std::max({spans.size()...});
+    if (((!spans.empty() && spans.size() != size) || ...))
+        throw Error(SHEAF_ERR_ARGUMENT, "sheaf: spans that go together differ in size");
+    return static_cast<int64_t>(size);
+}
+
+template <class Span>
+auto data_or_null(const Span &span) {
+    return span.empty() ? nullptr : span.data();
 }
 
 template <class First, class... Others>
@@ -346,16 +361,34 @@ inline void copy(const void *src, int64_t src_count, sheaf_type src_type, void *
     check(sheaf_copy(src, src_count, src_type, dst, dst_count, dst_type, op, queue));
 }
 
+// Functions that return a struct by value carry the release in which it last grew. So objects that
+// were compiled against different releases can be linked together.
+
 // Describes the move that copy() would make. Set its other members as needed.
-inline sheaf_move make_move(const void *src, int64_t src_count, sheaf_type src_type, void *dst,
-                            int64_t dst_count, sheaf_type dst_type, sheaf_op op = SHEAF_REPLACE) {
-    return {sizeof(sheaf_move), src, src_count, src_type,        0,  nullptr, dst, dst_count,
-            dst_type,           0,   nullptr,   SHEAF_ALL_BYTES, op, 0};
+[[gnu::abi_tag("v0_4")]] inline sheaf_move make_move(const void *src, int64_t src_count,
+                                                     sheaf_type src_type, void *dst,
+                                                     int64_t dst_count, sheaf_type dst_type,
+                                                     sheaf_op op = SHEAF_REPLACE) {
+    return {sizeof(sheaf_move), src, src_count, src_type,        0,  nullptr, dst,     dst_count,
+            dst_type,           0,   nullptr,   SHEAF_ALL_BYTES, op, 0,       nullptr, 0};
 }
 
 template <class Index>
-sheaf_indices make_indices(const Index *values, int64_t bound, const Index *count = nullptr) {
-    return {sizeof(sheaf_indices), values, count, bound, builtin<Index>(), 0};
+[[gnu::abi_tag("v0_4")]] sheaf_indices make_indices(const Index *values, int64_t bound,
+                                                    const Index *count = nullptr) {
+    return {sizeof(sheaf_indices), values, count, bound, builtin<Index>(), 0, nullptr, 0};
+}
+
+// Consecutive copies from *first, of which *count are in use. One of the two may be null.
+template <class Index>
+sheaf_indices make_range(const Index *first, int64_t bound, const Index *count = nullptr) {
+    return {sizeof(sheaf_indices), nullptr, count, bound, builtin<Index>(), 0, first, 0};
+}
+
+inline sheaf_transform make_transform(sheaf_type wire = nullptr, int64_t period = 1,
+                                      const double *scale = nullptr,
+                                      const double *shift = nullptr) {
+    return {sizeof(sheaf_transform), period, scale, shift, wire};
 }
 
 inline void run(const sheaf_move &move, sheaf_queue queue = nullptr) {
@@ -438,11 +471,15 @@ public:
 
     // An empty list leaves that side's buffers unchanged.
     void rebind(List<const void *> src, List<void *> dst) const {
-        const int64_t count = src.empty()   ? detail::common_size(dst)
-                              : dst.empty() ? detail::common_size(src)
-                                            : detail::common_size(src, dst);
-        check(sheaf_plan_rebind(*this, count, src.empty() ? nullptr : src.data(),
-                                dst.empty() ? nullptr : dst.data()));
+        check(sheaf_plan_rebind(*this, detail::size_of_given(src, dst), detail::data_or_null(src),
+                                detail::data_or_null(dst)));
+    }
+    void rebind(List<const void *> src, List<void *> dst, List<const sheaf_indices *> src_indices,
+                List<const sheaf_indices *> dst_indices, sheaf_queue queue = nullptr) const {
+        check(sheaf_plan_rebind_with(
+            *this, detail::size_of_given(src, dst, src_indices, dst_indices),
+            detail::data_or_null(src), detail::data_or_null(dst), detail::data_or_null(src_indices),
+            detail::data_or_null(dst_indices), queue));
     }
 };
 

@@ -88,17 +88,35 @@ static inline sheaf_status sheaf_type_from_mpi(MPI_Datatype datatype, sheaf_type
  * - A buffer may be both sent from and received into. */
 typedef struct sheaf_exchange_s *sheaf_exchange;
 
+enum {
+    SHEAF_MESSAGE_UNORDERED = 1, /* as SHEAF_MOVE_UNORDERED, for a receive */
+    /* This receive begins at the copy after the last one that the receive before it in the array
+     * fills. It must have the same buffer and the same `type` handle as that one, and no list of
+     * its own. The first receive of such a series has a list with null values, whose `first` and
+     * `bound` serve for all of them. Any of them may have a fixed length, or MPI_PROC_NULL as its
+     * peer. */
+    SHEAF_MESSAGE_APPEND = 2
+};
+
 /* One send or receive.
  *
  * If a send's index list has a count, the send has a variable length. At each step it sends as many
- * copies as that count says, and the member `count` below is its capacity. The matching receive
- * must have the same capacity, and a type of the same size. It fills as many copies as were sent:
- * consecutive ones, or those that its own index list selects. That list must have the same index
- * type as the sender's.
+ * copies as that count says, and the member `count` below is its capacity. For consecutive copies,
+ * leave the list's values null. The matching receive must have the same capacity, and a type of the
+ * same size. It fills as many copies as were sent: consecutive ones, or those that its own index
+ * list selects. A step costs what it carries, whatever the capacity, except over NCCL, which always
+ * sends the capacity. No receive may write a count or a `first` that a receive of its exchange
+ * reads.
  *
  * A bad index is reported as in sheaf/move.h. If it was in the sender's list, the receiver gets an
- * unspecified value for that copy. If the count exceeds the capacity, nothing is filled, both ranks
- * report the error, and *received is unspecified. */
+ * unspecified value for that copy. If the count exceeds the capacity, nothing is filled, and
+ * *received is that count. Both ranks then report an error, as for a bad index, that names the
+ * peer, the tag, the count and the capacity. sheaf_exchange_resize grows a capacity.
+ *
+ * With a transform, the message holds reals of its `wire` kind, or of its own if that is null. A
+ * send and its receive must agree on that kind and on the number of reals, and either may do
+ * without a transform. The send rounds to that kind, and the receive rounds again to its own. Each
+ * applies its own scale and shift: a send when it packs, and a receive when it unpacks. */
 typedef struct sheaf_message {
     size_t struct_size;
     void *buffer; /* a send only reads it */
@@ -111,12 +129,14 @@ typedef struct sheaf_message {
     int32_t tag;       /* not negative */
     sheaf_op op;       /* SHEAF_REPLACE for a send */
     int32_t reserved;  /* 0 */
+    const sheaf_transform *transform; /* may be null */
+    int64_t flags;                    /* a sum of SHEAF_MESSAGE_ constants */
 } sheaf_message;
 
 /* Collective over `comm`, which must be an intracommunicator. The exchange duplicates `comm`,
  * copies the messages and keeps references to their types.
  *
- * `queue` only selects the device; if it is null, the buffers decide. For pinned buffers, pass a
+ * `queue` selects the device; if it is null, the buffers decide. For pinned buffers, pass a
  * GPU queue here: otherwise each start and finish waits for the queue that it is given.
  *
  * If one rank has a bad argument, a message without a partner, or a size that differs from its
@@ -146,10 +166,11 @@ enum {
      * peer, creation fails without MPI_THREAD_MULTIPLE. SHEAF_PROGRESS_THREAD=yes sets it for all
      * exchanges. */
     SHEAF_EXCHANGE_PROGRESS_THREAD = 2,
-    /* A promise: the sends, with their lists and counts, stay untouched until the finish, and no
-     * receive writes what a send reads. A message to the rank itself is then one copy, at the
-     * finish, and needs no message buffer. A halo of fields that do not overlap always keeps the
-     * second half of the promise. */
+    /* A promise: the sends, with their lists, counts, scales and shifts, stay untouched until the
+     * finish, and no receive writes what a send reads. A message to the rank itself is then one
+     * copy, at the finish, and needs no message buffer, unless its send and its receive both
+     * convert, scale or shift it. A halo of fields that do not overlap always keeps the second half
+     * of the promise. */
     SHEAF_EXCHANGE_DIRECT_COPY = 4
 };
 
@@ -213,12 +234,12 @@ sheaf_status sheaf_exchange_test(sheaf_exchange exchange, sheaf_queue queue, int
  * - A rank may use these calls in one step and the blocking pair in the next, whatever its peers
  *   use. A start and its finish must be of one kind.
  * - Order successive steps yourself if one of them is a replay: launching on one stream does so.
- *   A blocking start and a free come after all enqueued steps, and after the replays that were
- *   launched on the queue that captured them. So free that queue, or the exchange, before you
+ *   A blocking start, a resize and a free come after all enqueued steps, and after the replays that
+ * were launched on the queue that captured them. So free that queue, or the exchange, before you
  *   destroy its stream.
  * - A graph keeps the buffers that were bound when it was captured. It must not be launched after
- *   the exchange is freed, or after MPI_Finalize. Over NCCL, a start and its finish must be in the
- *   same graph.
+ *   the exchange is resized or freed, or after MPI_Finalize. Over NCCL, a start and its finish must
+ * be in the same graph.
  * - Messages to the rank itself, ipc and NCCL work at any thread level. The staged transport needs
  *   MPI_THREAD_MULTIPLE, since a progress thread makes its MPI calls from the first enqueued step
  *   on. That thread sleeps when it is idle, and stops inside MPI_Finalize. With SHEAF_TIMEOUT it
@@ -252,6 +273,29 @@ sheaf_status sheaf_exchange_enqueue_finish(sheaf_exchange exchange, sheaf_queue 
 sheaf_status sheaf_exchange_rebind(sheaf_exchange exchange, int64_t send_count,
                                    const void *const *sends, int64_t receive_count,
                                    void *const *receives);
+
+/* The same, but it also replaces index lists, with their bounds, as sheaf_plan_rebind_with does. A
+ * send's new list must have the old one's index type, and a count if and only if that had one. */
+sheaf_status sheaf_exchange_rebind_with(sheaf_exchange exchange, int64_t send_count,
+                                        const void *const *sends,
+                                        const sheaf_indices *const *send_indices,
+                                        int64_t receive_count, void *const *receives,
+                                        const sheaf_indices *const *receive_indices,
+                                        sheaf_queue queue);
+
+/* Changes the capacities of variable-length messages: send i gets sends[i] as its `count`, and
+ * receive i gets receives[i]. A null array leaves that side unchanged. Messages of a fixed length
+ * must keep theirs, and those with MPI_PROC_NULL take any. Before a capacity grows, rebind to
+ * buffers and lists that are large enough.
+ *
+ * Call it between steps. It is not collective, but each peer with whom a capacity changes must call
+ * it too, after the same step and with the same new capacities. It blocks for those peers, and for
+ * this exchange's enqueued steps. If it fails with one peer, both ranks get the error, and the
+ * capacities between them stay as they were; those with other peers still change. If no capacity
+ * changes, it does nothing. */
+sheaf_status sheaf_exchange_resize(sheaf_exchange exchange, int64_t send_count,
+                                   const int64_t *sends, int64_t receive_count,
+                                   const int64_t *receives);
 
 /* Two ranks use the first of these that works for both, unless SHEAF_TRANSPORT forces one. */
 typedef enum sheaf_transport {
@@ -296,6 +340,8 @@ typedef struct sheaf_field {
     const int64_t *sizes;       /* of the local array, ghosts included */
     const int64_t *ghosts;      /* layers before the interior; at most the interior's width */
     const int64_t *ghosts_high; /* layers after it; null for the same as `ghosts` */
+    /* Null, or the floating kind to which cells are rounded on their way, as in sheaf_transform. */
+    sheaf_type wire;
 } sheaf_field;
 
 enum {

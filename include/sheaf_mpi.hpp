@@ -18,8 +18,9 @@ inline int bind_device(MPI_Comm comm) {
     return detail::get<int>(sheaf_bind_device_abi, SHEAF_MPI_ABI, &comm);
 }
 
-inline sheaf_message make_message(int peer, int tag, const void *buffer, int64_t count,
-                                  sheaf_type type, sheaf_op op = SHEAF_REPLACE) {
+[[gnu::abi_tag("v0_4")]] inline sheaf_message make_message(int peer, int tag, const void *buffer,
+                                                           int64_t count, sheaf_type type,
+                                                           sheaf_op op = SHEAF_REPLACE) {
     return {sizeof(sheaf_message),
             const_cast<void *>(buffer),
             count,
@@ -29,12 +30,14 @@ inline sheaf_message make_message(int peer, int tag, const void *buffer, int64_t
             peer,
             tag,
             op,
+            0,
+            nullptr,
             0};
 }
 
-inline sheaf_field make_field(void *buffer, sheaf_type type, const int64_t *sizes,
-                              const int64_t *ghosts) {
-    return {sizeof(sheaf_field), buffer, type, sizes, ghosts, nullptr};
+[[gnu::abi_tag("v0_4")]] inline sheaf_field
+make_field(void *buffer, sheaf_type type, const int64_t *sizes, const int64_t *ghosts) {
+    return {sizeof(sheaf_field), buffer, type, sizes, ghosts, nullptr, nullptr};
 }
 
 inline sheaf_exchange_options make_exchange_options(int flags,
@@ -105,9 +108,20 @@ public:
 
     // An empty list leaves that side's buffers unchanged.
     void rebind(List<const void *> sends, List<void *> receives) const {
-        check(sheaf_exchange_rebind(
-            *this, detail::common_size(sends), sends.empty() ? nullptr : sends.data(),
-            detail::common_size(receives), receives.empty() ? nullptr : receives.data()));
+        check(sheaf_exchange_rebind(*this, detail::common_size(sends), detail::data_or_null(sends),
+                                    detail::common_size(receives), detail::data_or_null(receives)));
+    }
+    void rebind(List<const void *> sends, List<void *> receives,
+                List<const sheaf_indices *> send_indices,
+                List<const sheaf_indices *> receive_indices, sheaf_queue queue = nullptr) const {
+        check(sheaf_exchange_rebind_with(
+            *this, detail::size_of_given(sends, send_indices), detail::data_or_null(sends),
+            detail::data_or_null(send_indices), detail::size_of_given(receives, receive_indices),
+            detail::data_or_null(receives), detail::data_or_null(receive_indices), queue));
+    }
+    void resize(List<int64_t> sends, List<int64_t> receives) const {
+        check(sheaf_exchange_resize(*this, detail::common_size(sends), detail::data_or_null(sends),
+                                    detail::common_size(receives), detail::data_or_null(receives)));
     }
 
     [[nodiscard]] sheaf_transport transport(int peer) const {

@@ -1,8 +1,10 @@
 /* A plan runs any number of moves in one launch. Running it allocates and uploads nothing.
  *
  * No move may read a byte that another writes. If several moves do arithmetic on the same
- * destination, they are applied in the order listed, in successive launches. A plan may hold moves
- * that block (see sheaf/queue.h); running it then blocks. */
+ * destination, they are applied in the order listed. That is still one launch if their targets are
+ * known at creation, which they are unless an index list has a `first`, or has values that are not
+ * `constant`. Moves whose order does not matter (see SHEAF_MOVE_UNORDERED) need not be known. A
+ * plan may hold moves that block (see sheaf/queue.h); running it then blocks. */
 #ifndef SHEAF_PLAN_H
 #define SHEAF_PLAN_H
 
@@ -14,9 +16,9 @@ extern "C" {
 
 typedef struct sheaf_plan_s *sheaf_plan;
 
-/* Copies the moves and their sheaf_indices structs, and keeps references to their types. It also
- * finds out where the buffers are, uploads tables and loads kernels. `queue` only selects the
- * device; if it is null, the buffers decide. */
+/* Copies the moves with their sheaf_indices and sheaf_transform structs, and keeps references to
+ * their types. It also finds out where the buffers are, uploads tables and loads kernels. `queue`
+ * selects the device; if it is null, the buffers decide. */
 sheaf_status sheaf_plan_create(int64_t count, const sheaf_move *moves, sheaf_queue queue,
                                sheaf_plan *out);
 
@@ -32,6 +34,14 @@ sheaf_status sheaf_plan_run(sheaf_plan plan, sheaf_queue queue);
  * address. On failure, the old binding remains. */
 sheaf_status sheaf_plan_rebind(sheaf_plan plan, int64_t count, const void *const *src,
                                void *const *dst);
+
+/* The same, but it also replaces index lists, with their bounds: move i gets src_indices[i] and
+ * dst_indices[i]. A null array, or a null entry, leaves the lists unchanged. Only a side that has a
+ * list can get another. Also call this after changing the values of a constant list, which are
+ * read in the order of `queue`. */
+sheaf_status sheaf_plan_rebind_with(sheaf_plan plan, int64_t count, const void *const *src,
+                                    void *const *dst, const sheaf_indices *const *src_indices,
+                                    const sheaf_indices *const *dst_indices, sheaf_queue queue);
 
 /* Safe while runs are queued. Sets *plan to null; a null *plan is accepted. */
 sheaf_status sheaf_plan_free(sheaf_plan *plan);
