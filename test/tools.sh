@@ -20,6 +20,8 @@ check "sheaf-info shows a misspelt setting" \
 check "sheaf-bench lists workloads" says 0 "^host-triangle-16M$" ./sheaf-bench --suite host --list
 check "sheaf-bench prints JSON" says 0 '"workload": "host-call-1K".*"ratio": [0-9]' \
     ./sheaf-bench --suite=host --filter=call --repeats=1 --json
+check "sheaf-bench checks and times the host's lists" says 0 "^list-type-3 +sum" \
+    ./sheaf-bench --suite=host --filter='^list-' --repeats=1
 check "sheaf-bench refuses a bad count" says 2 'repeats is "3x"' ./sheaf-bench --repeats 3x
 check "sheaf-bench refuses a bad filter" says 2 "no regular expression" ./sheaf-bench --filter '('
 check "sheaf-bench refuses a filter without a match" says 2 "matches no workload" ./sheaf-bench --filter nothing
@@ -34,4 +36,6 @@ tap_tags=" [gpu]"
 ./sheaf-info | grep -q "holds code" || why="no usable GPU"
 check_or_skip "the example runs on the GPU" says 0 "on the GPU" examples/pack/faces
 check_or_skip "sheaf-bench runs on the GPU" says 0 "^face-x +unpack" ./sheaf-bench --filter '^face-x' --repeats 1
+check_or_skip "sheaf-bench checks sums and transforms on the GPU" says 0 "^transform-halo-26 +shift" \
+    ./sheaf-bench --filter '^(ordered-c|prepare-columns|transform-halo)' --repeats 1
 finish

@@ -9,6 +9,7 @@ sheaf_bench_LDADD = libsheaf.la $(SCALAPACK_LIBS) $(CUDA_LIBS) $(MPI_LIBS)
 nodist_sheaf_bench_SOURCES = unity/sheaf_bench.cpp
 sheaf_bench_SOURCES = src/tools/bench/hand_loops.cpp src/tools/bench/hand_loops.hpp
 EXTRA_sheaf_bench_SOURCES = \
+	src/tools/bench/host_lists.cpp \
 	src/tools/bench/host_suite.cpp \
 	src/tools/bench/layouts.cpp \
 	src/tools/bench/layouts.hpp \
@@ -17,8 +18,17 @@ EXTRA_sheaf_bench_SOURCES = \
 	src/tools/bench/report.cpp \
 	src/tools/bench/report.hpp
 if HAVE_CUDA
-sheaf_bench_SOURCES += src/tools/bench/gpu_helpers.cu src/tools/bench/hand_kernels.cu
-EXTRA_sheaf_bench_SOURCES += src/tools/bench/gpu_suite.cpp src/tools/bench/hand_kernels.hpp
+sheaf_bench_SOURCES += \
+	src/tools/bench/gpu_helpers.cu \
+	src/tools/bench/hand_kernels.cu \
+	src/tools/bench/list_kernels.cu
+EXTRA_sheaf_bench_SOURCES += \
+	src/tools/bench/gpu_rig.hpp \
+	src/tools/bench/gpu_suite.cpp \
+	src/tools/bench/gpu_sums.cpp \
+	src/tools/bench/gpu_transforms.cpp \
+	src/tools/bench/hand_kernels.hpp \
+	src/tools/bench/list_kernels.hpp
 endif
 if HAVE_CUBLAS
 sheaf_bench_LDFLAGS = -R $(CUDA_LIBDIR)
@@ -44,6 +54,9 @@ if HAVE_CUDA
 sheaf_bench_SOURCES += src/tools/bench/stencil_kernels.cu
 EXTRA_sheaf_bench_SOURCES += \
 	src/tools/bench/hand_exchange.cpp \
+	src/tools/bench/stream_lists.hpp \
+	src/tools/bench/stream_md.cpp \
+	src/tools/bench/stream_mesh.cpp \
 	src/tools/bench/stream_peer.cpp \
 	src/tools/bench/stream_peer.hpp \
 	src/tools/bench/stream_suite.cpp

@@ -20,6 +20,8 @@ __device__ void for_all(int64_t count, Body body) {
 }
 
 __device__ uint64_t word_of(uint64_t bits, Fill fill) {
+    if (fill == Fill::fractions)
+        return static_cast<uint64_t>(__double_as_longlong(static_cast<double>(bits) * 0x1p-54));
     return fill == Fill::whole_doubles
                ? static_cast<uint64_t>(__double_as_longlong(static_cast<double>(bits >> 40)))
                : bits ^ bits >> 32;

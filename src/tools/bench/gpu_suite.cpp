@@ -1,6 +1,5 @@
 // The workloads on the GPU. Each time runs from the call to the end of a stream synchronisation.
-#include "tools/bench/hand_kernels.hpp"
-#include "tools/bench/report.hpp"
+#include "tools/bench/gpu_rig.hpp"
 #include "tools/command_line.hpp"
 
 #include <algorithm>
@@ -9,12 +8,9 @@
 namespace sheaf::bench {
 namespace {
 
-using Bytes = Buffer<std::byte>;
-using Work = std::function<void()>;
-
-class Gpu {
+class Gpu : GpuRig {
 public:
-    explicit Gpu(Report &report) : report_(report) {}
+    using GpuRig::GpuRig;
 
     // One type, to and from memory of the given kind.
     void single(const std::string &name, const Layout &layout, sheaf_memory kind,
@@ -194,46 +190,6 @@ public:
     }
 
 private:
-    void transfer(void *dst, const void *src, int64_t bytes) const {
-        check_cuda(
-            cudaMemcpyAsync(dst, src, static_cast<size_t>(bytes), cudaMemcpyDefault, stream_));
-    }
-
-    template <class T>
-    [[nodiscard]] std::vector<T> download(const Bytes &from) const {
-        std::vector<T> values((from.size() - slack) / sizeof(T));
-        transfer(values.data(), from.data(), static_cast<int64_t>(values.size() * sizeof(T)));
-        return values;
-    }
-
-    [[nodiscard]] Buffer<int32_t> upload(const std::vector<int32_t> &values) const {
-        Buffer<int32_t> copy(values.size(), SHEAF_MEMORY_DEVICE);
-        transfer(copy.data(), values.data(), 4 * std::ssize(values));
-        return copy;
-    }
-
-    static constexpr size_t slack = 64; // guard bytes, and room for a hand kernel's last wide load
-
-    [[nodiscard]] Bytes random(int64_t bytes, uint64_t seed, Fill fill = Fill::bytes,
-                               sheaf_memory kind = SHEAF_MEMORY_DEVICE) const {
-        Bytes buffer(static_cast<size_t>(bytes + 7) / 8 * 8 + slack, SHEAF_MEMORY_DEVICE);
-        fill_random(buffer.data(), std::ssize(buffer), seed, fill, stream_);
-        return kind == SHEAF_MEMORY_DEVICE ? std::move(buffer) : clone(buffer, kind);
-    }
-
-    [[nodiscard]] Bytes clone(const Bytes &from, sheaf_memory kind = SHEAF_MEMORY_DEVICE) const {
-        Bytes copy(from.size(), kind);
-        transfer(copy.data(), from.data(), std::ssize(from));
-        check_cuda(cudaStreamSynchronize(stream_));
-        return copy;
-    }
-
-    void expect_same(const std::string &name, const Bytes &ours, const Bytes &expected) const {
-        queue_.wait();
-        if (!same_bytes(clone(ours).data(), expected.data(), std::ssize(ours), stream_))
-            throw std::runtime_error(name + " gave a WRONG result");
-    }
-
     // Compares both buffers whole, gaps and guards too, with what the hand kernel makes of copies.
     void verify(const std::string &name, bool packing, const Bytes &array, const Bytes &packed,
                 const Work &ours,
@@ -245,28 +201,6 @@ private:
         ours();
         expect_same(name, array, expected_array);
         expect_same(name, packed, expected_packed);
-    }
-
-    [[nodiscard]] double time(const Work &work) const {
-        return report_.time([&] {
-            work();
-            check_cuda(cudaStreamSynchronize(stream_));
-        });
-    }
-
-    [[nodiscard]] double time(const Launcher &launch) const {
-        return time([&] { launch(stream_); });
-    }
-
-    [[nodiscard]] int launches(const Work &work) const {
-        cudaGraph_t graph = nullptr;
-        size_t nodes = 0;
-        check_cuda(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeGlobal));
-        work();
-        check_cuda(cudaStreamEndCapture(stream_, &graph));
-        check_cuda(cudaGraphGetNodes(graph, nullptr, &nodes));
-        check_cuda(cudaGraphDestroy(graph));
-        return static_cast<int>(nodes);
     }
 
     [[nodiscard]] Result timed(const std::string &name, bool packing, const Work &ours,
@@ -301,10 +235,6 @@ private:
                                                  cudaMemcpyDeviceToDevice, stream_));
                 })};
     }
-
-    Report &report_;
-    Queue queue_ = Queue::create(0);
-    cudaStream_t stream_ = static_cast<cudaStream_t>(queue_.cuda_stream());
 };
 
 } // namespace
@@ -352,6 +282,8 @@ void run_gpu_suite(Report &report) {
     workload("sum-rows-256", [](Gpu &on, Name name) { on.sum(name, layout_named("rows-256")); });
     workload("device-indices", &Gpu::gather);
     workload("repeated-sum", &Gpu::repeated_sum);
+    run_gpu_sums(report);
+    run_gpu_transforms(report);
 }
 
 } // namespace sheaf::bench

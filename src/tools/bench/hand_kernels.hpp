@@ -40,8 +40,9 @@ void hand_jacobi(const double *old, double *next, int n, cudaStream_t stream);
 
 void keep_busy(int milliseconds, cudaStream_t stream);
 
-// Small whole numbers add up the same in any order.
-enum class Fill : uint8_t { bytes, whole_doubles };
+// Small whole numbers add up the same in any order. Fractions are doubles below 1024 that use
+// every bit, so they show each rounding.
+enum class Fill : uint8_t { bytes, whole_doubles, fractions };
 void fill_random(void *memory, int64_t bytes, uint64_t seed, Fill fill, cudaStream_t stream);
 
 // Both are aligned.

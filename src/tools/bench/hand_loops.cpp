@@ -76,7 +76,31 @@ void loop(const Layout &layout, std::byte *array, std::byte *packed) {
     }
 }
 
+template <int64_t width>
+void list_loop(std::span<const int32_t> indices, bool gathering, double *__restrict__ array,
+               double *__restrict__ packed) {
+    if (gathering)
+        for (const int64_t index : indices) {
+            std::memcpy(packed, array + width * index, 8 * width);
+            packed += width;
+        }
+    else
+        for (const int64_t index : indices) {
+            array[width * index] += packed[0];
+            if constexpr (width == 3) { // written out, since -O2 may keep a loop
+                array[width * index + 1] += packed[1];
+                array[width * index + 2] += packed[2];
+            }
+            packed += width;
+        }
+}
+
 } // namespace
+
+void hand_list_loop(std::span<const int32_t> indices, int64_t width, bool gathering, double *array,
+                    double *packed) {
+    (width == 1 ? list_loop<1> : list_loop<3>)(indices, gathering, array, packed);
+}
 
 void hand_loop(const Layout &layout, bool packing, std::byte *array, std::byte *packed) {
     packing ? loop<true>(layout, array, packed) : loop<false>(layout, array, packed);

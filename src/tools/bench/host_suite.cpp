@@ -173,6 +173,7 @@ void run_host_suite(Report &report, bool driver_started) {
                         together(halo_boxes(std::llround(std::sqrt(bytes / (6 * 2 * 8))), 2), 0));
     }
     host.summarise();
+    run_host_lists(report);
     for (const bool ragged : {false, true})
         if (const std::string name = ragged ? "create-ragged" : "create-list"; report.begin(name))
             creation(report, name, ragged);

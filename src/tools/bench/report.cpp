@@ -9,11 +9,6 @@
 namespace sheaf::bench {
 namespace {
 
-double median(std::vector<double> values) {
-    std::ranges::sort(values);
-    return values[values.size() / 2];
-}
-
 std::string json(std::string text) {
     std::ranges::replace_if(text, [](unsigned char letter) { return letter < ' '; }, ' ');
     std::ostringstream out;
@@ -22,6 +17,11 @@ std::string json(std::string text) {
 }
 
 } // namespace
+
+double median(std::vector<double> values) {
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+}
 
 double time_once(const std::function<void()> &work, int64_t calls) {
     const auto start = std::chrono::steady_clock::now();

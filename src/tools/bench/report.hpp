@@ -29,6 +29,8 @@ struct Result {
     [[nodiscard]] bool met() const { return is_speed ? ratio() >= *target : ratio() <= *target; }
 };
 
+double median(std::vector<double> values);
+
 // The mean host-clock time of some calls, in microseconds.
 double time_once(const std::function<void()> &work, int64_t calls);
 
@@ -76,10 +78,13 @@ private:
 void note_gpu(Report &report);
 
 void run_gpu_suite(Report &report);
+void run_gpu_sums(Report &report); // two parts of that suite
+void run_gpu_transforms(Report &report);
 void run_gemm_suite(Report &report);
 void run_gemm_errors(Report &report); // a part of that suite
 void run_grid_suite(Report &report);
 void run_host_suite(Report &report, bool driver_started);
+void run_host_lists(Report &report); // a part of that suite
 void run_exchange_suite(Report &report);
 void run_stream_suite(Report &report);
 void run_interposer_suite(Report &report);

@@ -2,6 +2,7 @@
 #include "tools/bench/mpi_peer.hpp"
 #include "tools/bench/mpi_types.hpp"
 #include "tools/bench/report.hpp"
+#include "tools/bench/stream_lists.hpp"
 #include "tools/bench/stream_peer.hpp"
 
 #include <algorithm>
@@ -177,8 +178,7 @@ public:
                 times.push_back(time_once(work, 1));
                 queue_.wait();
             }
-            std::ranges::sort(times);
-            return times[times.size() / 2];
+            return median(times);
         };
         const double ours = behind_a_kernel([&] { exchange.enqueue(queue_); });
         const double launches = behind_a_kernel([&] {
@@ -249,6 +249,8 @@ public:
                      std::nullopt,
                      "MiB"});
     }
+
+    [[nodiscard]] int gpu() const { return queue_.device(); }
 
     int rank = 0, size = 0;
 
@@ -343,6 +345,16 @@ void run_stream_suite(Report &report) {
     workload("jacobi-256", true, [&](Name name) { rows->jacobi(name, 256); });
     workload("pencil-512M", true, [&](Name name) { rows->transpose(name); });
     workload("boxes-512", true, [&](Name name) { rows->boxes(name, 8); });
+    const auto listed = [&](Name title, const auto &time, auto variant) {
+        workload(title, true, [&](Name name) { time(report, rows->gpu(), name, variant); });
+    };
+    listed("mesh-reduce", time_mesh, true);
+    listed("mesh-broadcast", time_mesh, false);
+    listed("md-forward", time_md, MdStep::forward);
+    listed("md-reverse-constant", time_md, MdStep::reverse_constant);
+    listed("md-reverse-unordered", time_md, MdStep::reverse_unordered);
+    listed("md-capacity-forward", time_md_capacity, false);
+    listed("md-capacity-reverse", time_md_capacity, true);
     workload("one-way-1K", false, [&](Name name) { rows->ping_pong(name, 1 << 10); });
     workload("one-way-1M", false, [&](Name name) { rows->ping_pong(name, 1 << 20); });
     workload("host-time", false, [&](Name name) { rows->host_time(name); });
