@@ -1,4 +1,4 @@
-## Each folder builds alone, from its own Makefile. Three are also built here, for the demo and the tests.
+## Each folder builds alone, from its own Makefile. Four are also built here, for the demo and the tests.
 nobase_dist_doc_DATA += \
 	examples/halo/Makefile \
 	examples/halo/halo.f90 \
@@ -7,11 +7,15 @@ nobase_dist_doc_DATA += \
 	examples/heat/picture.hpp \
 	examples/heat/stencil.cu \
 	examples/heat/stencil.hpp \
+	examples/md/CMakeLists.txt \
+	examples/md/Makefile \
+	examples/md/atoms.cu \
+	examples/md/atoms.hpp \
+	examples/md/domain.hpp \
+	examples/md/md.cpp \
+	examples/md/swap.hpp \
 	examples/pack/Makefile \
 	examples/pack/faces.c \
-	examples/particles/CMakeLists.txt \
-	examples/particles/Makefile \
-	examples/particles/particles.cpp \
 	examples/pencil/Makefile \
 	examples/pencil/pencil.cpp \
 	examples/r/Makefile \
@@ -41,6 +45,19 @@ examples_heat_heat_LDADD = libsheaf.la $(CUDA_LIBS) $(MPI_LIBS)
 if HAVE_CUDA
 examples_heat_heat_SOURCES += examples/heat/stencil.cu
 examples_heat_heat_CPPFLAGS += -DHEAT_WITH_CUDA
+endif
+
+check_PROGRAMS += examples/md/md
+examples_md_md_SOURCES = \
+	examples/md/atoms.hpp \
+	examples/md/domain.hpp \
+	examples/md/md.cpp \
+	examples/md/swap.hpp
+examples_md_md_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+examples_md_md_LDADD = $(examples_heat_heat_LDADD)
+if HAVE_CUDA
+examples_md_md_SOURCES += examples/md/atoms.cu
+examples_md_md_CPPFLAGS += -DMD_WITH_CUDA
 endif
 
 check_PROGRAMS += examples/pencil/pencil

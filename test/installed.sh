@@ -86,7 +86,7 @@ needs mpi
 check_or_skip "the heat solver" example heat "All heat is conserved"
 check_or_skip "the pencil transposes" example pencil " 0 wrong"
 needs mpi cmake
-check_or_skip "the particles, by CMake" example particles " 0 wrong"
+check_or_skip "the molecular dynamics, by CMake" example md " 0 wrong"
 needs mpi fortran
 # shellcheck disable=SC2086 # a list of words, as FC is
 echo 'use mpi_f08; end' >probe.f90 && ${mpifort:-false} probe.f90 -o probe >/dev/null 2>&1 ||
