@@ -61,22 +61,31 @@ module sheaf_definitions
     integer(c_int), parameter :: SHEAF_FEATURE_CUDA = 0, SHEAF_FEATURE_AVX2 = 1, &
         SHEAF_FEATURE_MPI = 2, SHEAF_FEATURE_HWLOC = 3, SHEAF_FEATURE_BLAS = 4, SHEAF_FEATURE_NCCL = 5
     integer(c_int), parameter :: SHEAF_DEVICE_HOST = -1, SHEAF_MAX_DEPTH = 256, SHEAF_MAX_DIMS = 64
-    integer(c_int64_t), parameter :: SHEAF_ALL_BYTES = -1
+    integer(c_int64_t), parameter :: SHEAF_ALL_BYTES = -1, SHEAF_MOVE_UNORDERED = 1
 
     type, bind(c) :: sheaf_segment
         integer(c_int64_t) :: offset, bytes
     end type
 
     type, bind(c) :: sheaf_indices
-        integer(c_size_t) :: struct_size = 48
+        integer(c_size_t) :: struct_size = 64
         type(c_ptr) :: values = c_null_ptr, count = c_null_ptr
         integer(c_int64_t) :: bound = 0
         type(sheaf_type) :: type = SHEAF_INT32
         integer(c_int64_t) :: unique = 0
+        type(c_ptr) :: first = c_null_ptr
+        integer(c_int64_t) :: constant = 0
+    end type
+
+    type, bind(c) :: sheaf_transform
+        integer(c_size_t) :: struct_size = 40
+        integer(c_int64_t) :: period = 1
+        type(c_ptr) :: scale = c_null_ptr, shift = c_null_ptr
+        type(sheaf_type) :: wire = SHEAF_TYPE_NULL
     end type
 
     type, bind(c) :: sheaf_move
-        integer(c_size_t) :: struct_size = 104
+        integer(c_size_t) :: struct_size = 120
         type(c_ptr) :: src = c_null_ptr
         integer(c_int64_t) :: src_count = 0
         type(sheaf_type) :: src_type = SHEAF_TYPE_NULL
@@ -89,6 +98,8 @@ module sheaf_definitions
         integer(c_int64_t) :: bytes = SHEAF_ALL_BYTES
         integer(c_int) :: op = SHEAF_REPLACE
         integer(c_int32_t) :: reserved = 0
+        type(c_ptr) :: transform = c_null_ptr
+        integer(c_int64_t) :: flags = 0
     end type
 
     type, bind(c) :: sheaf_strides

@@ -5,7 +5,7 @@ module sheaf_moves
     implicit none
     private
     public :: sheaf_pack, sheaf_unpack, sheaf_copy, sheaf_move_run, sheaf_plan_create, &
-        sheaf_plan_run, sheaf_plan_rebind, sheaf_plan_free
+        sheaf_plan_run, sheaf_plan_rebind, sheaf_plan_rebind_with, sheaf_plan_free
 
     interface
         integer(c_int) function sheaf_pack(src, count, type, offset, bytes, packed, queue) &
@@ -65,6 +65,15 @@ module sheaf_moves
             type(sheaf_plan), value :: plan
             integer(c_int64_t), value :: count
             type(c_ptr), optional, intent(in) :: src(*), dst(*)
+        end function
+
+        integer(c_int) function sheaf_plan_rebind_with(plan, count, src, dst, src_indices, &
+            dst_indices, queue) bind(c)
+            import
+            type(sheaf_plan), value :: plan
+            integer(c_int64_t), value :: count
+            type(c_ptr), optional, intent(in) :: src(*), dst(*), src_indices(*), dst_indices(*)
+            type(sheaf_queue), value :: queue
         end function
 
         integer(c_int) function sheaf_plan_free(plan) bind(c)

@@ -23,9 +23,10 @@ module sheaf_mpi
     integer(c_int), parameter :: SHEAF_EXCHANGE_ENQUEUED = 1, SHEAF_EXCHANGE_PROGRESS_THREAD = 2, &
         SHEAF_EXCHANGE_DIRECT_COPY = 4
     integer(c_int), parameter :: SHEAF_HALO_FACES = 0, SHEAF_HALO_CORNERS = 1, SHEAF_HALO_REVERSE = 2
+    integer(c_int64_t), parameter :: SHEAF_MESSAGE_UNORDERED = 1, SHEAF_MESSAGE_APPEND = 2
 
     type, bind(c) :: sheaf_message
-        integer(c_size_t) :: struct_size = 64
+        integer(c_size_t) :: struct_size = 80
         type(c_ptr) :: buffer = c_null_ptr
         integer(c_int64_t) :: count = 0
         type(sheaf_type) :: type = SHEAF_TYPE_NULL
@@ -33,13 +34,16 @@ module sheaf_mpi
         integer(c_int32_t) :: peer = 0, tag = 0
         integer(c_int) :: op = SHEAF_REPLACE
         integer(c_int32_t) :: reserved = 0
+        type(c_ptr) :: transform = c_null_ptr
+        integer(c_int64_t) :: flags = 0
     end type
 
     type, bind(c) :: sheaf_field
-        integer(c_size_t) :: struct_size = 48
+        integer(c_size_t) :: struct_size = 56
         type(c_ptr) :: buffer = c_null_ptr
         type(sheaf_type) :: type = SHEAF_TYPE_NULL
         type(c_ptr) :: sizes = c_null_ptr, ghosts = c_null_ptr, ghosts_high = c_null_ptr
+        type(sheaf_type) :: wire = SHEAF_TYPE_NULL
     end type
 
     type, bind(c) :: sheaf_exchange_options
@@ -115,6 +119,24 @@ module sheaf_mpi
             type(sheaf_exchange), value :: exchange
             integer(c_int64_t), value :: send_count, receive_count
             type(c_ptr), optional, intent(in) :: sends(*), receives(*)
+        end function
+
+        integer(c_int) function sheaf_exchange_rebind_with(exchange, send_count, sends, &
+            send_indices, receive_count, receives, receive_indices, queue) bind(c)
+            import
+            type(sheaf_exchange), value :: exchange
+            integer(c_int64_t), value :: send_count, receive_count
+            type(c_ptr), optional, intent(in) :: sends(*), send_indices(*), receives(*), &
+                receive_indices(*)
+            type(sheaf_queue), value :: queue
+        end function
+
+        integer(c_int) function sheaf_exchange_resize(exchange, send_count, sends, &
+            receive_count, receives) bind(c)
+            import
+            type(sheaf_exchange), value :: exchange
+            integer(c_int64_t), value :: send_count, receive_count
+            integer(c_int64_t), optional, intent(in) :: sends(*), receives(*)
         end function
 
         integer(c_int) function sheaf_exchange_transport(exchange, peer, out) bind(c)

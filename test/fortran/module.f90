@@ -10,6 +10,7 @@ program module_test
     call structs()
     call types_and_moves()
     call plans_and_queues()
+    call transforms()
     call products()
     call halves()
     call errors()
@@ -32,9 +33,11 @@ contains
     subroutine structs()
         type(sheaf_move) :: move
         type(sheaf_indices) :: indices
+        type(sheaf_transform) :: transform
         type(sheaf_gemm) :: gemm
         call expect('each struct begins with its size', move%struct_size == c_sizeof(move) .and. &
-            indices%struct_size == c_sizeof(indices) .and. gemm%struct_size == c_sizeof(gemm))
+            indices%struct_size == c_sizeof(indices) .and. gemm%struct_size == c_sizeof(gemm) .and. &
+            transform%struct_size == c_sizeof(transform))
     end subroutine
 
     subroutine types_and_moves()
@@ -98,6 +101,30 @@ contains
         call check(sheaf_plan_free(plan))
         call check(sheaf_free(memory))
         call check(sheaf_queue_free(queue))
+    end subroutine
+
+    subroutine transforms()
+        real(c_double), target :: from(2) = [1, 2], factor(1) = [10], shift(1) = [3]
+        real(c_float), target :: to(3)
+        integer(c_int32_t), target :: twice(2) = [0, 0], first = 1
+        type(sheaf_transform), target :: transform
+        type(sheaf_indices), target :: indices
+        type(sheaf_plan) :: plan
+        to = 0
+        transform = sheaf_transform(scale=c_loc(factor), shift=c_loc(shift))
+        indices = sheaf_indices(values=c_loc(twice), bound=3, constant=1)
+        call check(sheaf_plan_create(one, [sheaf_move(src=c_loc(from), src_count=2, &
+            src_type=SHEAF_DOUBLE, dst=c_loc(to), dst_count=2, dst_type=SHEAF_FLOAT, &
+            dst_indices=c_loc(indices), op=SHEAF_SUM, transform=c_loc(transform), &
+            flags=SHEAF_MOVE_UNORDERED)], SHEAF_QUEUE_NULL, plan))
+        call check(sheaf_plan_run(plan, SHEAF_QUEUE_NULL))
+        call expect('a sum converts, scales and shifts', all(nint(to) == [36, 0, 0]))
+        indices = sheaf_indices(first=c_loc(first), bound=3)
+        call check(sheaf_plan_rebind_with(plan, one, dst_indices=[c_loc(indices)], &
+            queue=SHEAF_QUEUE_NULL))
+        call check(sheaf_plan_run(plan, SHEAF_QUEUE_NULL))
+        call expect('a list is bound anew', all(nint(to) == [36, 13, 23]))
+        call check(sheaf_plan_free(plan))
     end subroutine
 
     subroutine products()

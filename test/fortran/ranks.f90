@@ -116,6 +116,39 @@ contains
         end subroutine
     end subroutine
 
+    ! Two messages to the rank itself outgrow their capacities. The second is appended to the first.
+    subroutine grow(comm, rank)
+        type(*), intent(in) :: comm
+        integer, intent(in) :: rank
+        real(c_double), target, asynchronous :: sent(2), got(5), offset(1)
+        integer(c_int32_t), target :: picks(2) = [1, 0], used = 2, first = 1
+        type(sheaf_indices), target :: list, tail
+        type(sheaf_transform), target :: transform
+        type(sheaf_message) :: sends(2), receives(2)
+        type(sheaf_exchange) :: exchange
+        sent = [1, 2]
+        got = 0
+        offset = 10
+        list = sheaf_indices(count=c_loc(used), bound=2)
+        tail = sheaf_indices(first=c_loc(first), bound=5)
+        transform = sheaf_transform(shift=c_loc(offset))
+        sends = sheaf_message(buffer=c_loc(sent), count=1, type=SHEAF_DOUBLE, indices=c_loc(list), &
+            peer=rank)
+        sends(2)%transform = c_loc(transform)
+        receives = sheaf_message(buffer=c_loc(got), count=1, type=SHEAF_DOUBLE, peer=rank)
+        receives(1)%indices = c_loc(tail)
+        receives(2)%flags = SHEAF_MESSAGE_APPEND
+        call check(sheaf_exchange_create(comm, two, sends, two, receives, SHEAF_QUEUE_NULL, exchange))
+        list%values = c_loc(picks)
+        call check(sheaf_exchange_rebind_with(exchange, two, send_indices=[c_loc(list), c_null_ptr], &
+            receive_count=two, queue=SHEAF_QUEUE_NULL))
+        call check(sheaf_exchange_resize(exchange, two, [two, two], two, [two, two]))
+        call check(sheaf_exchange_start(exchange, SHEAF_QUEUE_NULL))
+        call check(sheaf_exchange_finish(exchange, SHEAF_QUEUE_NULL))
+        call check(sheaf_exchange_free(exchange))
+        if (any(nint(got) /= [0, 2, 1, 11, 12])) error stop 'wrong data after a resize'
+    end subroutine
+
     subroutine with_integers(rank, ranks)
         use mpi
         integer, intent(in) :: rank, ranks
@@ -140,6 +173,7 @@ program ranks_test
     call shift(MPI_COMM_WORLD, datatype, rank, ranks)
     call MPI_Type_free(datatype)
     call square(MPI_COMM_WORLD, rank, ranks)
+    call grow(MPI_COMM_WORLD, rank)
     call with_integers(rank, ranks)
     call MPI_Finalize()
     print '(a)', 'Both kinds of handle work: 0 wrong.'
