@@ -16,7 +16,8 @@ shell_tests = test/blas.sh test/docs.sh test/harness.sh test/library.sh test/mpi
 	test/releases.sh test/scalapack.sh test/tools.sh
 TESTS = $(shell_tests)
 EXTRA_DIST += $(shell_tests) test/abi test/blas/guest.c test/blas/plugin.c \
-	test/data/import.c test/data/type-v1.hex test/data/release-0.3.0/include test/snippets test/fortran/CMakeLists.txt \
+	test/data/import.c test/data/makers.cpp test/data/type-v1.hex test/data/release-0.3.0/include \
+	test/snippets test/fortran/CMakeLists.txt \
 	test/fortran/ranks.f90 test/installed.sh test/missing.sh test/support/cray.sh \
 	test/support/mpi.sh test/support/run.sh test/support/summary.sh test/support/tap.sh test/toolchains
 
@@ -77,6 +78,8 @@ EXTRA_test_libsupport_a_SOURCES = \
 	test/support/model.hpp \
 	test/support/place.cpp \
 	test/support/place.hpp \
+	test/support/plans.cpp \
+	test/support/plans.hpp \
 	test/support/products.cpp \
 	test/support/products.hpp \
 	test/support/properties.cpp \
@@ -123,6 +126,8 @@ EXTRA_test_api_test_SOURCES = \
 	test/api/refusals.cpp \
 	test/api/serialization.cpp \
 	test/api/settings.cpp \
+	test/api/sums.cpp \
+	test/api/transforms.cpp \
 	test/api/types.cpp \
 	test/api/wrapper.cpp
 
@@ -155,6 +160,7 @@ EXTRA_test_api_test_SOURCES += \
 	test/gpu/fixture.hpp \
 	test/gpu/gemm.cpp \
 	test/gpu/lifetimes.cpp \
+	test/gpu/plans.cpp \
 	test/gpu/streams.cpp
 test_tiles_test_SOURCES += test/internal/no_pools.cpp
 EXTRA_test_tiles_test_SOURCES += \
@@ -208,6 +214,8 @@ EXTRA_test_mpi_test_SOURCES = \
 	test/mpi/refusals.cpp \
 	test/mpi/replays.cpp \
 	test/mpi/streams.cpp \
+	test/mpi/transforms.cpp \
+	test/mpi/varying.cpp \
 	test/mpi/world.hpp
 if HAVE_CUDA
 test_mpi_test_SOURCES += test/gpu/kernels.cu

@@ -23,12 +23,15 @@ using Numbers = std::vector<size_t>;
 TEST(Abi, StructsKeepTheirOffsets) {
     EXPECT_EQ(LAYOUT(sheaf_segment, AT(offset), AT(bytes)), (Numbers{0, 8, 16}));
     EXPECT_EQ(LAYOUT(sheaf_indices, AT(struct_size), AT(values), AT(count), AT(bound), AT(type),
-                     AT(unique)),
-              (Numbers{0, 8, 16, 24, 32, 40, 48}));
+                     AT(unique), AT(first), AT(constant)),
+              (Numbers{0, 8, 16, 24, 32, 40, 48, 56, 64}));
+    EXPECT_EQ(LAYOUT(sheaf_transform, AT(struct_size), AT(period), AT(scale), AT(shift), AT(wire)),
+              (Numbers{0, 8, 16, 24, 32, 40}));
     EXPECT_EQ(LAYOUT(sheaf_move, AT(struct_size), AT(src), AT(src_count), AT(src_type),
                      AT(src_offset), AT(src_indices), AT(dst), AT(dst_count), AT(dst_type),
-                     AT(dst_offset), AT(dst_indices), AT(bytes), AT(op), AT(reserved)),
-              (Numbers{0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 100, 104}));
+                     AT(dst_offset), AT(dst_indices), AT(bytes), AT(op), AT(reserved),
+                     AT(transform), AT(flags)),
+              (Numbers{0, 8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 100, 104, 112, 120}));
     EXPECT_EQ(LAYOUT(sheaf_strides, AT(row), AT(column), AT(batch)), (Numbers{0, 8, 16, 24}));
     EXPECT_EQ(LAYOUT(sheaf_gemm, AT(struct_size), AT(type), AT(m), AT(n), AT(k), AT(batch_count),
                      AT(alpha), AT(beta), AT(a), AT(a_strides), AT(b), AT(b_strides), AT(c),
@@ -44,11 +47,12 @@ TEST(Abi, StructsKeepTheirOffsets) {
               (Numbers{0, 8, 16, 24, 32, 40, 48, 56, 64}));
 #ifdef SHEAF_HAVE_MPI
     EXPECT_EQ(LAYOUT(sheaf_message, AT(struct_size), AT(buffer), AT(count), AT(type), AT(indices),
-                     AT(received), AT(peer), AT(tag), AT(op), AT(reserved)),
-              (Numbers{0, 8, 16, 24, 32, 40, 48, 52, 56, 60, 64}));
+                     AT(received), AT(peer), AT(tag), AT(op), AT(reserved), AT(transform),
+                     AT(flags)),
+              (Numbers{0, 8, 16, 24, 32, 40, 48, 52, 56, 60, 64, 72, 80}));
     EXPECT_EQ(LAYOUT(sheaf_field, AT(struct_size), AT(buffer), AT(type), AT(sizes), AT(ghosts),
-                     AT(ghosts_high)),
-              (Numbers{0, 8, 16, 24, 32, 40, 48}));
+                     AT(ghosts_high), AT(wire)),
+              (Numbers{0, 8, 16, 24, 32, 40, 48, 56}));
     EXPECT_EQ(
         LAYOUT(sheaf_exchange_options, AT(struct_size), AT(share_with), AT(flags), AT(reserved)),
         (Numbers{0, 8, 16, 20, 24}));

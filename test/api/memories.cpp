@@ -1,4 +1,5 @@
 // Every kind of memory on either side, with and without a queue.
+#include "support/plans.hpp"
 #include "support/scenario.hpp"
 
 namespace sheaf::test {
@@ -30,6 +31,11 @@ TEST_P(Memories, MoveRandomTypes) {
         check_random_moves(GetParam(), library_runner(queue_), 12, 15, arithmetic, true);
         check_random_moves(GetParam(), plan_runner(queue_, GetParam()), 13, 10, arithmetic);
     }
+}
+
+TEST_P(Memories, RunRandomPlans) {
+    check_random_plans(GetParam(), library_plan_runner(queue_), 14, 20);
+    check_random_plans(GetParam(), move_by_move_runner(queue_), 15, 10);
 }
 
 TEST_P(Memories, MoveManyMegabytesAtOddAddresses) {

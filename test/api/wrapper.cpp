@@ -64,11 +64,11 @@ TEST(Abi, KeepsItsStructs) {
     EXPECT_EQ((std::vector{offsetof(sheaf_move, src), offsetof(sheaf_move, src_indices),
                            offsetof(sheaf_move, dst), offsetof(sheaf_move, bytes),
                            offsetof(sheaf_move, op), sizeof(sheaf_move)}),
-              (std::vector<size_t>{8, 40, 48, 88, 96, 104}));
+              (std::vector<size_t>{8, 40, 48, 88, 96, 120}));
     EXPECT_EQ(
         (std::vector{offsetof(sheaf_indices, count), offsetof(sheaf_indices, type),
                      sizeof(sheaf_indices), sizeof(sheaf_device_info), sizeof(sheaf_setting_info)}),
-        (std::vector<size_t>{16, 32, 48, 320, 64}));
+        (std::vector<size_t>{16, 32, 64, 320, 64}));
 }
 
 TEST(Abi, AcceptsALongerStructThatAsksForNothingNew) {
@@ -89,7 +89,30 @@ TEST(Abi, AcceptsALongerStructThatAsksForNothingNew) {
     EXPECT_EQ(to, from);
     moves[0].addition = 1;
     EXPECT_TRUE(
-        refused(sheaf_move_run(&moves[0].move, nullptr), SHEAF_ERR_UNSUPPORTED, "byte 104"));
+        refused(sheaf_move_run(&moves[0].move, nullptr), SHEAF_ERR_UNSUPPORTED, "byte 120"));
+}
+
+TEST(Abi, ReadsNothingBeyondTheStructsOfAnEarlierRelease) {
+    const Numbers from{1, 2}, picks{1, 0};
+    Numbers to{0, 0};
+    const sheaf_transform unfit = make_transform();
+    sheaf_indices list = make_indices(picks.data(), 2);
+    list.struct_size = 48;
+    list.first = picks.data();
+    sheaf_move move = make_move(from.data(), 2, SHEAF_INT64, to.data(), 2, SHEAF_INT64);
+    move.struct_size = 104;
+    move.src_indices = &list;
+    move.transform = &unfit;
+    move.flags = -1;
+    run(move);
+    EXPECT_EQ(to, (Numbers{2, 1}));
+}
+
+TEST(Wrapper, RefusesARebindWhoseListsDifferInLength) {
+    int64_t from = 1, to = 0;
+    const Plan plan = Plan::create({make_move(&from, 1, SHEAF_INT64, &to, 1, SHEAF_INT64)});
+    const std::vector<const sheaf_indices *> none, two(2);
+    EXPECT_THROW(plan.rebind({&from}, {&to}, none, two), Error);
 }
 
 TEST(Wrapper, SetsAndReadsAQueuesOptions) {

@@ -1,6 +1,8 @@
 // Moves and products with two GPUs.
 #include "devices/machine.hpp"
 
+#include "support/plans.hpp"
+
 namespace sheaf::test {
 namespace {
 
@@ -30,6 +32,23 @@ TEST_F(TwoGpus, RunRandomMovesWithAndWithoutPeerAccess) {
                                    arithmetic);
             check_random_moves(first_to_second, plan_runner(queue, first_to_second), 151, 20, true);
         }
+}
+
+TEST_F(TwoGpus, RunRandomPlansOnOneAndBetweenBoth) {
+    const Queue queue = Queue::create(0);
+    check_random_plans(on_device, library_plan_runner(queue), 152, 40);
+    for (const bool access : {false, true}) {
+        mock().peer_access = access;
+        check_random_plans(first_to_second, library_plan_runner(queue), 153, 15);
+    }
+}
+
+TEST_F(TwoGpus, TransformBetweenAllKindsOfMemory) {
+    check_transforms_between_memories(count);
+    for (const bool access : {false, true}) {
+        mock().peer_access = access;
+        check_long_transforms(first_to_second, SHEAF_MEMORY_DEVICE, count);
+    }
 }
 
 TEST_F(TwoGpus, AMoveIsOneLaunchOnlyWithPeerAccess) {

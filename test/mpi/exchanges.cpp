@@ -138,9 +138,9 @@ void check_varying_sends(bool scattered, int flags = 0) {
     const Array<int64_t> particles(stamped(3 * bound, world().rank)), arrivals(iota(3 * bound)),
         fixed(iota(2)), counts(Numbers{-1, -1});
     const Array<Index> picked(list_of(0, 0)), used(std::vector<Index>{0}), holes(list_of(5, 5));
-    const sheaf_indices leaving{sizeof leaving, picked.data(),    used.data(),
-                                bound,          builtin<Index>(), 0};
-    const sheaf_indices filling{sizeof filling, holes.data(), nullptr, bound, builtin<Index>(), 1};
+    const sheaf_indices leaving = make_indices(picked.data(), bound, used.data());
+    sheaf_indices filling = make_indices(holes.data(), bound);
+    filling.unique = 1;
     std::array sends{make_message(world().ahead(), 1, particles.data(), capacity, triple),
                      make_message(world().ahead(), 2, particles.data(), 2, SHEAF_INT64)};
     std::array receives{make_message(world().ahead(-1), 1, arrivals.data(), capacity, triple),

@@ -111,6 +111,30 @@ TEST(Refusal, OfABadArgumentNamesIt) {
                            SHEAF_ERR_OVERFLOW));
 }
 
+TEST(Refusal, OfAnAppendThatContinuesNoSeries) {
+    const Array<int64_t> zeros(Numbers(4));
+    const sheaf_indices range = make_range(zeros.data(), 8), list = make_indices(zeros.data(), 8);
+    const auto series_refused =
+        [&](const std::function<void(sheaf_message &, sheaf_message &)> &spoil) {
+            return all_refuse(
+                [&](Arguments &a) {
+                    a.receives.push_back(a.receives[0]);
+                    a.receives[0].indices = &range;
+                    a.receives[1].peer = MPI_PROC_NULL;
+                    a.receives[1].flags = SHEAF_MESSAGE_APPEND;
+                    spoil(a.receives[0], a.receives[1]);
+                },
+                "receives[");
+        };
+    using M = sheaf_message;
+    EXPECT_TRUE(series_refused([&](M &, M &next) { next.buffer = zeros.data(); }));
+    EXPECT_TRUE(series_refused([&](M &, M &next) { next.type = SHEAF_UINT64; }));
+    EXPECT_TRUE(series_refused([&](M &, M &next) { next.indices = &range; }));
+    EXPECT_TRUE(series_refused([&](M &head, M &) { head.indices = &list; }));
+    EXPECT_TRUE(series_refused([&](M &head, M &) { head.flags = SHEAF_MESSAGE_APPEND; }));
+    EXPECT_TRUE(all_refuse([](Arguments &a) { a.receives[0].flags = 4; }, "flags"));
+}
+
 TEST(Refusal, OfAnotherMpisHandlesReadsNone) {
     const int other = SHEAF_MPI_ABI == 1 ? 2 : 1;
     const void *const wild = reinterpret_cast<const void *>(8);

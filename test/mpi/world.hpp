@@ -96,6 +96,13 @@ inline Numbers stamped(int64_t count, int64_t rank, int64_t step = 0) {
     return numbers;
 }
 
+// Runs a step to its end, and returns what the queue then reports.
+inline sheaf_status step_and_wait(const Exchange &exchange, sheaf_queue queue,
+                                  bool enqueued = false) {
+    enqueued &&exchange.info().can_enqueue != 0 ? exchange.enqueue(queue) : exchange.run(queue);
+    return sheaf_queue_wait(queue);
+}
+
 // Each rank sends `count` numbers to the next.
 struct Ring {
     explicit Ring(int64_t length, sheaf_queue queue = nullptr, int flags = 0,

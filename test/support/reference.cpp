@@ -235,4 +235,72 @@ void draw_element(Random &random, const KindFacts &kind, std::byte *into) {
     });
 }
 
+const std::vector<sheaf_type> &transform_kinds() {
+    static const std::vector<sheaf_type> kinds{SHEAF_FLOAT16,       SHEAF_BFLOAT16,
+                                               SHEAF_FLOAT,         SHEAF_DOUBLE,
+                                               SHEAF_COMPLEX_FLOAT, SHEAF_COMPLEX_DOUBLE};
+    return kinds;
+}
+
+const KindFacts &part_of(sheaf_type kind) {
+    return facts_of(kind == SHEAF_COMPLEX_FLOAT    ? SHEAF_FLOAT
+                    : kind == SHEAF_COMPLEX_DOUBLE ? SHEAF_DOUBLE
+                                                   : kind);
+}
+
+double load_real(sheaf_type kind, const std::byte *from) {
+    double value = 0;
+    with_formats(
+        kind, [&]<class Format>(Format, auto) { value = static_cast<double>(Format::get(from)); });
+    return value;
+}
+
+void store_real(sheaf_type kind, std::byte *to, double value) {
+    with_formats(kind, [&]<class Format>(Format, auto) {
+        Format::put(to, static_cast<typename Format::Value>(value));
+    });
+}
+
+double rounded_to(sheaf_type kind, double value) {
+    std::array<std::byte, 16> held{};
+    store_real(kind, held.data(), value);
+    return load_real(kind, held.data());
+}
+
+std::vector<double> load_reals(sheaf_type kind, const std::vector<std::byte> &bytes) {
+    const auto size = static_cast<size_t>(part_of(kind).size);
+    std::vector<double> values(bytes.size() / size);
+    for (size_t index = 0; index < values.size(); ++index)
+        values[index] = load_real(kind, &bytes[index * size]);
+    return values;
+}
+
+std::vector<std::byte> stored_as(sheaf_type kind, const std::vector<double> &values) {
+    const auto size = static_cast<size_t>(part_of(kind).size);
+    std::vector<std::byte> bytes(values.size() * size);
+    for (size_t index = 0; index < values.size(); ++index)
+        store_real(kind, &bytes[index * size], values[index]);
+    return bytes;
+}
+
+testing::AssertionResult same_reals(const std::vector<double> &got,
+                                    const std::vector<double> &wanted) {
+    if (got.size() != wanted.size())
+        return testing::AssertionFailure() << got.size() << " reals, not " << wanted.size();
+    for (size_t index = 0; index < got.size(); ++index)
+        if (std::bit_cast<uint64_t>(got[index]) != std::bit_cast<uint64_t>(wanted[index]) &&
+            !(std::isnan(got[index]) && std::isnan(wanted[index])))
+            return testing::AssertionFailure()
+                   << "real " << index << " is " << got[index] << ", not " << wanted[index];
+    return testing::AssertionSuccess();
+}
+
+std::vector<double> uneven_reals(int64_t count, uint64_t seed) {
+    Random random(seed);
+    std::vector<double> values(static_cast<size_t>(count));
+    for (double &value : values)
+        value = static_cast<double>(random.between(-100000, 100000)) / 7777;
+    return values;
+}
+
 } // namespace sheaf::test

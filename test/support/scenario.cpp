@@ -83,7 +83,9 @@ public:
                  given.used ? held.data() + side.count * (given.wide ? 8 : 4) : nullptr,
                  given.bound,
                  given.wide ? SHEAF_INT64 : SHEAF_INT32,
-                 given.unique ? 1 : 0};
+                 given.unique ? 1 : 0,
+                 nullptr,
+                 0};
     }
 
     [[nodiscard]] const sheaf_indices *get() const { return held_ ? &list_ : nullptr; }
@@ -138,7 +140,7 @@ public:
         const sheaf_status status =
             runner({sizeof(sheaf_move), base(src, src_), case_.src.count, type(case_.src), from_,
                     src_indices.get(), base(dst, dst_), case_.dst.count, type(case_.dst), to_,
-                    dst_indices.get(), case_.bytes, case_.op, 0});
+                    dst_indices.get(), case_.bytes, case_.op, 0, nullptr, 0});
         if (status != (src_.bad_indices || dst_.bad_indices ? SHEAF_ERR_ARGUMENT : SHEAF_SUCCESS))
             return testing::AssertionFailure()
                    << sheaf_status_name(status) << ' ' << sheaf_last_error();
