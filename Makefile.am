@@ -65,6 +65,9 @@ EXTRA_libcore_la_SOURCES = \
 	src/backend/interface/waits.cpp \
 	src/backend/interface/waits.hpp \
 	src/backend/interface/product.hpp \
+	src/backend/interface/index_list.hpp \
+	src/backend/interface/target_table.hpp \
+	src/backend/interface/transfer.cpp \
 	src/backend/interface/transfer.hpp \
 	src/engine/execute.cpp \
 	src/engine/execute.hpp \
@@ -85,8 +88,15 @@ EXTRA_libcore_la_SOURCES = \
 	src/engine/staging/staged_copy.hpp \
 	src/engine/pointer_query.cpp \
 	src/engine/pointer_query.hpp \
-	src/engine/waves.cpp \
-	src/engine/waves.hpp \
+	src/engine/transform.cpp \
+	src/engine/overlaps/cells.cpp \
+	src/engine/overlaps/cells.hpp \
+	src/engine/overlaps/elements.cpp \
+	src/engine/overlaps/elements.hpp \
+	src/engine/overlaps/order.cpp \
+	src/engine/overlaps/order.hpp \
+	src/engine/overlaps/waves.cpp \
+	src/engine/overlaps/waves.hpp \
 	src/layout/column.hpp \
 	src/layout/describe.cpp \
 	src/layout/describe.hpp \

@@ -156,6 +156,9 @@ heat_everywhere() {
         label="$1, $ranks ranks: the pencil example transposes"
         ! wanted "$label" || check_or_skip "$label" says 0 " 0 wrong" \
             launch $ranks examples/pencil/pencil --on "$1" --size 21
+        label="$1, $ranks ranks: the md example finds the right forces"
+        ! wanted "$label" || check_or_skip "$label" says 0 "grew [1-9][0-9]* times. 0 wrong" \
+            launch $ranks examples/md/md --on "$1"
         label="$1, $ranks ranks: the heat example gives the same bits from one graph"
         test "$1" = host || ! wanted "$label" ||
             check_or_skip "$label" heat $ranks examples/heat/heat --on gpu --mode graph

@@ -10,17 +10,12 @@ namespace {
 constexpr SideNames pack_source{"src", "count", "type", "offset"};
 constexpr SideNames unpack_target{"dst", "count", "type", "offset"};
 constexpr SideNames packed_side{"packed", "bytes", nullptr, "offset"};
-constexpr SideNames source{"src", "src_count", "src_type", "src_offset"};
-constexpr SideNames target{"dst", "dst_count", "dst_type", "dst_offset"};
 
-Move move_of(const sheaf_move &move) {
-    if (move.reserved != 0)
-        fail(SHEAF_ERR_ARGUMENT, "reserved is ", move.reserved, ", and must be 0");
-    return {operand(move.src, move.src_count, move.src_type, move.src_offset,
-                    indices_of(move.src_indices, move.src_count, "src_indices"), source),
-            operand(move.dst, move.dst_count, move.dst_type, move.dst_offset,
-                    indices_of(move.dst_indices, move.dst_count, "dst_indices"), target),
-            move.bytes, move.bytes == SHEAF_ALL_BYTES, op_of(move.op)};
+Plan &plan_of_size(sheaf_plan plan, int64_t count) {
+    if (count != std::ssize(required(plan, "plan").moves()))
+        fail(SHEAF_ERR_ARGUMENT, "count is ", count, ", and the plan has ", plan->moves().size(),
+             " moves");
+    return *plan;
 }
 
 } // namespace
@@ -52,8 +47,8 @@ sheaf_status sheaf_unpack(const void *packed, void *dst, int64_t count, sheaf_ty
 sheaf_status sheaf_copy(const void *src, int64_t src_count, sheaf_type src_type, void *dst,
                         int64_t dst_count, sheaf_type dst_type, sheaf_op op, sheaf_queue queue) {
     return guarded(__func__, [&] {
-        run(check({operand(src, src_count, src_type, 0, {}, source),
-                   operand(dst, dst_count, dst_type, 0, {}, target), 0, true, op_of(op)}),
+        run(check({operand(src, src_count, src_type, 0, {}, src_names),
+                   operand(dst, dst_count, dst_type, 0, {}, dst_names), 0, true, op_of(op)}),
             queue);
     });
 }
@@ -83,11 +78,20 @@ sheaf_status sheaf_plan_run(sheaf_plan plan, sheaf_queue queue) {
 
 sheaf_status sheaf_plan_rebind(sheaf_plan plan, int64_t count, const void *const *src,
                                void *const *dst) {
+    return guarded(__func__, [&] { plan_of_size(plan, count).rebind({src}, {dst}); });
+}
+
+sheaf_status sheaf_plan_rebind_with(sheaf_plan plan, int64_t count, const void *const *src,
+                                    void *const *dst, const sheaf_indices *const *src_indices,
+                                    const sheaf_indices *const *dst_indices, sheaf_queue queue) {
     return guarded(__func__, [&] {
-        if (count != required(plan, "plan").size())
-            fail(SHEAF_ERR_ARGUMENT, "count is ", count, ", and the plan has ", plan->size(),
-                 " moves");
-        plan->rebind(src, dst);
+        const std::span<const Move> moves = plan_of_size(plan, count).moves();
+        CallStreams(queue).refuse_capture("reading new index lists");
+        const NewLists from(src_indices, count, "src_indices",
+                            [&](size_t index) { return moves[index].src.count; });
+        const NewLists to(dst_indices, count, "dst_indices",
+                          [&](size_t index) { return moves[index].dst.count; });
+        plan->rebind({src, from.get()}, {dst, to.get()}, queue);
     });
 }
 

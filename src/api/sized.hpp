@@ -19,6 +19,12 @@ inline constexpr std::array released_sizes<sheaf_device_info>{
 template <>
 inline constexpr std::array released_sizes<sheaf_setting_info>{
     offsetof(sheaf_setting_info, normalized), sizeof(sheaf_setting_info)};
+template <>
+inline constexpr std::array released_sizes<sheaf_indices>{offsetof(sheaf_indices, first),
+                                                          sizeof(sheaf_indices)};
+template <>
+inline constexpr std::array released_sizes<sheaf_move>{offsetof(sheaf_move, transform),
+                                                       sizeof(sheaf_move)};
 
 template <class Struct>
 size_t size_of_given(const Struct *given, const char *name) {

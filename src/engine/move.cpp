@@ -38,6 +38,7 @@ void check_arithmetic(const Move &move, Transfer &transfer) {
                  " and dst_type has ", name_of(to.at(move.dst.offset + *at).kind));
     }
     check_op(typed.type->signature, typed.offset, transfer.bytes, move.op);
+    transfer.unordered = move.unordered;
     transfer.signature = &typed.type->signature;
     transfer.signature_offset = typed.offset;
 }

@@ -21,12 +21,24 @@ struct Operand {
     const SideNames *names;
 };
 
+// A caller's sheaf_transform.
+struct GivenTransform {
+    int64_t period = 0; // 0 if there is none
+    const double *scale = nullptr, *shift = nullptr;
+    Kind wire = Kind::none;
+
+    explicit operator bool() const { return period != 0; }
+    [[nodiscard]] bool only_converts() const { return scale == nullptr && shift == nullptr; }
+};
+
 struct Move {
     Operand src, dst;
     int64_t bytes;
     bool all_bytes; // in place of `bytes`: the rest of the source
     sheaf_op op;
+    bool unordered = false;
     const Selector *selector = nullptr; // for a plan to borrow
+    GivenTransform transform;
 
     // As with Transfer, faster than an aggregate.
     Move(const Operand &from, const Operand &to, int64_t length, bool all, sheaf_op how)
@@ -34,6 +46,11 @@ struct Move {
 };
 
 void check_arithmetic(const Move &move, Transfer &transfer);
+Transfer check_transform(const Move &move);
+
+// The one kind that a side of a transform holds, which is none if its type is empty. `name` is the
+// type's, for messages.
+Kind floating_kind(const Type &type, const char *name);
 
 // The rest is inline, since in sheaf_pack most of it folds away, and a small pack takes 100 ns in
 // all.
@@ -91,6 +108,8 @@ inline void check_range(int64_t size, int64_t offset, int64_t bytes, const char 
 
 // Refuses a move that breaks a contract. The transfer borrows from the move's types.
 [[gnu::always_inline]] inline Transfer check(const Move &move) {
+    if (move.transform)
+        return check_transform(move);
     const int64_t src_size = packed_size_of(move.src), dst_size = packed_size_of(move.dst);
     check_range(src_size, move.src.offset, move.all_bytes ? 0 : move.bytes, move.src.names->offset);
     check_range(dst_size, move.dst.offset, move.all_bytes ? 0 : move.bytes, move.dst.names->offset);

@@ -1,7 +1,7 @@
 #include "engine/plan.hpp"
 
 #include "engine/execute.hpp"
-#include "engine/waves.hpp"
+#include "engine/overlaps/order.hpp"
 #include "support/settings.hpp"
 
 namespace sheaf {
@@ -22,7 +22,8 @@ struct Wave {
     std::vector<RoutedTransfer> others;
 };
 
-Wave prepare(std::span<const RoutedTransfer *const> parts, std::span<Device *const> devices) {
+Wave prepare(std::span<const RoutedTransfer *const> parts, std::span<Device *const> devices,
+             std::map<Device *, TargetTable> tables) {
     Wave wave;
     for (const RoutedTransfer *routed : parts)
         if (routed->route != Route::device)
@@ -33,16 +34,17 @@ Wave prepare(std::span<const RoutedTransfer *const> parts, std::span<Device *con
         for (const RoutedTransfer *routed : parts) {
             if (routed->route != Route::device || routed->device != device)
                 continue;
-            transfers.push_back(routed->transfer);
+            launch.device = device;
+            if (routed->transfer.overlap != Overlap::in_table)
+                transfers.push_back(routed->transfer);
             if (routed->peer != nullptr && std::ranges::count(launch.peers, routed->peer) == 0)
                 launch.peers.push_back(routed->peer);
             if (routed->shared_within != nullptr)
                 launch.shared_within = routed->shared_within;
         }
-        if (transfers.empty())
+        if (launch.device == nullptr)
             continue;
-        launch.device = device;
-        launch.batch = device->mover().prepare(transfers);
+        launch.batch = device->mover().prepare(transfers, tables[device]);
         wave.launches.push_back(std::move(launch));
     }
     return wave;
@@ -91,8 +93,8 @@ struct Plan::Binding {
             if (const bool reads = routed.src.device == routed.peer;
                 !PointerQuery(locator, nullptr, nullptr)
                      .reached_by_peer(reads ? routed.transfer.src : routed.transfer.dst,
-                                      routed.transfer.bytes, *routed.device,
-                                      reads ? Access::read : Access::write))
+                                      reads ? routed.transfer.bytes : routed.transfer.dst_bytes(),
+                                      *routed.device, reads ? Access::read : Access::write))
                 return false;
         return true;
     }
@@ -106,7 +108,9 @@ Plan::Plan(std::vector<Move> moves, Queue *queue, std::vector<Allocation> own)
         planned_queue_ = Queue::naming(queue->device());
     Buffers buffers;
     for (Move &move : moves_) {
-        buffers.emplace_back(move.src.buffer, move.dst.buffer);
+        buffers.push_back(
+            {{move.src.buffer, move.src.indices, {}}, {move.dst.buffer, move.dst.indices, {}}});
+        read_constant(buffers.back().second, move, queue);
         for (Operand *operand : {&move.src, &move.dst})
             if (operand->type != nullptr)
                 operand->type = &types_.try_emplace(operand->type, *operand->type).first->second;
@@ -116,34 +120,57 @@ Plan::Plan(std::vector<Move> moves, Queue *queue, std::vector<Allocation> own)
 
 Plan::~Plan() = default;
 
+// Only a GPU's arithmetic needs to know its targets.
+void Plan::read_constant(BoundSide &dst, const Move &move, const Queue *queue) {
+    const IndexList &list = dst.list;
+    const Locator locator = locator_for(queue);
+    if (!list.constant || list.consecutive() || move.dst.count <= 0 || !locator)
+        return;
+    Device *const device = locator.locate(reinterpret_cast<uintptr_t>(list.values.values)).device;
+    if (device == nullptr)
+        return;
+    if (queue == nullptr)
+        device->default_stream()->wait();
+    else if (Stream *stream = queue->capturable())
+        stream->wait();
+    if (move.op == SHEAF_REPLACE)
+        return;
+    auto values = std::make_shared<std::vector<std::byte>>(
+        static_cast<size_t>(move.dst.count * list.values.width));
+    device->copy_now(values->data(), list.values.values, values->size());
+    dst.list.known = values->data();
+    dst.known = std::move(values);
+}
+
 std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
     auto binding = std::make_shared<Binding>();
     binding->locator = locator_for(planned_queue_.get());
     Router router(planned_queue_.get(), false, &binding->answers);
     router.assume(own_);
     std::vector<RoutedTransfer> parts;
-    std::vector<Transfer> transfers;
     for (size_t index = 0; index < moves_.size(); ++index) {
         Move move = moves_[index];
-        std::tie(move.src.buffer, move.dst.buffer) = buffers[index];
+        const auto &[src, dst] = buffers[index];
+        move.src.buffer = src.buffer;
+        move.src.indices = src.list;
+        move.dst.buffer = dst.buffer;
+        move.dst.indices = dst.list;
         try {
             Transfer transfer = check(move);
             transfer.selector = move.selector;
             if (transfer.bytes > 0)
-                for (const RoutedTransfer &routed : router.parts(transfer)) {
-                    parts.push_back(routed);
-                    transfers.push_back(routed.transfer);
-                }
+                std::ranges::copy(router.parts(transfer), std::back_inserter(parts));
         } catch (const Failure &failure) {
             fail(failure.status(), "moves[", index, "]: ", failure.what());
         }
     }
 
     std::vector<std::vector<const RoutedTransfer *>> by_wave;
-    const std::vector<size_t> waves = assign_waves(transfers);
+    PlanOrder order = order_overlaps(parts);
     for (size_t index = 0; index < parts.size(); ++index) {
-        by_wave.resize(std::max(by_wave.size(), waves[index] + 1));
-        by_wave[waves[index]].push_back(&parts[index]);
+        const size_t wave = order.waves[index];
+        by_wave.resize(std::max(by_wave.size(), wave + 1));
+        by_wave[wave].push_back(&parts[index]);
         if (parts[index].peer != nullptr)
             binding->with_peers.push_back(parts[index]);
         if (Device *const device = parts[index].device;
@@ -151,17 +178,31 @@ std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
             binding->devices.push_back(device);
     }
     for (const auto &wave : by_wave)
-        binding->waves.push_back(prepare(wave, binding->devices));
+        binding->waves.push_back(prepare(wave, binding->devices, std::exchange(order.tables, {})));
     binding->buffers = std::move(buffers);
     return binding;
 }
 
-void Plan::rebind(const void *const *src, const void *const *dst) {
+void Plan::rebind(NewSides src, NewSides dst, const Queue *queue) {
     const std::scoped_lock lock(mutex_);
     Buffers buffers = bindings_.back()->buffers;
-    for (size_t index = 0; index < buffers.size(); ++index)
-        buffers[index] = {src != nullptr ? src[index] : buffers[index].first,
-                          dst != nullptr ? dst[index] : buffers[index].second};
+    const auto take = [](BoundSide &side, NewSides given, size_t index, const char *name) {
+        if (given.buffers != nullptr)
+            side.buffer = given.buffers[index];
+        if (given.lists == nullptr || given.lists[index] == nullptr)
+            return false;
+        if (side.list.values.width == 0)
+            fail(SHEAF_ERR_ARGUMENT, name, '[', index,
+                 "] is given, but that side has no index list");
+        side.list = *given.lists[index];
+        side.known = nullptr;
+        return true;
+    };
+    for (size_t index = 0; index < buffers.size(); ++index) {
+        take(buffers[index].first, src, index, "src_indices");
+        if (take(buffers[index].second, dst, index, "dst_indices"))
+            read_constant(buffers[index].second, moves_[index], queue);
+    }
 
     const auto known = std::ranges::find_if(bindings_, [&](const auto &binding) {
         return binding->buffers == buffers &&

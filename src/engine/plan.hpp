@@ -16,10 +16,15 @@ public:
     Plan &operator=(const Plan &) = delete;
     ~Plan();
 
-    [[nodiscard]] int64_t size() const { return std::ssize(moves_); }
+    [[nodiscard]] std::span<const Move> moves() const { return moves_; }
 
-    // A null array keeps that side's buffers.
-    void rebind(const void *const *src, const void *const *dst);
+    // What a rebind gives one side of all moves. A null array keeps what they have, and so does a
+    // null list. Constant lists are read in the order of `queue`.
+    struct NewSides {
+        const void *const *buffers;
+        const IndexList *const *lists = nullptr;
+    };
+    void rebind(NewSides src, NewSides dst, const Queue *queue = nullptr);
     void run(CallStreams &streams);
 
     // Whether a run, with the buffers that it has now, does nothing but launch on one GPU.
@@ -27,7 +32,16 @@ public:
 
 private:
     struct Binding;
-    using Buffers = std::vector<std::pair<const void *, const void *>>;
+    struct BoundSide {
+        const void *buffer;
+        IndexList list;
+        std::shared_ptr<const std::vector<std::byte>> known; // holds list.known
+
+        bool operator==(const BoundSide &) const = default;
+    };
+    using Buffers = std::vector<std::pair<BoundSide, BoundSide>>;
+
+    static void read_constant(BoundSide &dst, const Move &move, const Queue *queue);
 
     [[nodiscard]] std::shared_ptr<Binding> bind(Buffers buffers) const;
     void add_binding(Buffers buffers);

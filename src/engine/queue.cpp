@@ -9,12 +9,23 @@ namespace sheaf {
 namespace {
 
 void raise(const IndexReport &report) {
+    if (const ListCount &message = report.message; report.has_bad_message != 0)
+        fail(SHEAF_ERR_ARGUMENT, "the message ", message.of == ListCount::Of::send ? "to" : "from",
+             " peer ", message.peer, " with tag ", message.tag, " has a count of ",
+             report.message_count, ", and a capacity of ", message.capacity,
+             ", so it carried nothing");
     if (report.has_bad_count != 0)
         fail(SHEAF_ERR_ARGUMENT, "the count of an index list was ", report.bad_count,
              ", outside its capacity, so that move did nothing");
     if (report.has_bad_index != 0)
         fail(SHEAF_ERR_ARGUMENT, "an index list held ", report.bad_index,
              ", outside its bound, and that index moved nothing");
+}
+
+// The first, except that an overflowing message comes before all else.
+void keep_worse(IndexReport &kept, const IndexReport &report) {
+    if (!kept.any() || report.has_bad_message > kept.has_bad_message)
+        kept = report;
 }
 
 } // namespace
@@ -67,8 +78,12 @@ std::unique_ptr<Queue> Queue::naming(Device *device) {
 
 void Queue::defer(const IndexReport &report) {
     const std::scoped_lock lock(mutex_);
-    if (!deferred_.any())
-        deferred_ = report;
+    keep_worse(deferred_, report);
+}
+
+IndexReport Queue::take_deferred() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(deferred_, {});
 }
 
 void Queue::watch(const std::shared_ptr<const DeferredFailure> &failure) {
@@ -82,8 +97,8 @@ void Queue::watch(const std::shared_ptr<const DeferredFailure> &failure) {
 void Queue::wait() {
     if (stream_)
         defer(stream_->drain());
+    const IndexReport report = take_deferred();
     const std::scoped_lock lock(mutex_);
-    const IndexReport report = std::exchange(deferred_, {});
     for (auto next = watched_.begin(); next != watched_.end(); ++next)
         if (const std::optional<Failure> failure = (*next)->get()) {
             watched_.erase(next);
@@ -122,8 +137,8 @@ void CallStreams::refuse_capture(const char *what) const {
 void CallStreams::report(const IndexReport &report) {
     if (queue_ != nullptr)
         queue_->defer(report);
-    else if (!report_.any())
-        report_ = report;
+    else
+        keep_worse(report_, report);
 }
 
 IndexReport CallStreams::settle() {

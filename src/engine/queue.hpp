@@ -56,6 +56,7 @@ public:
     [[nodiscard]] bool capturing() const { return capturable() != nullptr && stream_->capturing(); }
 
     void defer(const IndexReport &report);
+    IndexReport take_deferred();
     // The first wait after it is set reports it.
     void watch(const std::shared_ptr<const DeferredFailure> &failure);
     void wait();

@@ -21,7 +21,42 @@ Backend *shared_within(const MemoryType &memory, const Side &side) {
 bool needs_host_arithmetic(const Transfer &transfer, const Device &device) {
     const KindSet lacking = ~device.capabilities.arithmetic_kinds;
     return transfer.arithmetic() && (transfer.signature->kinds & lacking) != 0 &&
-           (transfer.signature->kinds_in(transfer.signature_offset, transfer.bytes) & lacking) != 0;
+           (transfer.signature->kinds_in(transfer.signature_offset, transfer.dst_bytes()) &
+            lacking) != 0;
+}
+
+// Calls visit(address, bytes, name) for all that a launch would read beside the two sides.
+template <class Visit>
+void for_each_list(const Transfer &transfer, const Visit &visit) {
+    const auto if_given = [&](const void *array, int64_t bytes, const char *name) {
+        if (array != nullptr)
+            visit(array, bytes, name);
+    };
+    for (const auto &[side, name] :
+         {std::pair(&transfer.src, "src_indices"), {&transfer.dst, "dst_indices"}}) {
+        if (!side->indexed())
+            continue;
+        const IndexList &list = side->indices;
+        for (int before = 0; before <= list.appended; ++before) {
+            const ListCount count = before == 0 ? side->count() : list.message[-before];
+            if_given(count.value, count.width, name);
+            if_given(count.phase, sizeof *count.phase, name);
+        }
+        if_given(list.first, list.values.width, name);
+        if_given(list.values.values, side->strip.count * list.values.width, name);
+    }
+    const Transform &transform = transfer.transform;
+    if_given(transform.pageable_scale ? nullptr : transform.scale,
+             transform.period * int64_t{sizeof(double)}, "scale");
+    if_given(transform.pageable_shift ? nullptr : transform.shift,
+             transform.period * int64_t{sizeof(double)}, "shift");
+}
+
+bool reads_lists(const Transfer &transfer) {
+    const Transform &transform = transfer.transform;
+    return transfer.src.indexed() || transfer.dst.indexed() ||
+           (transform.scale != nullptr && !transform.pageable_scale) ||
+           (transform.shift != nullptr && !transform.pageable_shift);
 }
 
 } // namespace
@@ -61,19 +96,21 @@ RoutedTransfer Router::decide(const Transfer &transfer, const MemoryType &src,
              ", but the buffers are on GPU ", owner.device->number());
 
     RoutedTransfer routed{transfer, Route::device, device, src, dst};
+    routed.transfer.atomic_targets = dst.on_gpu() && dst.reached_by(device, Access::write);
     routed.shared_within = shared_within(src, transfer.src);
     if (routed.shared_within == nullptr)
         routed.shared_within = shared_within(dst, transfer.dst);
     const bool on_host = needs_host_arithmetic(transfer, *device);
-    const auto reached = [&](const MemoryType &memory, const Side &side, Access access) {
+    const auto reached = [&](const MemoryType &memory, const Side &side, int64_t bytes,
+                             Access access) {
         if (memory.reached_by(device, access))
             return true;
         routed.peer = memory.device;
         return memory.kind == SHEAF_MEMORY_DEVICE && side.footprint().count > 0 &&
-               query_->reached_by_peer(side, transfer.bytes, *device, access);
+               query_->reached_by_peer(side, bytes, *device, access);
     };
-    const bool launchable = !on_host && reached(src, transfer.src, Access::read) &&
-                            reached(dst, transfer.dst, dst_access_);
+    const bool launchable = !on_host && reached(src, transfer.src, transfer.bytes, Access::read) &&
+                            reached(dst, transfer.dst, transfer.dst_bytes(), dst_access_);
     if (!src.on_gpu() && !dst.on_gpu())
         routed.route = launchable && !blocking_ ? Route::device : Route::host_after_stream;
     else if (!launchable)
@@ -94,54 +131,66 @@ std::optional<MemoryType> Router::uniform(const Side &side, int64_t bytes, const
 
 RoutedTransfer Router::with_indices(const Transfer &transfer) {
     if (!query_)
-        return {transfer, Route::indices_on_host};
+        return {.transfer = transfer, .route = Route::indices_on_host, .all_on_host = true};
 
     std::vector<std::optional<MemoryType>> all;
-    std::vector<size_t> lists; // among all
     Backend *lists_shared_within = nullptr;
-    const auto lists_reached = [&](const Device *device) {
-        return std::ranges::all_of(lists, [&](size_t index) {
-            return all[index] && all[index]->reached_by(device, Access::read);
-        });
-    };
-    const auto locate_side = [&](const Side &side, const char *name, const char *list_name) {
-        if (side.indexed()) {
-            const IndexList &list = side.indices;
-            const int64_t bytes = side.strip.count * list.values.width;
-            for (const auto &[array, size] : {std::pair(list.count, int64_t{list.values.width}),
-                                              std::pair(list.values.values, bytes)})
-                if (array != nullptr) {
-                    lists.push_back(all.size());
-                    const Side entries = Side::dense(array, size);
-                    if (const auto memory = all.emplace_back(uniform(entries, size, list_name));
-                        memory && lists_shared_within == nullptr)
-                        lists_shared_within = shared_within(*memory, entries);
-                }
-        }
-        // With a bound of 0 there is no buffer, and the list may stand in for it.
+    for_each_list(transfer, [&](const void *array, int64_t bytes, const char *name) {
+        const Side entries = Side::dense(array, bytes);
+        if (const auto memory = all.emplace_back(uniform(entries, bytes, name));
+            memory && lists_shared_within == nullptr)
+            lists_shared_within = shared_within(*memory, entries);
+    });
+    const size_t lists = all.size();
+    const auto locate_side = [&](const Side &side, int64_t bytes, const char *name) {
+        // With a bound of 0 there is no buffer, and something else may stand in for it.
         if (side.footprint().count > 0)
-            all.push_back(uniform(side, transfer.bytes, name));
-        return all.back().value_or(MemoryType{});
+            all.push_back(uniform(side, bytes, name));
+        return all.empty() ? MemoryType{} : all.back().value_or(MemoryType{});
     };
-    const MemoryType src = locate_side(transfer.src, "src", "src_indices");
-    RoutedTransfer routed = decide(transfer, src, locate_side(transfer.dst, "dst", "dst_indices"));
+    const MemoryType src = locate_side(transfer.src, transfer.bytes, "src");
+    RoutedTransfer routed =
+        decide(transfer, src, locate_side(transfer.dst, transfer.dst_bytes(), "dst"));
 
     if (routed.shared_within == nullptr)
         routed.shared_within = lists_shared_within;
-    if (routed.route == Route::device && lists_reached(routed.device) &&
-        std::ranges::all_of(all, &std::optional<MemoryType>::has_value))
+    const bool all_uniform = std::ranges::all_of(all, &std::optional<MemoryType>::has_value);
+    if (routed.route == Route::device && all_uniform &&
+        std::ranges::all_of(std::span(all).first(lists), [&](const auto &memory) {
+            return memory->reached_by(routed.device, Access::read);
+        }))
         return routed;
 
     routed.route = Route::indices_on_host;
     routed.peer = nullptr;
+    routed.all_on_host = all_uniform && std::ranges::none_of(all, [](const auto &memory) {
+                             return memory->on_gpu();
+                         });
     for (const auto &memory : all)
         if (routed.device == nullptr && memory != MemoryType{})
             routed.device = queue_device_ != nullptr || !memory ? queue_device_ : memory->device;
     return routed;
 }
 
+Transfer Router::with_pageable_marked(Transfer transfer) {
+    Transform &transform = transfer.transform;
+    const auto pageable = [&](const double *numbers, const char *name) {
+        const int64_t bytes = transform.period * int64_t{sizeof(double)};
+        return numbers != nullptr &&
+               (!query_ || uniform(Side::dense(numbers, bytes), bytes, name) == MemoryType{});
+    };
+    transform.pageable_scale = pageable(transform.scale, "scale");
+    transform.pageable_shift = pageable(transform.shift, "shift");
+    return transfer;
+}
+
 std::optional<RoutedTransfer> Router::if_uniform(const Transfer &transfer) {
-    if (transfer.src.indexed() || transfer.dst.indexed())
+    return transfer.transforms() ? route_if_uniform(with_pageable_marked(transfer))
+                                 : route_if_uniform(transfer);
+}
+
+std::optional<RoutedTransfer> Router::route_if_uniform(const Transfer &transfer) {
+    if (reads_lists(transfer))
         return with_indices(transfer);
     if (!query_)
         return RoutedTransfer{transfer};
@@ -155,11 +204,23 @@ std::optional<RoutedTransfer> Router::if_uniform(const Transfer &transfer) {
     return routed;
 }
 
-std::vector<RoutedTransfer> Router::parts(const Transfer &transfer) {
-    if (const auto routed = if_uniform(transfer))
+std::vector<RoutedTransfer> Router::parts(const Transfer &given) {
+    const Transfer transfer = with_pageable_marked(given);
+    if (const auto routed = route_if_uniform(transfer))
         return {*routed};
     auto src = query_->regions(transfer.src, transfer.bytes, "src");
-    auto dst = query_->regions(transfer.dst, transfer.bytes, "dst");
+    auto dst = query_->regions(transfer.dst, transfer.dst_bytes(), "dst");
+    const auto require_whole_reals = [&](int64_t dst_position, bool whole) {
+        if (transfer.transforms() && (!whole || transfer.signature->at(dst_position).phase != 0))
+            fail(SHEAF_ERR_UNSUPPORTED, "an element of the transform lies in two kinds of memory");
+    };
+    for (const Region &region : src)
+        require_whole_reals(transfer.in_dst(region.begin),
+                            region.begin % size_of(transfer.transform.from) == 0);
+    for (Region &region : dst) {
+        require_whole_reals(region.begin, true);
+        region.begin = transfer.in_src(region.begin);
+    }
     src.push_back({transfer.bytes, {}});
     dst.push_back({transfer.bytes, {}});
     std::vector<RoutedTransfer> result;

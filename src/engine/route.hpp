@@ -12,7 +12,7 @@ enum class Route : uint8_t {
     host_after_stream, // on this thread, once the stream is idle
     staged,            // through pinned memory, in a pipeline
     host_fallback,     // arithmetic that the GPU lacks, on a host copy of its targets
-    indices_on_host    // the processor reads the index lists, and the result is routed again
+    indices_on_host // the processor reads the lists, scale and shift, and routes the result again
 };
 
 struct RoutedTransfer {
@@ -22,7 +22,8 @@ struct RoutedTransfer {
     MemoryType src{}, dst{};
     Device *peer = nullptr;           // another GPU, whose memory the launch touches
     Backend *shared_within = nullptr; // if it touches pinned or managed memory
-    bool over_bus = false; // between one allocation on the device and one of pinned memory
+    bool over_bus = false;    // between one allocation on the device and one of pinned memory
+    bool all_on_host = false; // for indices_on_host: the processor can access all that it touches
 };
 
 // It asks no backend if the process holds no GPU memory, or the queue promises that the buffers do
@@ -44,7 +45,7 @@ public:
     // Nothing if the transfer needs parts().
     std::optional<RoutedTransfer> if_uniform(const Transfer &transfer);
 
-    std::vector<RoutedTransfer> parts(const Transfer &transfer);
+    std::vector<RoutedTransfer> parts(const Transfer &given);
 
 private:
     friend std::vector<RoutedTransfer> parts_of(const Side &side, int64_t bytes,
@@ -53,6 +54,8 @@ private:
     [[nodiscard]] RoutedTransfer decide(const Transfer &transfer, const MemoryType &src,
                                         const MemoryType &dst) const;
     RoutedTransfer with_indices(const Transfer &transfer);
+    Transfer with_pageable_marked(Transfer transfer);
+    std::optional<RoutedTransfer> route_if_uniform(const Transfer &transfer);
     std::optional<MemoryType> uniform(const Side &side, int64_t bytes, const char *name);
 
     Device *queue_device_;

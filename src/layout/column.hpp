@@ -19,6 +19,7 @@ struct ColumnView {
         return width == 4 ? static_cast<const int32_t *>(values)[index]
                           : static_cast<const int64_t *>(values)[index];
     }
+    bool operator==(const ColumnView &) const = default;
 };
 
 class Column {

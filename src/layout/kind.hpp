@@ -96,6 +96,13 @@ SHEAF_HOST_DEVICE constexpr int reach_of(Kind kind) {
     return kind == Kind::short_int ? 8 : size_of(kind);
 }
 
+// Of a complex float or double. Any other kind is its own.
+SHEAF_HOST_DEVICE constexpr Kind real_part(Kind kind) {
+    return kind == Kind::complex_float    ? Kind::float32
+           : kind == Kind::complex_double ? Kind::float64
+                                          : kind;
+}
+
 constexpr KindSet host_only_kinds = set_of(Kind::long_double) | set_of(Kind::float128) |
                                     set_of(Kind::complex_long_double) |
                                     set_of(Kind::complex_float128) | set_of(Kind::long_double_int);

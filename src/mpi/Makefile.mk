@@ -28,6 +28,7 @@ EXTRA_libranks_la_SOURCES = \
 	src/mpi/bind.hpp \
 	src/mpi/channel.cpp \
 	src/mpi/channel.hpp \
+	src/mpi/exchange/changes.cpp \
 	src/mpi/exchange/exchange.cpp \
 	src/mpi/exchange/exchange.hpp \
 	src/mpi/exchange/halo.cpp \

@@ -32,6 +32,28 @@ void Channel::disconnect() try {
     throw;
 }
 
+// The progress thread must not see the links change.
+void Channel::reconnect(const Group &pair, const RankCapabilities &mine, const Peer &peer) {
+    const bool watched = watch_ != nullptr, calls_mpi = watched && watch_->calls_mpi();
+    const auto watch_again = [&] {
+        if (watched)
+            watch_ = std::make_unique<StreamWatch>(*links_, *flags_, calls_mpi);
+    };
+    watch_.reset();
+    try {
+        links_->reconnect(pair, device_, mine, peer, [&](Link &link) {
+            if (staged_whole_)
+                link.stage_whole();
+            if (watched && link.transport() == SHEAF_TRANSPORT_STAGED)
+                link.use_progress_thread();
+        });
+    } catch (...) {
+        watch_again();
+        throw;
+    }
+    watch_again();
+}
+
 void Channel::require_streams() const {
     if (device_ == nullptr || !links_->has_peers())
         return;

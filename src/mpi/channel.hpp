@@ -25,6 +25,8 @@ public:
     // Both are collective. After a failure to connect, too, it must be disconnected.
     void connect(Device *device, const RankCapabilities &mine, const std::map<int, Peer> &peers);
     void disconnect();
+    // As in Links, after drain().
+    void reconnect(const Group &pair, const RankCapabilities &mine, const Peer &peer);
 
     [[nodiscard]] const Links &links() const { return *links_; }
     [[nodiscard]] SharedState &shared() const { return *shared_; }

@@ -94,12 +94,34 @@ Group::Group(MPI_Comm parent) {
 #endif
 }
 
+Group::Group(const Group &whole, int partner)
+    : timed_out_(whole.timed_out_), leaks_(true), comm_(whole.comm_), rank_(whole.rank_),
+      size_(whole.size_), partner_(partner) {}
+
+template <class T>
+std::vector<T> Group::swap_with_partner(std::span<const T> mine) const {
+    const std::array peers{partner_.value_or(rank_)};
+    const size_t size = sendrecv(peers, std::vector{mine.size()})[0];
+    std::vector<T> out(mine.begin(), mine.end()), in(std::max(size, mine.size()));
+    out.resize(in.size());
+    sendrecv_bytes(peers, std::as_bytes(std::span(out)).data(),
+                   std::as_writable_bytes(std::span(in)).data(),
+                   static_cast<int>(in.size() * sizeof(T)));
+    in.resize(size);
+    return in;
+}
+
 Group::~Group() {
     if (!finalized() && !timed_out_ && !leaks_)
         (void)PMPI_Comm_free(&comm_); // a failure only leaks it
 }
 
 void Group::take_largest(std::span<int64_t> values) const {
+    if (partner_) {
+        std::ranges::transform(values, swap_with_partner<int64_t>(values), values.begin(),
+                               std::ranges::max);
+        return;
+    }
     MPI_Request request = MPI_REQUEST_NULL;
     auto &held = for_mpi(std::vector(values.begin(), values.end()));
     check(PMPI_Iallreduce(MPI_IN_PLACE, held.data(), static_cast<int>(values.size()), MPI_INT64_T,
@@ -126,6 +148,14 @@ void Group::agree_on_error(const std::function<void()> &work) const {
         outcome.status = status;
         (void)std::snprintf(outcome.cause.data(), outcome.cause.size(), "%s", cause);
     }
+    if (partner_) {
+        const auto theirs = sendrecv(std::array{*partner_}, std::vector{outcome})[0];
+        const bool mine = outcome.status != SHEAF_SUCCESS &&
+                          (theirs.status == SHEAF_SUCCESS || rank_ < *partner_);
+        if (const auto &first = mine ? outcome : theirs; first.status != SHEAF_SUCCESS)
+            fail(first.status, "on rank ", mine ? rank_ : *partner_, ", ", first.cause.data());
+        return;
+    }
     auto &[culprit, agreed] =
         for_mpi(std::pair(outcome.status != SHEAF_SUCCESS ? rank_ : size_, outcome));
     MPI_Request request = MPI_REQUEST_NULL;
@@ -141,6 +171,8 @@ void Group::agree_on_error(const std::function<void()> &work) const {
 
 // A rank enters the barrier once its metadata was taken, so when that ends none is on its way.
 Group::MetadataByRank Group::post(MetadataByRank all) const {
+    if (partner_)
+        return {{*partner_, swap_with_partner<std::byte>(all[*partner_])}};
     const MetadataByRank &outgoing = for_mpi(std::move(all));
     std::vector<MPI_Request> sends;
     sends.reserve(outgoing.size());

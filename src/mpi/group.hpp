@@ -18,6 +18,8 @@ namespace sheaf::mpi {
 class Group {
 public:
     explicit Group(MPI_Comm parent);
+    // Only this rank and one other, which makes the same group. They keep their numbers.
+    Group(const Group &whole, int partner);
     Group(const Group &) = delete;
     Group &operator=(const Group &) = delete;
     ~Group();
@@ -25,6 +27,8 @@ public:
     [[nodiscard]] MPI_Comm comm() const { return comm_; }
     [[nodiscard]] int rank() const { return rank_; }
     [[nodiscard]] int size() const { return size_; }
+
+    [[nodiscard]] std::optional<int> partner() const { return partner_; }
 
     // Replaces each value by the largest of all ranks.
     void take_largest(std::span<int64_t> values) const;
@@ -60,6 +64,10 @@ private:
     void sendrecv_bytes(std::span<const int> peers, const std::byte *mine, std::byte *theirs,
                         int bytes) const;
 
+    // With the partner, whose values may be more or fewer.
+    template <class T>
+    [[nodiscard]] std::vector<T> swap_with_partner(std::span<const T> mine) const;
+
     // Begins a call, and gives it a home for what MPI uses, which a timeout must not take away.
     template <class T>
     T &for_mpi(T value) const;
@@ -71,6 +79,7 @@ private:
     mutable bool leaks_ = false;
     MPI_Comm comm_ = MPI_COMM_NULL;
     int rank_ = 0, size_ = 0;
+    std::optional<int> partner_;
 };
 
 } // namespace sheaf::mpi

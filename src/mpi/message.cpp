@@ -2,6 +2,7 @@
 
 #include "engine/route.hpp"
 #include "mpi/runtime.hpp"
+#include "support/checked.hpp"
 
 namespace sheaf::mpi {
 namespace {
@@ -18,12 +19,38 @@ Operand Message::operand() const {
     return {buffer, count, type ? &*type : nullptr, 0, indices, &message_names};
 }
 
+Kind Message::own_kind() const {
+    return type && type->size() > 0 && !type->signature.mixed()
+               ? real_part(type->signature.only_kind())
+               : Kind::none;
+}
+
+Kind Message::wire() const {
+    return transform.wire != Kind::none ? real_part(transform.wire) : own_kind();
+}
+
+bool Message::changes_values() const {
+    return !transform.only_converts() || (type && wire() != own_kind());
+}
+
+int64_t Message::on_wire(int64_t own_bytes) const {
+    if (!transform || !type || own_bytes == 0)
+        return own_bytes;
+    return checked_mul(own_bytes / size_of(real_part(floating_kind(*type, "type"))),
+                       size_of(wire()), "a message's size");
+}
+
 Move Message::packing_into(const void *packed) const {
-    return {operand(), plain(packed, bytes()), 0, true, SHEAF_REPLACE};
+    Move move{operand(), plain(packed, bytes()), 0, true, SHEAF_REPLACE};
+    move.transform = transform;
+    return move;
 }
 
 Move Message::unpacking_from(const void *packed) const {
-    return {plain(packed, bytes()), operand(), 0, true, op};
+    Move move{plain(packed, bytes()), operand(), 0, true, op};
+    move.transform = transform;
+    move.unordered = unordered;
+    return move;
 }
 
 void Message::validate() const {
@@ -37,8 +64,14 @@ void Message::check_peer(int ranks) const {
 
 void DeviceFinder::add(const Message &message) {
     const Transfer packing = sheaf::check(message.packing_into(&message));
-    if (packing.bytes == 0)
+    if (packing.bytes == 0) {
+        const void *count = message.received != nullptr ? message.received : message.indices.count;
+        if (count != nullptr)
+            if (const RoutedTransfer routed = parts_of(Side::dense(count, 1), 1, queue_)[0];
+                routed.src.on_gpu())
+                of_counts_ = routed.device;
         return;
+    }
     for (const RoutedTransfer &routed : parts_of(packing.src, packing.bytes, queue_)) {
         // With a queue, pinned memory is a kernel's work too, so that a start need not wait.
         if (!routed.src.on_gpu() && (queue_ == nullptr || routed.src.kind != SHEAF_MEMORY_PINNED))

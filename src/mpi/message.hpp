@@ -19,10 +19,19 @@ struct Message {
     int tag = 0;
     sheaf_op op = SHEAF_REPLACE;
     size_t slot = 0; // of its buffer, in the array of a rebind
+    GivenTransform transform{};
+    bool unordered = false;
+    bool appends = false; // to the receive before it, whose list it has
 
     [[nodiscard]] Operand operand() const;
-    [[nodiscard]] int64_t bytes() const { return packed_size_of(operand()); }
-    [[nodiscard]] int64_t item_bytes() const { return type ? type->size() : 1; }
+    [[nodiscard]] bool indexed() const { return indices.values.width != 0; }
+
+    // These are of what travels. The kind is that of its reals, or none if it has no single one.
+    [[nodiscard]] int64_t bytes() const { return on_wire(packed_size_of(operand())); }
+    [[nodiscard]] int64_t item_bytes() const { return type ? on_wire(type->size()) : 1; }
+    [[nodiscard]] Kind wire() const;
+    // Whether its transform may change a value.
+    [[nodiscard]] bool changes_values() const;
 
     // The moves borrow the type.
     [[nodiscard]] Move packing_into(const void *packed) const;
@@ -31,6 +40,10 @@ struct Message {
     // Refuses what a move would.
     void validate() const;
     void check_peer(int ranks) const;
+
+private:
+    [[nodiscard]] Kind own_kind() const;
+    [[nodiscard]] int64_t on_wire(int64_t own_bytes) const;
 };
 
 // Contiguous bytes, as a side of a move.
@@ -42,11 +55,12 @@ public:
     explicit DeviceFinder(const Queue *queue) : queue_(queue) {}
 
     void add(const Message &message);
-    [[nodiscard]] Device *device() const { return device_; }
+    [[nodiscard]] Device *device() const { return device_ != nullptr ? device_ : of_counts_; }
 
 private:
     const Queue *queue_;
     Device *device_ = nullptr;
+    Device *of_counts_ = nullptr; // of messages without room so far, which may be resized
 };
 
 } // namespace sheaf::mpi

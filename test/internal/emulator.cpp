@@ -1,8 +1,10 @@
 #include "internal/emulator.hpp"
 
-#include "api/handles.hpp"
-#include "backend/simt/choose.hpp"
+#include "api/operands.hpp"
+#include "backend/simt/table.hpp"
 #include "backend/simt/tile.hpp"
+#include "backend/simt/tile_table.hpp"
+#include "engine/overlaps/order.hpp"
 
 #include <gtest/gtest.h>
 
@@ -20,7 +22,18 @@ public:
         return descriptors_.emplace_back(flatten(node)).data();
     }
 
+    // As a launch would take them along.
+    [[nodiscard]] std::vector<double> pageable_numbers() const {
+        std::vector<double> numbers(static_cast<size_t>(pageable.size()));
+        pageable.read(numbers.data());
+        return numbers;
+    }
+
 private:
+    const std::byte *upload_bytes(std::span<const std::byte> bytes) override {
+        return descriptors_.emplace_back(bytes.begin(), bytes.end()).data();
+    }
+
     std::vector<std::vector<std::byte>> descriptors_;
 };
 
@@ -56,57 +69,107 @@ void run_ordered(const Launch &launch, const Buffers &buffers) {
     std::ranges::copy(std::views::values(pairs), values.begin());
     for (int64_t slot = 0; slot < launch.tiles && launch.ordering.may_straddle; ++slot)
         find_straddle(job, launch.ordering, slots, slot);
-    for (int64_t thread = launch.tiles / slots_per_thread + 2; thread-- > 0;)
-        fold_sorted(job, launch.ordering, buffers, slots, thread);
+    for (auto tile = static_cast<uint32_t>(launch.tiles / slots_per_thread / block_threads + 1);
+         tile-- > 0;)
+        fold_sorted(job, launch.ordering, buffers, slots, tile, HostBlock());
 }
 
-Operand operand(const void *buffer, int64_t count, sheaf_type type, int64_t offset,
-                const sheaf_indices *list) {
-    static constexpr SideNames names{"buffer", "count", "type", "offset"};
-    IndexList indices;
-    if (list != nullptr)
-        indices = {{list->values, list->type == SHEAF_INT32 ? 4 : 8},
-                   list->count,
-                   list->bound,
-                   list->unique != 0};
-    return {buffer, count,   type == SHEAF_PACKED ? nullptr : &api::type_of(type, "type"),
-            offset, indices, &names};
+// As the router would leave it for a GPU. Shifts pass for pageable, and scales for device memory.
+Transfer transfer_of(const sheaf_move &given) {
+    Transfer transfer = check(api::move_of(given));
+    transfer.atomic_targets = true;
+    transfer.transform.pageable_shift = transfer.transform.shift != nullptr;
+    if (transfer.dst.indices.constant)
+        transfer.dst.indices.known = transfer.dst.indices.values.values;
+    return transfer;
+}
+
+void run_launch(const Launch &launch, const HostDescriptors &descriptors, IndexReport &report) {
+    const std::vector<double> pageable = descriptors.pageable_numbers();
+    const Buffers buffers{launch.src, launch.dst, &report, pageable.data()};
+    if (launch.kernel() == Kernel::ordered)
+        return run_ordered(launch, buffers);
+    const HostBlock block;
+    for (int64_t tile = launch.tiles; tile-- > 0;)
+        run_any_tile<VariantsBelow<Variant::limit>>(launch.job, buffers,
+                                                    static_cast<uint32_t>(tile), block);
 }
 
 } // namespace
 
 sheaf_status Emulator::run(const sheaf_move &move, bool general_only) {
-    const Transfer transfer =
-        check({operand(move.src, move.src_count, move.src_type, move.src_offset, move.src_indices),
-               operand(move.dst, move.dst_count, move.dst_type, move.dst_offset, move.dst_indices),
-               move.bytes, false, move.op});
+    const Transfer transfer = transfer_of(move);
     if (transfer.bytes == 0)
         return SHEAF_SUCCESS;
     HostDescriptors descriptors;
     IndexReport report{};
-    const HostBlock block;
     const Launch launch = choose(transfer, descriptors,
                                  general_only ? Choice::general
                                  : alone_     ? Choice::alone
                                               : Choice::in_plan);
     alone_ = !alone_;
-    const Buffers buffers{launch.src, launch.dst, &report};
     seen_.insert(launch.job.variant);
-    if (launch.kernel() == Kernel::ordered)
-        run_ordered(launch, buffers);
-    else
-        for (int64_t tile = launch.tiles; tile-- > 0;)
-            run_any_tile<Variant::limit>(launch.job, buffers, static_cast<uint32_t>(tile), block);
+    run_launch(launch, descriptors, report);
     return report.any() ? SHEAF_ERR_ARGUMENT : SHEAF_SUCCESS;
 }
 
-std::vector<std::string> Emulator::never_ran(bool arithmetic) const {
+// Each wave runs as an extended plan, from its last move to its first.
+sheaf_status Emulator::run_plan(std::span<const sheaf_move> moves) {
+    std::vector<RoutedTransfer> parts;
+    for (const sheaf_move &move : moves)
+        if (const Transfer transfer = transfer_of(move); transfer.bytes > 0)
+            parts.push_back({transfer, Route::device});
+    PlanOrder order = order_overlaps(parts);
+    const TargetTable &table = order.tables[nullptr];
+    with_cells += table.cells.empty() ? 0 : 1;
+    with_sources += table.sources.empty() ? 0 : 1;
+
+    IndexReport report{};
+    const HostBlock block;
+    for (size_t wave = 0; wave < parts.size(); ++wave) {
+        HostDescriptors descriptors;
+        const DeviceTable device_table =
+            wave == 0 ? upload_table(table, descriptors) : DeviceTable{};
+        std::vector<Launch> tiled;
+        for (size_t index = parts.size(); index-- > 0;) {
+            if (order.waves[index] != wave || parts[index].transfer.overlap == Overlap::in_table)
+                continue;
+            Launch launch = choose(parts[index].transfer, descriptors, Choice::extended);
+            seen_.insert(launch.job.variant);
+            if (launch.kernel() == Kernel::ordered) {
+                run_launch(launch, descriptors, report);
+                continue;
+            }
+            EXPECT_TRUE(ExtendedVariants<false>::hold(launch.job.variant))
+                << name_of(launch.kernel());
+            if (launch.loop.count.value != nullptr) // so that small moves loop too
+                launch.loop.stride = static_cast<uint32_t>(1 + index % 2);
+            tiled.push_back(launch);
+        }
+        const std::vector<double> pageable = descriptors.pageable_numbers();
+        const TileTable tiles(tiled);
+        for (const PlanTile &tile : tiles.tiles())
+            run_extended_tiles<ExtendedVariants<false>>(
+                tiles.jobs()[static_cast<size_t>(tile.job)],
+                {tile.src, tile.dst, &report, pageable.data()}, static_cast<uint32_t>(tile.tile),
+                block);
+        for (uint32_t tile = device_table.tile_count; tile-- > 0;)
+            run_table_tile(device_table, tile, {0, 0, &report, pageable.data()}, block);
+    }
+    return report.any() ? SHEAF_ERR_ARGUMENT : SHEAF_SUCCESS;
+}
+
+std::vector<std::string> Emulator::never_ran(Family family) const {
     std::vector<std::string> names;
-    for (int variant = 0; variant <= Variant::limit; ++variant)
-        if (const Kernel kernel = Variant::kernel(variant);
-            Variant::exists(variant) && (kernel >= Kernel::accumulate_listed) == arithmetic &&
-            !seen_.contains(variant))
+    for (int variant = 0; variant <= Variant::limit; ++variant) {
+        const Kernel kernel = Variant::kernel(variant);
+        const Family own = kernel < Kernel::accumulate_listed ? Family::copies
+                           : kernel < Kernel::extended_listed || kernel == Kernel::ordered
+                               ? Family::arithmetic
+                               : Family::extended;
+        if (Variant::exists(variant) && own == family && !seen_.contains(variant))
             names.push_back(concat(name_of(kernel), " of width ", Variant::width(variant)));
+    }
     return names;
 }
 

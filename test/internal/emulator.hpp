@@ -4,6 +4,7 @@
 #include <sheaf.h>
 
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -12,9 +13,13 @@ namespace sheaf::test {
 class Emulator {
 public:
     sheaf_status run(const sheaf_move &move, bool general_only);
+    sheaf_status run_plan(std::span<const sheaf_move> moves);
 
-    // Of the kernels for arithmetic, or of the others.
-    [[nodiscard]] std::vector<std::string> never_ran(bool arithmetic) const;
+    enum class Family : uint8_t { copies, arithmetic, extended };
+    [[nodiscard]] std::vector<std::string> never_ran(Family family) const;
+
+    // Plans whose target table had cells, and listed sources.
+    int with_cells = 0, with_sources = 0;
 
 private:
     std::set<int> seen_;

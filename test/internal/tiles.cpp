@@ -1,6 +1,7 @@
 // The kernels' own code against the oracle, with no GPU.
 #include "internal/emulator.hpp"
 #include "support/divider.hpp"
+#include "support/plans.hpp"
 #include "support/scenario.hpp"
 
 namespace sheaf::test {
@@ -13,9 +14,9 @@ protected:
     }
 
     // Under half of the random cases are too few to meet every kernel.
-    void expect_every_kernel_ran(bool arithmetic) {
+    void expect_every_kernel_ran(Emulator::Family family) {
         if (share_of(100) >= 50) {
-            EXPECT_EQ(emulator_.never_ran(arithmetic), std::vector<std::string>());
+            EXPECT_EQ(emulator_.never_ran(family), std::vector<std::string>());
         }
     }
 
@@ -27,7 +28,7 @@ TEST_F(Tiles, MoveRandomTypes) {
     check_random_moves(on_host, runner(false), 1, 3000, false);
     check_random_moves(on_host, runner(false), 3, 500, false, true);
     check_transposes(on_host, runner(false));
-    expect_every_kernel_ran(false);
+    expect_every_kernel_ran(Emulator::Family::copies);
 }
 
 TEST_F(Tiles, AccumulateRandomTypes) {
@@ -35,7 +36,26 @@ TEST_F(Tiles, AccumulateRandomTypes) {
     check_random_moves(on_host, runner(false), 4, 500, true, true);
     check_all_arithmetic(on_host, runner(false), false);
     check_all_arithmetic(on_host, runner(true), false);
-    expect_every_kernel_ran(true);
+    expect_every_kernel_ran(Emulator::Family::arithmetic);
+}
+
+TEST_F(Tiles, RunRandomPlans) {
+    check_random_plans(
+        on_host, [this](std::span<const sheaf_move> moves) { return emulator_.run_plan(moves); }, 1,
+        1000);
+    EXPECT_GT(emulator_.with_cells, 0);
+    EXPECT_GT(emulator_.with_sources, 0);
+    for (const bool general_only : {false, true})
+        check_random_plans(
+            on_host,
+            [&](std::span<const sheaf_move> moves) {
+                sheaf_status worst = SHEAF_SUCCESS;
+                for (const sheaf_move &move : moves)
+                    worst = std::max(worst, emulator_.run(move, general_only));
+                return worst;
+            },
+            2, general_only ? 100 : 500);
+    expect_every_kernel_ran(Emulator::Family::extended);
 }
 
 TEST_F(Tiles, OfTheGeneralKernelMoveEverything) {

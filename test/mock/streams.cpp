@@ -59,9 +59,6 @@ void require_access(const Device &device, uintptr_t begin, int64_t bytes, Access
 }
 
 void require_access(const Device &device, const Side &side, Access access) {
-    if (side.indexed())
-        require_access(device, reinterpret_cast<uintptr_t>(side.indices.values.values), 1,
-                       Access::read);
     if (const Strip &strip = side.strip; !side.indexed() && !strip.scattered())
         require_access(device, side.address + static_cast<uint64_t>(strip.low()),
                        strip.high() - strip.low(), access);
@@ -240,32 +237,58 @@ public:
     void launch(Transfer transfer, const std::array<NodeRef, 2> &kept = {}) {
         require_access(device_, transfer.src, Access::read);
         require_access(device_, transfer.dst, Access::write);
+        const auto counts = std::make_shared<std::list<std::vector<ListCount>>>();
         for (Side *side : {&transfer.src, &transfer.dst}) {
             side->address = behind(side->address);
-            side->indices.values.values = behind(side->indices.values.values);
-            side->indices.count = behind(side->indices.count);
+            look_behind(side->indices, counts->emplace_back());
         }
+        // A launch takes pageable numbers along.
+        Transform &transform = transfer.transform;
+        const auto numbers = std::make_shared<std::list<std::vector<double>>>();
+        for (const auto &[given, pageable] : {std::pair(&transform.scale, transform.pageable_scale),
+                                              {&transform.shift, transform.pageable_shift}})
+            *given = pageable ? numbers->emplace_back(*given, *given + transform.period).data()
+                              : reachable(*given);
         std::shared_ptr<const Signature> kinds;
-        if (transfer.arithmetic()) {
+        if (!transfer.plain()) {
             kinds = std::make_shared<Signature>(*transfer.signature);
             transfer.signature = kinds.get();
         }
         const Selector selector = transfer.selector != nullptr ? *transfer.selector : Selector{};
-        add([transfer, selector, kept, kinds, list = list_.get()]() mutable {
-            try {
-                Queue on_host(nullptr);
-                transfer.selector = &selector;
-                if (word_at(selector.cancelled) == 0)
-                    run(transfer.in_phase(word_at(selector.phase)), &on_host);
-                on_host.wait();
-            } catch (const Failure &) {
-                list->report.has_bad_index = 1;
-            }
+        add([transfer, selector, kept, kinds, counts, numbers, list = list_.get()]() mutable {
+            Queue on_host(nullptr);
+            transfer.selector = &selector;
+            if (word_at(selector.cancelled) == 0)
+                run(transfer.in_phase(word_at(selector.phase)), &on_host);
+            if (const IndexReport report = on_host.take_deferred();
+                report.any() && list->report.has_bad_message == 0)
+                list->report = report;
             return true;
         });
     }
 
 private:
+    template <class T>
+    T *reachable(T *pointer) const {
+        if (pointer != nullptr)
+            require_access(device_, reinterpret_cast<uintptr_t>(pointer), 1, Access::read);
+        return behind(pointer);
+    }
+
+    void look_behind(IndexList &list, std::vector<ListCount> &counts) const {
+        list.values.values = reachable(list.values.values);
+        list.count = reachable(list.count);
+        list.first = reachable(list.first);
+        if (list.message == nullptr)
+            return;
+        counts.assign(list.message - list.appended, list.message + 1);
+        for (ListCount &count : counts) {
+            count.value = reachable(count.value);
+            count.phase = behind(count.phase);
+        }
+        list.message = &counts.back();
+    }
+
     // It is unmapped when the stream gets there, so a copy that was not waited for faults.
     class Workspace final : public PoolBuffer {
     public:
@@ -306,8 +329,10 @@ private:
 
 class MockBatch final : public Batch {
 public:
-    explicit MockBatch(std::span<const Transfer> transfers)
-        : transfers_(transfers.rbegin(), transfers.rend()) {}
+    MockBatch(std::span<const Transfer> transfers, const TargetTable &table)
+        : transfers_(table.transfers) {
+        transfers_.insert(transfers_.end(), transfers.rbegin(), transfers.rend());
+    }
 
     void run(Stream &stream) override {
         count_launch();
@@ -317,7 +342,7 @@ public:
     [[nodiscard]] bool usable() const override { return true; }
 
 private:
-    std::vector<Transfer> transfers_; // reversed, since they may run in any order
+    std::vector<Transfer> transfers_; // those that may run in any order are reversed
 };
 
 // Gives a side a layout of its own, as the upload of its tables would.
@@ -338,13 +363,13 @@ public:
     void run(const Transfer &transfer, Stream &stream) const override {
         count_launch();
         Transfer own = transfer;
-        const std::array kept{detach(own.src, own.bytes), detach(own.dst, own.bytes)};
+        const std::array kept{detach(own.src, own.bytes), detach(own.dst, own.dst_bytes())};
         static_cast<MockStream &>(stream).launch(own, kept);
     }
 
-    [[nodiscard]] std::unique_ptr<Batch>
-    prepare(std::span<const Transfer> transfers) const override {
-        return std::make_unique<MockBatch>(transfers);
+    [[nodiscard]] std::unique_ptr<Batch> prepare(std::span<const Transfer> transfers,
+                                                 const TargetTable &table) const override {
+        return std::make_unique<MockBatch>(transfers, table);
     }
 };
 

@@ -12,6 +12,15 @@ using namespace sheaf;
 using namespace sheaf::api;
 using namespace sheaf::mpi;
 
+namespace sheaf::api {
+template <>
+inline constexpr std::array released_sizes<sheaf_message>{offsetof(sheaf_message, transform),
+                                                          sizeof(sheaf_message)};
+template <>
+inline constexpr std::array released_sizes<sheaf_field>{offsetof(sheaf_field, wire),
+                                                        sizeof(sheaf_field)};
+} // namespace sheaf::api
+
 struct sheaf_exchange_s : Exchange {
     using Exchange::Exchange;
 };
@@ -38,6 +47,15 @@ Message message_of(const sheaf_message &given, bool sending, int ranks) {
     message.indices = indices_of(given.indices, given.count, "indices");
     message.received = given.received;
     message.op = op_of(given.op);
+    message.transform = transform_of(given.transform);
+    message.unordered = (given.flags & SHEAF_MESSAGE_UNORDERED) != 0;
+    message.appends = (given.flags & SHEAF_MESSAGE_APPEND) != 0;
+    if ((given.flags & ~int64_t{SHEAF_MESSAGE_UNORDERED | SHEAF_MESSAGE_APPEND}) != 0)
+        fail(SHEAF_ERR_ARGUMENT, "flags is ", given.flags,
+             ", which is no sum of SHEAF_MESSAGE_ constants");
+    if (message.appends && (sending || given.indices != nullptr))
+        fail(SHEAF_ERR_ARGUMENT,
+             "flags has SHEAF_MESSAGE_APPEND, which only a receive without an index list takes");
     message.check_peer(ranks);
     not_negative(given.tag, "tag");
     if (given.reserved != 0)
@@ -57,16 +75,22 @@ Message message_of(const sheaf_message &given, bool sending, int ranks) {
 
 MessageList list_of(const sheaf_message *given, int64_t count, bool sending, int ranks) {
     MessageList list{{}, not_negative(count, sending ? "send_count" : "receive_count")};
-    for_each_sized(given, count, sending ? "sends" : "receives", "message",
-                   [&](const sheaf_message &message) {
-                       try {
-                           list.messages.push_back(message_of(message, sending, ranks));
-                       } catch (const Failure &failure) {
-                           fail(failure.status(), failure.what(), " (peer ", message.peer, ", tag ",
-                                message.tag, ')');
-                       }
-                       list.messages.back().slot = list.messages.size() - 1;
-                   });
+    sheaf_type last_type = nullptr;
+    for_each_sized(
+        given, count, sending ? "sends" : "receives", "message", [&](const sheaf_message &message) {
+            try {
+                list.messages.push_back(message_of(message, sending, ranks));
+            } catch (const Failure &failure) {
+                fail(failure.status(), failure.what(), " (peer ", message.peer, ", tag ",
+                     message.tag, ')');
+            }
+            list.messages.back().slot = list.messages.size() - 1;
+            if (sheaf_type before = std::exchange(last_type, message.type);
+                list.messages.back().appends && before != nullptr && before != message.type)
+                fail(SHEAF_ERR_ARGUMENT,
+                     "it appends, so it must have the type of the receive before it");
+        });
+    list.link_appended();
     return list;
 }
 
@@ -122,8 +146,9 @@ sheaf_status halo_create(Handle comm, int64_t count, const sheaf_field *fields,
     return create("sheaf_halo_create", comm, options, queue, out, [&](const Group &group) {
         Halo halo(group.comm(), enumerator(order, SHEAF_ORDER_FORTRAN, "order"), flags);
         for_each_sized(
-            fields, not_negative(count, "count"), "fields", "field",
-            [&](const sheaf_field &field) { halo.add(field, type_of(field.type, "type")); });
+            fields, not_negative(count, "count"), "fields", "field", [&](const sheaf_field &field) {
+                halo.add(field, type_of(field.type, "type"), wire_of(field.wire, "wire"));
+            });
         return std::move(halo).description();
     });
 }
@@ -198,6 +223,26 @@ sheaf_status bind_to_gpu(Handle comm, int *device) {
         group.agree_on_error([&] { required(device, "device"); });
         *device = bind_device(group);
     });
+}
+
+// An array with an entry for each message. It is empty if it is null.
+template <class Entry>
+std::span<Entry> per_message(const MessageList &list, Entry *given, int64_t count,
+                             const char *name) {
+    if (given == nullptr)
+        return {};
+    if (list.of_halo)
+        fail(SHEAF_ERR_ARGUMENT, name,
+             " is given, but a halo has no index lists and no capacities");
+    if (count != list.slots)
+        fail(SHEAF_ERR_ARGUMENT, name, " holds ", count, " entries, and must hold ", list.slots);
+    return {given, static_cast<size_t>(count)};
+}
+
+NewLists new_lists(const MessageList &list, const sheaf_indices *const *given, int64_t count,
+                   const char *name) {
+    return {given, std::ssize(per_message(list, given, count, name)), name,
+            [&](size_t index) { return list.messages[index].count; }};
 }
 
 Exchange &running(sheaf_exchange exchange) {
@@ -320,7 +365,33 @@ sheaf_status sheaf_exchange_rebind(sheaf_exchange exchange, int64_t send_count,
                                    const void *const *sends, int64_t receive_count,
                                    void *const *receives) {
     return guarded(__func__, [&] {
-        required(exchange, "exchange").rebind(send_count, sends, receive_count, receives);
+        required(exchange, "exchange").rebind({send_count, sends}, {receive_count, receives});
+    });
+}
+
+sheaf_status sheaf_exchange_rebind_with(sheaf_exchange exchange, int64_t send_count,
+                                        const void *const *sends,
+                                        const sheaf_indices *const *send_indices,
+                                        int64_t receive_count, void *const *receives,
+                                        const sheaf_indices *const *receive_indices,
+                                        sheaf_queue queue) {
+    return guarded(__func__, [&] {
+        Exchange &given = required(exchange, "exchange");
+        CallStreams(queue).refuse_capture("reading new index lists");
+        const NewLists from = new_lists(given.sends(), send_indices, send_count, "send_indices"),
+                       to = new_lists(given.receives(), receive_indices, receive_count,
+                                      "receive_indices");
+        given.rebind({send_count, sends, from.get()}, {receive_count, receives, to.get()}, queue);
+    });
+}
+
+sheaf_status sheaf_exchange_resize(sheaf_exchange exchange, int64_t send_count,
+                                   const int64_t *sends, int64_t receive_count,
+                                   const int64_t *receives) {
+    return guarded(__func__, [&] {
+        Exchange &given = running(exchange);
+        given.resize(per_message(given.sends(), sends, send_count, "sends"),
+                     per_message(given.receives(), receives, receive_count, "receives"));
     });
 }
 

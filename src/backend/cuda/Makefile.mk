@@ -4,6 +4,7 @@ if HAVE_CUDA
 include src/backend/cuda/gemm/Makefile.mk
 
 libcore_la_SOURCES += \
+	src/backend/cuda/move/extended_kernels.cu \
 	src/backend/cuda/move/move_kernels.cu \
 	src/backend/cuda/move/ordered.cu \
 	src/backend/cuda/move/plan_kernels.cu \
@@ -20,6 +21,7 @@ EXTRA_libcore_la_SOURCES += \
 	src/backend/cuda/move/kernels.hpp \
 	src/backend/cuda/move/mover.cpp \
 	src/backend/cuda/move/ordered.hpp \
+	src/backend/cuda/move/plan_block.cuh \
 	src/backend/cuda/move/tables.cpp \
 	src/backend/cuda/move/tables.hpp \
 	src/backend/cuda/nccl/nccl.cpp \

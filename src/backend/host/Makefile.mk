@@ -6,9 +6,12 @@ libcore_la_SOURCES += \
 	src/backend/host/move/combine.hpp \
 	src/backend/host/move/copiers.hpp \
 	src/backend/host/move/isa.hpp \
+	src/backend/host/move/listed.hpp \
 	src/backend/host/move/pack.cpp \
 	src/backend/host/move/pack.hpp \
-	src/backend/host/move/run.cpp
+	src/backend/host/move/run.cpp \
+	src/backend/host/move/transform.cpp \
+	src/backend/host/move/transform.hpp
 EXTRA_libcore_la_SOURCES += src/backend/host/host.hpp
 libextras_la_SOURCES += \
 	src/backend/host/gemm/kernels.hpp \

@@ -141,6 +141,53 @@ SHEAF_HOST_DEVICE Bits<kind> combine(Bits<kind> a, Bits<kind> b) {
         return combine_pairs<op, double, double>(a, b);
 }
 
+// Whether the GPU has an atomic instruction for it, or the target soon stops changing, so that a
+// loop of compare-and-swap ends. For the rest such a loop would crawl where targets repeat often.
+SHEAF_HOST_DEVICE constexpr bool has_atomic(Kind kind, sheaf_op op, bool unordered) {
+    const bool integer = kind <= Kind::uint64 && kind != Kind::int128;
+    const bool real = kind >= Kind::float16 && kind <= Kind::float64;
+    if (op == SHEAF_SUM)
+        return size_of(kind) >= 4 && (integer || (real && unordered));
+    return op != SHEAF_PROD && (integer || real);
+}
+
+// The steps of a transform, for the four kinds that it takes.
+template <Kind kind>
+SHEAF_HOST_DEVICE double widen_real(Bits<kind> bits) {
+    if constexpr (kind == Kind::float16)
+        return to_double(from_float16(bits));
+    else if constexpr (kind == Kind::bfloat16)
+        return to_double(from_bfloat16(bits));
+    else if constexpr (kind == Kind::float32)
+        return to_double(real_from(bits));
+    else
+        return real_from(bits);
+}
+
+template <Kind kind>
+SHEAF_HOST_DEVICE Bits<kind> round_real(double value) {
+    if constexpr (kind == Kind::float16)
+        return to_float16(to_odd_float(value));
+    else if constexpr (kind == Kind::bfloat16)
+        return to_bfloat16(to_odd_float(value));
+    else if constexpr (kind == Kind::float32)
+        return bits_of(to_float(value));
+    else
+        return bits_of(value);
+}
+
+// Calls f.template operator()<kind>() for one of those four.
+template <class F>
+SHEAF_HOST_DEVICE auto with_real_kind(Kind kind, const F &f) {
+    if (kind == Kind::float64)
+        return f.template operator()<Kind::float64>();
+    if (kind == Kind::float32)
+        return f.template operator()<Kind::float32>();
+    if (kind == Kind::float16)
+        return f.template operator()<Kind::float16>();
+    return f.template operator()<Kind::bfloat16>();
+}
+
 // A kind and an op as one small number, for with_constant.
 struct Operation {
     static constexpr int ops = SHEAF_MAXLOC + 1;

@@ -6,6 +6,7 @@
 #include "backend/interface/nccl.hpp"
 #include "backend/interface/pool.hpp"
 #include "backend/interface/product.hpp"
+#include "backend/interface/target_table.hpp"
 
 #include <sheaf/info.h>
 #include <sheaf/queue.h>
@@ -26,7 +27,8 @@ struct Capabilities {
     size_t idle_pool_bytes = 0;   // that are worth keeping, given what an allocation costs
 };
 
-// Transfers prepared to run together, in any order. It may be destroyed while runs are queued.
+// Transfers prepared to run together, in any order but that of a target table. It may be destroyed
+// while runs are queued.
 class Batch : public Interface {
 public:
     virtual void run(Stream &stream) = 0;
@@ -38,8 +40,8 @@ public:
 class Mover : public Interface {
 public:
     virtual void run(const Transfer &transfer, Stream &stream) const = 0;
-    [[nodiscard]] virtual std::unique_ptr<Batch>
-    prepare(std::span<const Transfer> transfers) const = 0;
+    [[nodiscard]] virtual std::unique_ptr<Batch> prepare(std::span<const Transfer> transfers,
+                                                         const TargetTable &table) const = 0;
 };
 
 // The device memory that a product may use beside its operands.

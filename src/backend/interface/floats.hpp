@@ -37,6 +37,17 @@ SHEAF_HOST_DEVICE double multiply(double a, double b) {
     asm("mul.rn.f64 %0, %0, %1;" : "+d"(a) : "d"(b));
     return a;
 }
+// In PTX, so that no flag of the compiler flushes subnormals.
+SHEAF_HOST_DEVICE double to_double(float value) {
+    double wide = 0;
+    asm("cvt.f64.f32 %0, %1;" : "=d"(wide) : "f"(value));
+    return wide;
+}
+SHEAF_HOST_DEVICE float to_float(double value) {
+    float narrow = 0;
+    asm("cvt.rn.f32.f64 %0, %1;" : "=f"(narrow) : "d"(value));
+    return narrow;
+}
 SHEAF_HOST_DEVICE float real_from(uint32_t bits) {
     return __uint_as_float(bits);
 }
@@ -50,6 +61,12 @@ SHEAF_HOST_DEVICE uint64_t bits_of(double value) {
     return static_cast<uint64_t>(__double_as_longlong(value));
 }
 #else
+SHEAF_HOST_DEVICE double to_double(float value) {
+    return value;
+}
+SHEAF_HOST_DEVICE float to_float(double value) {
+    return static_cast<float>(value);
+}
 SHEAF_HOST_DEVICE float real_from(uint32_t bits) {
     return std::bit_cast<float>(bits);
 }
@@ -120,6 +137,16 @@ SHEAF_HOST_DEVICE uint16_t to_float16(float value) {
             : lesser(shift_to_nearest_even(wide - half::rebias, half::dropped_digits),
                      uint32_t{half::infinity});
     return static_cast<uint16_t>(magnitude | (bits_of(value) >> 16 & 0x8000U));
+}
+
+// Rounds towards zero, and sets the last bit if anything was lost. Rounding that to a 16-bit kind
+// gives what rounding the double would, which two roundings to nearest do not.
+SHEAF_HOST_DEVICE float to_odd_float(double value) {
+    const float nearest = to_float(value);
+    const uint64_t wanted = bits_of(value) << 1, got = bits_of(to_double(nearest)) << 1;
+    return got == wanted || is_nan(value)
+               ? nearest
+               : real_from((bits_of(nearest) - (got > wanted ? 1 : 0)) | 1);
 }
 
 } // namespace sheaf

@@ -1,6 +1,7 @@
 // A move that has been checked, as the engine hands it to a backend.
 #pragma once
 
+#include "backend/interface/index_list.hpp"
 #include "layout/signature.hpp"
 
 #include <cstddef>
@@ -19,12 +20,22 @@ struct Selector {
     }
 };
 
-struct IndexList {
-    ColumnView values{}; // of width 0 if the side has no list
-    const void *count = nullptr;
-    int64_t bound = 0;
-    bool unique = false;
-    const Selector *count_selector = nullptr; // the transfer's, if the count shifts with the source
+// As sheaf_transform, with the kinds of the two sides' reals.
+struct Transform {
+    Kind from = Kind::none, to = Kind::none; // none if there is no transform
+    // A launch must take along those that are pageable.
+    bool pageable_scale = false, pageable_shift = false;
+    int64_t period = 1;
+    int64_t first = 0; // the real of the source side at which the move begins
+    const double *scale = nullptr, *shift = nullptr;
+};
+
+// Whether the targets of a transfer meet each other, or those of others in the same launch.
+enum class Overlap : uint8_t {
+    own_targets_may, // its own layout decides
+    none,
+    atomic,  // they may, and all transfers concerned commute
+    in_table // they do, and a TargetTable orders them
 };
 
 struct Side {
@@ -44,36 +55,86 @@ struct Side {
     [[nodiscard]] bool contiguous() const { return !indexed() && strip.contiguous(); }
     [[nodiscard]] std::byte *pointer() const { return reinterpret_cast<std::byte *>(address); }
 
+    [[nodiscard]] ListCount count() const {
+        return indices.message != nullptr ? *indices.message
+                                          : ListCount{indices.count,
+                                                      strip.count,
+                                                      nullptr,
+                                                      0,
+                                                      static_cast<int32_t>(indices.values.width),
+                                                      ListCount::Of::move,
+                                                      0,
+                                                      0};
+    }
+
+    // A contiguous side is just its range, whose alignment is that of its first byte.
+    [[nodiscard]] Side simplified(int64_t bytes) const {
+        return contiguous() ? dense(address + static_cast<uint64_t>(offset), bytes) : *this;
+    }
+
+    // Its lowest bit divides the offset and the length of every run.
+    [[nodiscard]] uint64_t grain() const {
+        return indexed() ? strip.node->grain | static_cast<uint64_t>(strip.stride) : strip.grain();
+    }
+
+    // The widest word, up to 16 bytes, in which so many of its bytes can move.
+    [[nodiscard]] int word_width(int64_t bytes) const {
+        const uint64_t runs = contiguous() ? address + static_cast<uint64_t>(offset)
+                                           : address | grain() | static_cast<uint64_t>(offset);
+        return 1 << std::countr_zero(16 | runs | static_cast<uint64_t>(bytes));
+    }
+
     // Every copy that the side might touch.
     [[nodiscard]] Strip footprint() const {
         return indexed() ? Strip{strip.node, indices.bound, strip.stride} : strip;
     }
 };
 
-// The nodes, the signature and the selector are borrowed.
+// The nodes, the signature, the selector and a message's count are borrowed.
 struct Transfer {
     Side src;
     Side dst;
-    int64_t bytes = 0;
+    int64_t bytes = 0; // of the source
     sheaf_op op = SHEAF_REPLACE;
-    const Signature *signature = nullptr; // for arithmetic
+    bool unordered = false;      // as SHEAF_MOVE_UNORDERED
+    bool atomic_targets = false; // they lie where the GPU's atomics work
+    Overlap overlap = Overlap::own_targets_may;
+    const Signature *signature = nullptr; // of the targets, unless it is plain()
     int64_t signature_offset = 0;
     const Selector *selector = nullptr; // only in a plan
+    Transform transform;
 
     // Not an aggregate, which GCC would first clear with a slow string instruction.
     Transfer() = default;
-    Transfer(const Side &from, const Side &to, int64_t length, sheaf_op how = SHEAF_REPLACE,
-             const Signature *kinds = nullptr, int64_t kinds_offset = 0)
-        : src(from), dst(to), bytes(length), op(how), signature(kinds),
-          signature_offset(kinds_offset) {}
+    Transfer(const Side &from, const Side &to, int64_t length, sheaf_op how = SHEAF_REPLACE)
+        : src(from), dst(to), bytes(length), op(how) {}
 
     [[nodiscard]] bool arithmetic() const { return op != SHEAF_REPLACE; }
+    [[nodiscard]] bool transforms() const { return transform.from != Kind::none; }
+    [[nodiscard]] bool plain() const { return !arithmetic() && !transforms(); }
+
+    // What some of the source's bytes become, and the reverse.
+    [[nodiscard]] int64_t in_dst(int64_t src_bytes) const {
+        return transforms() ? src_bytes / size_of(transform.from) * size_of(transform.to)
+                            : src_bytes;
+    }
+    [[nodiscard]] int64_t in_src(int64_t dst_bytes) const {
+        return transforms() ? dst_bytes / size_of(transform.to) * size_of(transform.from)
+                            : dst_bytes;
+    }
+    [[nodiscard]] int64_t dst_bytes() const { return in_dst(bytes); }
+
+    // Whether two of its own elements may have one target.
+    [[nodiscard]] bool repeats() const;
+    // Whether atomic instructions can apply it, in any order.
+    [[nodiscard]] bool commutes() const;
 
     [[nodiscard]] Transfer slice(int64_t from, int64_t length) const {
         Transfer part = *this;
         part.src.offset += from;
-        part.dst.offset += from;
-        part.signature_offset += from;
+        part.dst.offset += in_dst(from);
+        part.signature_offset += in_dst(from);
+        part.transform.first += transforms() ? from / size_of(transform.from) : 0;
         part.bytes = length;
         return part;
     }
@@ -83,41 +144,32 @@ struct Transfer {
         if (most >= bytes - from)
             return slice(from, bytes - from);
         const int64_t whole =
-            arithmetic() ? signature->whole_bytes(signature_offset + from, most) : most;
+            plain() ? most
+                    : in_src(signature->whole_bytes(signature_offset + in_dst(from), in_dst(most)));
         return slice(from, whole > 0 ? whole : most);
     }
 
     // What it does, without a selector, while the selector's phase has this value.
     [[nodiscard]] Transfer in_phase(uint32_t phase) const {
         Transfer fixed = *this;
-        fixed.selector = fixed.dst.indices.count_selector = nullptr;
-        if (phase == 0)
-            return fixed;
-        fixed.src.address += static_cast<uint64_t>(selector->src_shift);
-        fixed.dst.address += static_cast<uint64_t>(selector->dst_shift);
-        if (dst.indices.count_selector != nullptr)
-            fixed.dst.indices.count =
-                static_cast<const std::byte *>(dst.indices.count) + selector->src_shift;
+        fixed.selector = nullptr;
+        if (phase != 0) {
+            fixed.src.address += static_cast<uint64_t>(selector->src_shift);
+            fixed.dst.address += static_cast<uint64_t>(selector->dst_shift);
+        }
         return fixed;
     }
 
-    // The two halves of the transfer, with its packed bytes at `buffer` in between.
+    // The two halves of the transfer, with the source's packed bytes at `buffer` in between.
     [[nodiscard]] Transfer packing_into(const void *buffer) const {
         return {src, Side::dense(buffer, bytes), bytes};
     }
     [[nodiscard]] Transfer unpacking_from(const void *buffer) const {
-        return {Side::dense(buffer, bytes), dst, bytes, op, signature, signature_offset};
+        Transfer half = *this;
+        half.src = Side::dense(buffer, bytes);
+        half.selector = nullptr;
+        return half;
     }
-};
-
-// What a move found wrong in an index list. Kernels write it, so each fact is one word.
-struct IndexReport {
-    int64_t has_bad_index;
-    int64_t bad_index;
-    int64_t has_bad_count;
-    int64_t bad_count;
-
-    [[nodiscard]] bool any() const { return has_bad_index != 0 || has_bad_count != 0; }
 };
 
 } // namespace sheaf

@@ -1,6 +1,9 @@
 ## A host-only build needs these only to test them.
 simt_sources = \
 	src/backend/simt/access.hpp \
+	src/backend/simt/atomic.hpp \
+	src/backend/simt/element.hpp \
+	src/backend/simt/fold.hpp \
 	src/backend/simt/index_map.hpp \
 	src/backend/simt/choose.cpp \
 	src/backend/simt/choose.hpp \
@@ -16,7 +19,12 @@ simt_sources = \
 	src/backend/simt/narrow.hpp \
 	src/backend/simt/ordered.hpp \
 	src/backend/simt/realign.hpp \
+	src/backend/simt/table.cpp \
+	src/backend/simt/table.hpp \
 	src/backend/simt/tile.hpp \
+	src/backend/simt/tile_table.cpp \
+	src/backend/simt/tile_table.hpp \
+	src/backend/simt/transform.hpp \
 	src/backend/simt/transpose.hpp \
 	src/backend/simt/view.hpp \
 	src/backend/simt/word.hpp \

@@ -4,7 +4,11 @@
 
 #include "backend/simt/word.hpp"
 
+#include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
+#include <utility>
 
 #ifndef SHEAF_SIMT_DEVICE_ACCESS
 #ifdef SHEAF_COMPILING_FOR_DEVICE
@@ -35,6 +39,55 @@ SHEAF_HOST_DEVICE void store(uintptr_t at, Word word) {
 
 SHEAF_HOST_DEVICE void prefetch(uintptr_t at) {
     (void)*static_cast<volatile char *>(aligned<1>(at));
+}
+
+template <class Real>
+Real flushed(Real value) {
+    return sizeof value == 4 && std::fpclassify(value) == FP_SUBNORMAL
+               ? std::copysign(Real{0}, value)
+               : value;
+}
+
+// On words of 4 or 8 bytes, and bitwise on any.
+template <Atomic op, int width>
+SHEAF_HOST_DEVICE void atomic(uintptr_t at, uint64_t value) {
+    constexpr uint64_t sign =
+        op == Atomic::min_signed || op == Atomic::max_signed ? uint64_t{1} << (8 * width - 1) : 0;
+    auto target = static_cast<uint64_t>(number_of(load<width>(at)));
+    if constexpr (op == Atomic::add_real) {
+        using Real = std::conditional_t<width == 4, float, double>;
+        using Own = std::conditional_t<width == 4, uint32_t, uint64_t>;
+        const auto real = [](uint64_t bits) {
+            return flushed(std::bit_cast<Real>(static_cast<Own>(bits)));
+        };
+        target = std::bit_cast<Own>(flushed(real(target) + real(value)));
+    } else if constexpr (op == Atomic::min || op == Atomic::min_signed) {
+        target = std::min(target ^ sign, value ^ sign) ^ sign;
+    } else if constexpr (op == Atomic::max || op == Atomic::max_signed) {
+        target = std::max(target ^ sign, value ^ sign) ^ sign;
+    } else {
+        target = op == Atomic::add       ? target + value
+                 : op == Atomic::bit_and ? target & value
+                 : op == Atomic::bit_or  ? target | value
+                                         : target ^ value;
+    }
+    store<width>(at, word_of(target));
+}
+
+// Returns what the word held.
+template <int width>
+SHEAF_HOST_DEVICE uint64_t compare_and_swap(uintptr_t at, uint64_t expected, uint64_t wanted) {
+    const auto found = static_cast<uint64_t>(number_of(load<width>(at)));
+    if (found == expected)
+        store<width>(at, word_of(wanted));
+    return found;
+}
+
+SHEAF_HOST_DEVICE void back_off(uint32_t /*nanoseconds*/) {}
+
+// Raises the flag. True for the one thread that found it lowered.
+SHEAF_HOST_DEVICE bool claim(int64_t *flag) {
+    return std::exchange(*flag, 1) == 0;
 }
 
 class Scratch {

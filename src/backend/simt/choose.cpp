@@ -1,6 +1,6 @@
 #include "backend/simt/choose.hpp"
 
-#include "layout/overlap.hpp"
+#include "layout/type.hpp"
 #include "support/checked.hpp"
 
 namespace sheaf::simt {
@@ -20,16 +20,9 @@ constexpr int64_t sparse_run = 32;
 // The unit of the GPU's cache. One that is written in part must be filled from memory, which goes
 // faster if it is prefetched.
 constexpr int64_t sector_bytes = 32;
-// A contiguous side is just its range, whose alignment is that of its first byte.
-Side simplified(const Side &side, int64_t bytes) {
-    return side.contiguous() ? Side::dense(side.address + static_cast<uint64_t>(side.offset), bytes)
-                             : side;
-}
 
-uint64_t grain_of(const Side &side) {
-    return side.indexed() ? side.strip.node->grain | static_cast<uint64_t>(side.strip.stride)
-                          : side.strip.grain();
-}
+// Leaves room for the last tile's threads to count past the end.
+constexpr int64_t most_mapped_reals = INT32_MAX - (1 << 16);
 
 int64_t mean_run(const Side &side) {
     return side.strip.size() / side.strip.runs();
@@ -38,20 +31,19 @@ int64_t mean_run(const Side &side) {
 class Chooser {
 public:
     Chooser(const Transfer &transfer, Descriptors &descriptors, Launch &launch)
-        : transfer_(transfer), src_(simplified(transfer.src, transfer.bytes)),
-          dst_(simplified(transfer.dst, transfer.bytes)), bytes_(transfer.bytes),
+        : transfer_(transfer), src_(transfer.src.simplified(transfer.bytes)),
+          dst_(transfer.dst.simplified(transfer.dst_bytes())), bytes_(transfer.dst_bytes()),
+          width_(std::min(src_.word_width(transfer.bytes), dst_.word_width(bytes_))),
           descriptors_(descriptors), launch_(launch), job_(launch.job) {
-        uint64_t grain = 16 | static_cast<uint64_t>(bytes_);
-        for (const Side *side : {&src_, &dst_})
-            grain |= grain_of(*side) | side->address | static_cast<uint64_t>(side->offset);
-        width_ = 1 << std::countr_zero(grain);
         launch.src = src_.address;
         launch.dst = dst_.address;
         launch.reports = src_.indexed() || dst_.indexed();
     }
 
     void replace(Choice choice) {
-        if (choice != Choice::general) {
+        if (extended(choice))
+            return replace_extended(choice == Choice::general);
+        if (choice == Choice::alone || choice == Choice::in_plan) {
             if (!launch_.reports && (transposed() || (width_ <= 2 && misaligned())))
                 return;
             if (maps())
@@ -61,32 +53,82 @@ public:
         words(Kernel::general);
     }
 
-    void accumulate(bool general_only) {
+    // With arithmetic, a transform or both.
+    void update(Choice choice) {
+        const bool general_only = choice == Choice::general, in_plan = choice == Choice::extended;
         const Signature &signature = *transfer_.signature;
-        const int size = size_of(signature.only_kind());
+        const bool repeats = transfer_.arithmetic() &&
+                             transfer_.overlap == Overlap::own_targets_may && transfer_.repeats();
+        const bool atomic =
+            transfer_.overlap == Overlap::atomic || (repeats && transfer_.commutes());
+        const Kind kind = atomic ? real_part(signature.only_kind()) : signature.only_kind();
+        const int size = size_of(kind), operation = Operation::code(kind, transfer_.op);
+        const bool transforms = transfer_.transforms(),
+                   in_table = transfer_.overlap == Overlap::in_table;
         const bool aligned = !signature.mixed() && width_ % size == 0;
-        const int operation = Operation::code(signature.only_kind(), transfer_.op);
-        const bool repeats =
-            (dst_.indexed() && !dst_.indices.unique) || may_overlap(dst_.footprint());
-        if (aligned && !repeats && !general_only && maps()) {
-            job_.maps.operation = operation;
-            return words(Kernel::accumulate_listed);
+
+        if (transforms && !atomic && !repeats && !general_only && transformed(operation, in_plan))
+            return;
+        if (aligned && !transforms && (atomic || !repeats) && !in_table) {
+            const Kernel kernel = atomic             ? Kernel::atomic
+                                  : extended(choice) ? Kernel::extended_accumulate
+                                                     : Kernel::accumulate_listed;
+            if (kernel != Kernel::accumulate_listed)
+                width_ = atomic ? size : std::max(std::min(width_, 8), size);
+            if (!general_only && runs(kernel, width_, in_plan) && maps()) {
+                job_.maps.operation = operation;
+                return words(kernel);
+            }
+            if (kernel == Kernel::accumulate_listed) {
+                views();
+                job_.elements.views.operation = operation;
+                return words(Kernel::accumulate_general);
+            }
         }
+
         views();
         job_.elements.views.operation = operation;
-        if (aligned && !repeats)
-            return words(Kernel::accumulate_general);
-
-        kinds();
-        const int64_t slots = bytes_ / signature.step();
-        if (!repeats)
-            return finish(Kernel::accumulate_elements, 1,
-                          divide_up(slots, int64_t{block_threads} * elements_per_thread));
+        job_.elements.atomic = atomic;
+        kinds(atomic ? builtin(kind).signature : signature);
+        if (transforms)
+            conversion(job_.elements.conversion);
+        const int64_t step = job_.elements.kinds.step;
+        if (atomic || !repeats)
+            return tiles_of(atomic || transforms || extended(choice) ? Kernel::extended_elements
+                                                                     : Kernel::accumulate_elements,
+                            1, step * block_threads * elements_per_thread);
         ordering(aligned && size <= 8 ? size : 0);
-        finish(Kernel::ordered, 1, slots);
+        finish(Kernel::ordered, 1, bytes_ / step);
     }
 
 private:
+    [[nodiscard]] bool extended(Choice choice) const {
+        const auto is_simple = [](const Side &side) {
+            const IndexList &list = side.indices;
+            return !side.indexed() || (!list.consecutive() && list.starts_at_zero() &&
+                                       (list.message == nullptr || list.message->value == nullptr));
+        };
+        return choice == Choice::extended || !is_simple(src_) || !is_simple(dst_);
+    }
+
+    static bool runs(Kernel kernel, int width, bool in_extended_plan) {
+        const int variant = Variant::code(kernel, width);
+        return in_extended_plan ? ExtendedVariants<false>::hold(variant) : Variant::exists(variant);
+    }
+
+    void replace_extended(bool general_only) {
+        if (!general_only && maps())
+            return words(Kernel::extended_listed);
+        constexpr std::array word_kinds{Kind::int8, Kind::int16, Kind::int32, Kind::int64,
+                                        Kind::int128};
+        views();
+        kinds(builtin(word_kinds.at(
+                          static_cast<size_t>(std::countr_zero(static_cast<unsigned>(width_)))))
+                  .signature);
+        tiles_of(Kernel::extended_elements, 1,
+                 int64_t{width_} * block_threads * elements_per_thread);
+    }
+
     void finish(Kernel kernel, int width, int64_t tiles) {
         if (tiles > INT32_MAX && kernel != Kernel::ordered)
             fail(SHEAF_ERR_LIMIT, "a move of ", bytes_,
@@ -95,9 +137,69 @@ private:
         launch_.tiles = tiles;
     }
 
+    // For kernels whose tile is a range of so many of the destination's bytes.
+    void tiles_of(Kernel kernel, int width, int64_t tile_bytes) {
+        finish(kernel, width, divide_up(bytes_, tile_bytes));
+        for (const Side *side : {&src_, &dst_})
+            if (side->indexed() && side->count().value != nullptr)
+                launch_.loop = {side->count(),
+                                side->strip.node->size,
+                                side->offset,
+                                std::countr_zero(static_cast<uint64_t>(
+                                    side == &src_ ? transfer_.in_src(tile_bytes) : tile_bytes)),
+                                static_cast<uint32_t>(launch_.tiles),
+                                0};
+    }
+
     void words(Kernel kernel) {
-        finish(kernel, width_,
-               divide_up(bytes_ / width_, int64_t{block_threads} * words_per_thread(width_)));
+        tiles_of(kernel, width_, int64_t{block_threads} * words_per_thread(width_) * width_);
+    }
+
+    template <class Index>
+    void conversion(PeriodicConversion<Index> &result) {
+        const Transform &transform = transfer_.transform;
+        const auto shift_of = [](Kind kind) {
+            return static_cast<uint8_t>(std::countr_zero(static_cast<unsigned>(size_of(kind))));
+        };
+        const auto place = [&](const double *numbers, bool pageable) -> uintptr_t {
+            if (!pageable)
+                return reinterpret_cast<uintptr_t>(numbers);
+            return static_cast<uintptr_t>(descriptors_.pageable.place(
+                       {numbers, static_cast<size_t>(transform.period)})) *
+                       sizeof(double) +
+                   1;
+        };
+        result.from = transform.from;
+        result.to = transform.to;
+        result.from_shift = shift_of(transform.from);
+        result.to_shift = shift_of(transform.to);
+        result.scale = place(transform.scale, transform.pageable_scale);
+        result.shift = place(transform.shift, transform.pageable_shift);
+        result.first = static_cast<Index>(transform.first % transform.period);
+        result.period = Divider<Index>::by(static_cast<Index>(transform.period));
+    }
+
+    bool transformed(int operation, bool in_extended_plan) {
+        const int from = size_of(transfer_.transform.from), to = size_of(transfer_.transform.to);
+        const int lanes =
+            std::min({src_.word_width(transfer_.bytes) / from, dst_.word_width(bytes_) / to,
+                      !in_extended_plan        ? 4
+                      : transfer_.arithmetic() ? 1
+                                               : 2});
+        if (lanes * to < transfer_.signature->step() ||
+            bytes_ / to > most_mapped_reals - transfer_.transform.period)
+            return false;
+        clear();
+        WordJob<IndexMap> &job = job_.transform.maps;
+        job.length = static_cast<uint32_t>(bytes_ / to / lanes);
+        job.operation = operation;
+        if (!make_index_map(src_, transfer_.bytes, lanes * from, descriptors_, job.src) ||
+            !make_index_map(dst_, bytes_, lanes * to, descriptors_, job.dst))
+            return false;
+        conversion(job_.transform.conversion);
+        tiles_of(transfer_.arithmetic() ? Kernel::accumulate_transform : Kernel::transform, lanes,
+                 int64_t{block_threads} * transformed_words_per_thread(lanes) * lanes * to);
+        return true;
     }
 
     void clear() { std::memset(&job_, 0, sizeof job_); }
@@ -125,7 +227,7 @@ private:
         const bool few = launch_.tiles < few_tiles;
         const bool sparse =
             !few && width_ >= 8 && src_.contiguous() && mean_run(dst_) <= sparse_run;
-        const bool whole_sectors = (grain_of(dst_) | dst_.address) % sector_bytes == 0;
+        const bool whole_sectors = (dst_.grain() | dst_.address) % sector_bytes == 0;
         job.prefetch =
             sparse && !whole_sectors && !tables; // after a table's entry it comes too late
         launch_.resident_blocks = !sparse ? 0 : whole_sectors ? 5 : 4;
@@ -222,8 +324,7 @@ private:
         return true;
     }
 
-    void kinds() {
-        const Signature &signature = *transfer_.signature;
+    void kinds(const Signature &signature) {
         Kinds &kinds = job_.elements.kinds;
         kinds.only = signature.only_kind();
         kinds.op = transfer_.op;
@@ -239,8 +340,7 @@ private:
         const Strip footprint = dst_.footprint();
         Ordering &order = launch_.ordering;
         order.low = footprint.low();
-        order.key_shift =
-            std::countr_zero(grain_of(dst_) | static_cast<uint64_t>(signature.step()));
+        order.key_shift = std::countr_zero(dst_.grain() | static_cast<uint64_t>(signature.step()));
         order.no_key = static_cast<uint64_t>(footprint.high() - order.low) >> order.key_shift;
         order.value_width = value_width;
         order.may_straddle =
@@ -249,7 +349,7 @@ private:
 
     const Transfer &transfer_;
     Side src_, dst_;
-    int64_t bytes_;
+    int64_t bytes_; // of the destination
     int width_;
     Descriptors &descriptors_;
     Launch &launch_;
@@ -262,12 +362,13 @@ Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice)
     Launch launch;
     launch.selector = transfer.selector != nullptr ? *transfer.selector : Selector{};
     launch.ordering = {};
+    launch.loop = {};
     launch.resident_blocks = 0;
     Chooser chooser(transfer, descriptors, launch);
-    if (transfer.arithmetic())
-        chooser.accumulate(choice == Choice::general);
-    else
+    if (transfer.plain())
         chooser.replace(choice);
+    else
+        chooser.update(choice);
     return launch;
 }
 
@@ -283,6 +384,12 @@ const char *name_of(Kernel kernel) {
                                "accumulate-listed",
                                "accumulate-general",
                                "accumulate-elements",
+                               "extended-listed",
+                               "extended-accumulate",
+                               "transform",
+                               "accumulate-transform",
+                               "atomic",
+                               "extended-elements",
                                "ordered"};
     return names.at(static_cast<size_t>(kernel));
 }

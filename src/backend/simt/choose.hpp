@@ -13,17 +13,22 @@ struct Launch {
     Selector selector;
     int64_t tiles;       // or slots, for Kernel::ordered
     Ordering ordering;   // for Kernel::ordered
+    TileLoop loop;       // with no count if it has none, and with a stride of 0
     bool reports;        // it reads a caller's index list
     int resident_blocks; // the most that a multiprocessor should hold at once; 0 for no limit
 
     [[nodiscard]] Kernel kernel() const { return Variant::kernel(job.variant); }
+    [[nodiscard]] bool extended() const {
+        return job.variant >= Variant::first_extended && kernel() != Kernel::ordered;
+    }
     [[nodiscard]] int width() const { return Variant::width(job.variant); }
 };
 
 enum class Choice : uint8_t {
-    alone,   // the launch has the GPU to itself
-    in_plan, // it shares a launch with others
-    general, // only the untuned kernels
+    alone,    // the launch has the GPU to itself
+    in_plan,  // it shares a launch with others
+    extended, // the same, in an extended plan
+    general,  // only the untuned kernels
 };
 
 Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice);

@@ -36,7 +36,7 @@ SHEAF_HOST_DEVICE_NOINLINE Uint128 combine_lanes(Uint128 target, Uint128 source,
 
 // Reads or writes an element of any alignment, even one that lies in two runs. False if an index
 // list leaves it out.
-template <bool writing>
+template <bool writing, Lookups tables>
 SHEAF_HOST_DEVICE bool touch_element(const View &view, uintptr_t base, int64_t position, int size,
                                      Uint128 &bits, IndexReport *report) {
     Run run;
@@ -44,7 +44,7 @@ SHEAF_HOST_DEVICE bool touch_element(const View &view, uintptr_t base, int64_t p
     for (int done = 0; done < size;) {
         const int64_t at = position + done;
         if (at >= run.end)
-            run = view.run_at(base, at, report);
+            run = view.run_at<tables>(base, at, report);
         if (run.end == 0)
             return false;
         const uintptr_t address = run.address(at);
@@ -61,6 +61,7 @@ SHEAF_HOST_DEVICE bool touch_element(const View &view, uintptr_t base, int64_t p
 }
 
 // Does nothing unless an element begins at `position`.
+template <Lookups tables>
 SHEAF_HOST_DEVICE void accumulate_element(const ElementJob &job, const Buffers &buffers,
                                           int64_t position) {
     const ElementByte element = job.kinds.at(position);
@@ -69,11 +70,13 @@ SHEAF_HOST_DEVICE void accumulate_element(const ElementJob &job, const Buffers &
         size > job.views.length - position)
         return;
     Uint128 source = 0, target = 0;
-    if (!touch_element<false>(job.views.src, buffers.src, position, size, source, buffers.report) ||
-        !touch_element<false>(job.views.dst, buffers.dst, position, size, target, buffers.report))
+    if (!touch_element<false, tables>(job.views.src, buffers.src, position, size, source,
+                                      buffers.report) ||
+        !touch_element<false, tables>(job.views.dst, buffers.dst, position, size, target,
+                                      buffers.report))
         return;
     target = combine_lanes(target, source, Operation::code(element.kind, job.kinds.op));
-    touch_element<true>(job.views.dst, buffers.dst, position, size, target, buffers.report);
+    touch_element<true, tables>(job.views.dst, buffers.dst, position, size, target, buffers.report);
 }
 
 } // namespace sheaf::simt

@@ -34,9 +34,8 @@ using SmallIndexMap = Levels<4>;
 struct IndexMap : Levels<8> {
     static constexpr int max_lookups = 2;
     Lookup lookups[max_lookups];
+    ListRules list; // of the last level's lookup
 };
-
-enum class Lookups : uint8_t { none, own, any };
 
 // The addresses of n words, `spacing` apart from `first`. Those at or past `length` take the last
 // word's, which is cheaper than a branch.
@@ -76,10 +75,10 @@ struct IndexMapWalk {
         if constexpr (tables != Lookups::none)
             if (const int last = map.levels[map.rank - 1].lookup;
                 last != IndexMapLevel::no_lookup) {
-                if (tables == Lookups::own || map.lookups[last].capacity == 0)
+                if (tables == Lookups::own || map.list.width == 0)
                     add_entries(map.lookups[last], index, address);
                 else
-                    add_checked(map.lookups[last], index, report);
+                    add_checked<tables>(map.lookups[last], map.list, index, report);
             }
     }
 
@@ -101,10 +100,13 @@ private:
         }
     }
 
-    SHEAF_HOST_DEVICE void add_checked(const Lookup &list, const uint32_t (&entry)[n],
-                                       IndexReport *report) {
+    template <Lookups tables>
+    SHEAF_HOST_DEVICE void add_checked(const Lookup &table, const ListRules &list,
+                                       const uint32_t (&entry)[n], IndexReport *report) {
         wanted = 0;
-        const auto used = static_cast<uint32_t>(list.entries_in_use(report));
+        const bool consecutive = tables == Lookups::any && table.values.values == nullptr;
+        const uint64_t first = tables == Lookups::any ? list.first_index() : 0;
+        const auto used = static_cast<uint32_t>(entries_in_use<tables>(list.count, report));
         if (used <= entry[0])
             return;
         uint32_t clamped[n];
@@ -112,12 +114,13 @@ private:
         SHEAF_UNROLL
         for (int i = 0; i < n; ++i) {
             clamped[i] = lesser(entry[i], used - 1);
-            index[i] = 0;
+            index[i] = first + (consecutive ? clamped[i] : 0);
         }
-        add_entries(list, clamped, index);
+        if (!consecutive)
+            add_entries(table, clamped, index);
         SHEAF_UNROLL
         for (int i = 0; i < n; ++i) {
-            if (entry[i] < used && list.accepts(static_cast<int64_t>(index[i]), report))
+            if (entry[i] < used && list.accepts(index[i], report))
                 wanted |= 1U << i;
             address[i] += index[i] * static_cast<uint64_t>(list.scale);
         }

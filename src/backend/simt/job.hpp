@@ -21,13 +21,21 @@ enum class Kernel : uint8_t {
     accumulate_listed, // arithmetic on aligned words of one kind
     accumulate_general,
     accumulate_elements, // arithmetic on anything
-    ordered              // arithmetic where targets may repeat: several launches, not tiles
+    // The extended kernels, which compile apart from those above.
+    extended_listed, // as listed, with any index list
+    extended_accumulate,
+    transform, // between two index maps. Its width counts the reals in a word
+    accumulate_transform,
+    atomic,            // arithmetic in any order, between two index maps
+    extended_elements, // anything but a sort, element by element
+    ordered            // arithmetic where targets may repeat: several launches, not tiles
 };
 
 // A kernel and the width of its words, as one small number for with_constant.
 struct Variant {
     static constexpr int widths = 5;
     static constexpr int limit = static_cast<int>(Kernel::ordered) * widths;
+    static constexpr int first_extended = static_cast<int>(Kernel::extended_listed) * widths;
 
     static constexpr int code(Kernel kernel, int width) {
         return static_cast<int>(kernel) * widths + std::countr_zero(static_cast<unsigned>(width));
@@ -42,11 +50,44 @@ struct Variant {
         case Kernel::gather:
         case Kernel::scatter:
             return width(code) <= 2;
+        case Kernel::transform:
+        case Kernel::accumulate_transform:
+            return width(code) <= 4;
+        case Kernel::extended_accumulate:
+            return width(code) == 4 || width(code) == 8;
+        case Kernel::atomic:
+            return width(code) <= 8;
         case Kernel::realign:
+        case Kernel::extended_elements:
         case Kernel::accumulate_elements:
             return width(code) == 1;
         default:
             return true;
+        }
+    }
+};
+
+// The variants of an extended plan. There are few, since each adds much to the time that its kernel
+// takes to compile. Kernel::extended_elements stands in for the others.
+template <bool only_packs>
+struct ExtendedVariants {
+    static constexpr int end = Variant::limit;
+
+    SHEAF_HOST_DEVICE static constexpr bool hold(int variant) {
+        const int width = Variant::width(variant);
+        switch (Variant::kernel(variant)) {
+        case Kernel::extended_listed:
+            return !only_packs || width >= 4;
+        case Kernel::transform:
+            return width <= 2;
+        case Kernel::extended_accumulate:
+        case Kernel::atomic:
+            return !only_packs && (width == 4 || width == 8);
+        case Kernel::accumulate_transform:
+        case Kernel::extended_elements:
+            return !only_packs && width == 1;
+        default:
+            return false;
         }
     }
 };
@@ -57,6 +98,9 @@ SHEAF_HOST_DEVICE constexpr int words_per_thread(int width) {
 }
 SHEAF_HOST_DEVICE constexpr int small_words_per_thread(int width) {
     return words_per_thread(width) / 2;
+}
+SHEAF_HOST_DEVICE constexpr int transformed_words_per_thread(int reals) {
+    return reals == 1 ? 8 : 4;
 }
 constexpr int narrow_words_per_thread = 32; // gather, scatter
 constexpr int elements_per_thread = 2;
@@ -106,9 +150,36 @@ struct Kinds {
     }
 };
 
+// A Transform. Each array is absent, or at an address, or at an offset in the launch's pageable
+// numbers, which is marked by its lowest bit.
+struct Conversion {
+    Kind from, to;
+    uint8_t from_shift, to_shift; // of their sizes
+    uintptr_t scale, shift;
+};
+
+template <class Index>
+struct PeriodicConversion : Conversion {
+    Index first;
+    Divider<Index> period;
+
+    // Of the scale and the shift, for a real of the move.
+    [[nodiscard]] SHEAF_HOST_DEVICE Index entry_of(Index real) const {
+        return first + real - period.quotient(first + real) * period.divisor;
+    }
+};
+
+struct TransformJob {
+    WordJob<IndexMap> maps;
+    PeriodicConversion<uint32_t> conversion;
+};
+
+// Its positions count the destination's bytes.
 struct ElementJob {
     WordJob<View> views;
     Kinds kinds;
+    PeriodicConversion<uint64_t> conversion;
+    bool atomic;
 };
 
 struct TransposeJob {
@@ -138,6 +209,7 @@ struct alignas(16) Job {
         NarrowJob narrow;
         ElementJob elements;
         TransposeJob transpose;
+        TransformJob transform;
     };
 };
 
@@ -145,6 +217,12 @@ struct Buffers {
     uintptr_t src;
     uintptr_t dst;
     IndexReport *report;
+    const double *pageable = nullptr;
+
+    [[nodiscard]] SHEAF_HOST_DEVICE const double *numbers_at(uintptr_t place) const {
+        return place % 2 != 0 ? pageable + place / sizeof(double)
+                              : reinterpret_cast<const double *>(place);
+    }
 
     // False if the move is cancelled.
     SHEAF_HOST_DEVICE bool select(const Selector &selector) {
@@ -157,10 +235,27 @@ struct Buffers {
     }
 };
 
+// Lets a move with a count take a few blocks, whatever its capacity: each goes on, `stride` tiles
+// at a time, as far as the count reaches. Bytes are those of the side that has the count.
+struct TileLoop {
+    ListCount count;
+    int64_t item_bytes, offset;
+    int64_t tile_shift;     // a tile has 1 << tile_shift bytes
+    uint32_t tiles, stride; // stride is 0 if each tile has a block
+
+    [[nodiscard]] SHEAF_HOST_DEVICE uint32_t end(IndexReport *report) const {
+        const int64_t bytes = entries_in_use(count, report) * item_bytes - offset;
+        return bytes <= 0
+                   ? 0
+                   : static_cast<uint32_t>(lesser<int64_t>(((bytes - 1) >> tile_shift) + 1, tiles));
+    }
+};
+
 // A job as a plan's table holds it.
 struct alignas(16) PlanJob {
     Job job;
     Selector selector;
+    TileLoop loop;
 };
 
 // One block's work in a plan.

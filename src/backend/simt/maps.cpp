@@ -6,11 +6,16 @@ namespace {
 // Leaves room for the last tile's threads to count past the end.
 constexpr int64_t most_mapped_words = INT32_MAX - (1 << 16);
 
-Lookup lookup_of(const Side &side) {
+ListRules rules_of(const Side &side, Descriptors &descriptors) {
     const IndexList &list = side.indices;
-    const Selector selector = list.count_selector != nullptr ? *list.count_selector : Selector{};
-    return {list.values, side.strip.stride, list.count,        side.strip.count, list.bound,
-            1,           selector.phase,    selector.src_shift};
+    const std::span before(list.message - list.appended, static_cast<size_t>(list.appended));
+    return {side.count(),
+            side.strip.stride,
+            list.bound,
+            list.first,
+            descriptors.upload(before),
+            list.appended,
+            static_cast<int32_t>(list.values.width)};
 }
 
 Strip one_copy(const Side &side) {
@@ -66,8 +71,7 @@ private:
     }
 
     Lookup direct_table(const Node &node, int64_t width, int64_t step) {
-        return {
-            {descriptors_.of(node) + direct_table_at, width}, 1, nullptr, 0, 0, step, nullptr, 0};
+        return {{descriptors_.of(node) + direct_table_at, width}, step};
     }
 
     int width_;
@@ -79,14 +83,28 @@ private:
 
 } // namespace
 
+int64_t PageableNumbers::place(std::span<const double> numbers) {
+    const auto [known, added] = places_.try_emplace({numbers.data(), numbers.size()}, size_);
+    size_ += added ? std::ssize(numbers) : 0;
+    return known->second;
+}
+
+void PageableNumbers::read(double *into) const {
+    for (const auto &[numbers, at] : places_)
+        std::copy_n(numbers.first, numbers.second, into + at);
+}
+
 bool make_index_map(const Side &side, int64_t bytes, int width, Descriptors &descriptors,
                     IndexMap &map) {
     if ((side.offset + bytes) / width > most_mapped_words)
         return false;
     map.first = static_cast<uint32_t>(side.offset / width);
     IndexMapBuilder builder(width, descriptors, map);
-    if (side.indexed())
-        return builder.add(one_copy(side)) && builder.add_table(side.strip.count, lookup_of(side));
+    if (side.indexed()) {
+        map.list = rules_of(side, descriptors);
+        return builder.add(one_copy(side)) &&
+               builder.add_table(side.strip.count, {side.indices.values, 1});
+    }
     return builder.add(side.strip) && (map.rank > 0 || builder.add_level(1, 0));
 }
 
@@ -105,7 +123,8 @@ void make_view(const Side &side, Descriptors &descriptors, View &view) {
     }
     if (side.indexed()) {
         view.levels[0] = {Divider<uint64_t>::by(size), side.strip.stride};
-        view.indices = lookup_of(side);
+        view.indices = side.indices.values;
+        view.list = rules_of(side, descriptors);
     }
 }
 

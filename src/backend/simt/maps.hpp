@@ -4,15 +4,42 @@
 #include "backend/simt/index_map.hpp"
 #include "backend/simt/view.hpp"
 
+#include <span>
+
 namespace sheaf::simt {
 
-// Gives the device descriptor of a node, where the kernel can read it.
+// The scales and shifts in pageable memory, which a launch takes along as one array.
+class PageableNumbers {
+public:
+    // Where these begin in that array.
+    int64_t place(std::span<const double> numbers);
+
+    [[nodiscard]] int64_t size() const { return size_; }
+    void read(double *into) const;
+
+private:
+    std::map<std::pair<const double *, size_t>, int64_t> places_;
+    int64_t size_ = 0;
+};
+
+// Puts what a job refers to where the kernel can read it.
 class Descriptors {
 public:
+    // The device descriptor of a node.
     virtual const std::byte *of(const Node &node) = 0;
+
+    // Null for an empty table.
+    template <class Entry>
+    const Entry *upload(std::span<const Entry> table) {
+        return table.empty() ? nullptr
+                             : reinterpret_cast<const Entry *>(upload_bytes(std::as_bytes(table)));
+    }
+
+    PageableNumbers pageable;
 
 protected:
     ~Descriptors() = default;
+    virtual const std::byte *upload_bytes(std::span<const std::byte> bytes) = 0;
 };
 
 // These fill a map that is all zero. False if the side is beyond an index map.

@@ -13,7 +13,7 @@ const Node *large_struct_of(const Transfer &transfer) {
     const Node &node = *side.strip.node;
     const bool suits = node.shape == Shape::sequence && node.count <= most_members &&
                        node.size >= node.count * least_mean_bytes && side.strip.count == 1 &&
-                       transfer.bytes == node.size && !side.indexed() && !transfer.arithmetic() &&
+                       transfer.bytes == node.size && !side.indexed() && transfer.plain() &&
                        (transfer.src.contiguous() || transfer.dst.contiguous());
     return suits ? &node : nullptr;
 }

@@ -2,7 +2,7 @@
 // stable sort, one thread applies all the sources of a target, in the order of the packed bytes.
 #pragma once
 
-#include "backend/simt/combine.hpp"
+#include "backend/simt/fold.hpp"
 
 namespace sheaf::simt {
 
@@ -30,19 +30,12 @@ struct Slots {
 // A thread looks for the first source of a target among this many sorted slots.
 constexpr int slots_per_thread = 8;
 
-SHEAF_HOST_DEVICE uint64_t load_value(uintptr_t at, int width) {
-    return static_cast<uint64_t>(number_of(width == 8   ? load<8>(at)
-                                           : width == 4 ? load<4>(at)
-                                           : width == 2 ? load<2>(at)
-                                                        : load<1>(at)));
-}
-
-SHEAF_HOST_DEVICE void store_value(uintptr_t at, int width, Word word) {
-    width == 8   ? store<8>(at, word)
-    : width == 4 ? store<4>(at, word)
-    : width == 2 ? store<2>(at, word)
-                 : store<1>(at, word);
-}
+// The whole block takes on a target with this many sources. Their first slots wait in a list in
+// shared memory, after its length.
+constexpr uint32_t many_sources = 256;
+constexpr uint32_t long_targets_at = SourceSlots::scratch_bytes;
+constexpr uint32_t fold_scratch_bytes =
+    long_targets_at + 4 * (1 + block_threads * slots_per_thread / many_sources);
 
 template <class Key>
 SHEAF_HOST_DEVICE void make_key(const ElementJob &job, const Ordering &order,
@@ -53,12 +46,20 @@ SHEAF_HOST_DEVICE void make_key(const ElementJob &job, const Ordering &order,
     auto key = order.no_key;
     auto values = static_cast<uint64_t>(position);
     if (order.value_width != 0 || job.kinds.at(position).phase == 0) {
-        const Run src = job.views.src.run_at(buffers.src, position, buffers.report);
+        Uint128 value = values;
+        // A count or a bad index leaves out whole elements, so their first byte tells.
+        const bool given =
+            order.value_width != 0
+                ? load_source(job, buffers, position, order.value_width, value)
+                : job.views.src
+                          .run_at(0,
+                                  position >> job.conversion.to_shift << job.conversion.from_shift,
+                                  buffers.report)
+                          .end != 0;
         const Run dst = job.views.dst.run_at(0, position, buffers.report);
-        if (src.end != 0 && dst.end != 0) {
+        if (given && dst.end != 0) {
             key = (dst.address(position) - static_cast<uint64_t>(order.low)) >> order.key_shift;
-            if (order.value_width != 0)
-                values = load_value(src.address(position), order.value_width);
+            values = static_cast<uint64_t>(value);
         }
     }
     slots.keys[slot] = static_cast<Key>(key);
@@ -81,21 +82,17 @@ SHEAF_HOST_DEVICE void find_straddle(const ElementJob &job, const Ordering &orde
         *slots.straddled = 1;
 }
 
+SHEAF_HOST_DEVICE uintptr_t target_of(const Ordering &order, const Buffers &buffers, uint64_t key) {
+    return buffers.dst + static_cast<uint64_t>(order.low) + (key << order.key_shift);
+}
+
+// Of the targets whose first source is among this thread's slots, it folds those with few sources,
+// and lists the other.
 template <class Key>
-SHEAF_HOST_DEVICE void fold_sorted(const ElementJob &job, const Ordering &order,
-                                   const Buffers &buffers, const Slots<Key> &slots,
-                                   int64_t thread) {
-    // Targets that half overlap have no parallel order, so one thread goes through the packed
-    // bytes.
-    const bool serial = order.may_straddle && *slots.straddled != 0;
-    int64_t slot = thread * slots_per_thread;
+SHEAF_HOST_DEVICE void fold_short_targets(const ElementJob &job, const Ordering &order,
+                                          const Buffers &buffers, const Slots<Key> &slots,
+                                          int64_t slot, Scratch scratch) {
     const int64_t end = lesser(slot + slots_per_thread, slots.count);
-    if (serial) {
-        SHEAF_ROLLED
-        for (slot = 0; thread == 0 && slot < slots.count; ++slot)
-            accumulate_element(job, buffers, (slots.first + slot) * job.kinds.step);
-        return;
-    }
     SHEAF_ROLLED
     while (slot > 0 && slot < end && slots.keys[slot] == slots.keys[slot - 1])
         ++slot;
@@ -103,25 +100,90 @@ SHEAF_HOST_DEVICE void fold_sorted(const ElementJob &job, const Ordering &order,
         return;
 
     // One flat loop, so that the threads of a warp stay together whatever their targets' lengths.
+    const bool alike = job.kinds.kind_map == nullptr && job.kinds.only != Kind::short_int;
     Uint128 sum = 0;
     bool opens = true;
     SHEAF_ROLLED
     for (uint64_t key = slots.keys[slot]; key != order.no_key && (slot < end || !opens); ++slot) {
-        const uintptr_t target =
-            buffers.dst + static_cast<uint64_t>(order.low) + (key << order.key_shift);
+        const uintptr_t target = target_of(order, buffers, key);
         const uint64_t next = slot + 1 < slots.count ? slots.keys[slot + 1] : order.no_key;
+        if (opens && alike && slot + many_sources <= slots.count &&
+            slots.keys[slot + many_sources - 1] == key)
+            return scratch.store<4>(long_targets_at + 4 + 4 * scratch.increment(long_targets_at),
+                                    {static_cast<uint32_t>(slot)});
         if (order.value_width == 0) {
-            accumulate_element(job, buffers, static_cast<int64_t>(slots.values[slot]));
+            update_element(job, buffers, static_cast<int64_t>(slots.values[slot]));
         } else {
             if (opens)
-                sum = load_value(target, order.value_width);
+                sum = load_bytes(target, order.value_width);
             sum = combine_lanes(sum, slots.values[slot], job.views.operation);
             if (next != key)
-                store_value(target, order.value_width, word_of(sum));
+                store_bytes(target, order.value_width, sum);
         }
         opens = next != key;
         key = next;
     }
+}
+
+template <class Key, class Block>
+SHEAF_HOST_DEVICE void fold_long_target(const ElementJob &job, const Ordering &order,
+                                        const Buffers &buffers, const Slots<Key> &slots,
+                                        int64_t first, const Block &block) {
+    const SourceSlots gathered(block.scratch());
+    const Key key = slots.keys[first];
+    const int size = size_of(job.kinds.only);
+    SHEAF_ROLLED
+    for (; first < slots.count && slots.keys[first] == key; first += SourceSlots::count) {
+        for (const uint32_t thread : block) {
+            SHEAF_ROLLED
+            for (uint32_t own = thread; own < SourceSlots::count; own += block_threads) {
+                const int64_t slot = lesser(first + own, slots.count - 1);
+                Uint128 value = slots.values[slot];
+                const bool wanted =
+                    slot == first + own && slots.keys[slot] == key &&
+                    (order.value_width != 0 ||
+                     load_source(job, buffers, static_cast<int64_t>(value), size, value));
+                gathered.put(own,
+                             {wanted ? static_cast<uint32_t>(job.views.operation) : 0,
+                              static_cast<uint32_t>(size), SourceSlots::count},
+                             target_of(order, buffers, key), value);
+            }
+        }
+        block.sync(); // one thread folds what all have gathered
+        for (const uint32_t thread : block)
+            if (thread == 0)
+                fold_target(gathered, 0, true);
+        block.sync(); // before the slots are filled again
+    }
+}
+
+template <class Key, class Block>
+SHEAF_HOST_DEVICE void fold_sorted(const ElementJob &job, const Ordering &order,
+                                   const Buffers &buffers, const Slots<Key> &slots, uint32_t tile,
+                                   const Block &block) {
+    // Targets that half overlap have no parallel order, so one thread goes through the packed
+    // bytes.
+    if (order.may_straddle && *slots.straddled != 0) {
+        for (const uint32_t thread : block) {
+            SHEAF_ROLLED
+            for (int64_t slot = 0; tile == 0 && thread == 0 && slot < slots.count; ++slot)
+                update_element(job, buffers, (slots.first + slot) * job.kinds.step);
+        }
+        return;
+    }
+    const Scratch scratch = block.scratch();
+    for (const uint32_t thread : block)
+        if (thread == 0)
+            scratch.store<4>(long_targets_at, {});
+    block.sync(); // the list is empty
+    for (const uint32_t thread : block)
+        fold_short_targets(job, order, buffers, slots,
+                           (int64_t{tile} * block_threads + thread) * slots_per_thread, scratch);
+    block.sync(); // the list is whole
+    SHEAF_ROLLED
+    for (uint32_t left = scratch.load<4>(long_targets_at).x; left > 0; --left)
+        fold_long_target(job, order, buffers, slots, scratch.load<4>(long_targets_at + 4 * left).x,
+                         block);
 }
 
 } // namespace sheaf::simt

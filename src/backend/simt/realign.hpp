@@ -81,10 +81,10 @@ public:
             const int64_t nominal = first_ + int64_t{scratch.load<2>(4 + 2 * item).x} * 16;
             const int64_t position = chunk_begin(nominal) + thread % warp_threads;
             if (position < chunk_begin(nominal + 16))
-                store<1>(
-                    job_.dst.run_at<false>(buffers_.dst, position, nullptr).address(position),
-                    load<1>(
-                        job_.src.run_at<false>(buffers_.src, position, nullptr).address(position)));
+                store<1>(job_.dst.run_at<Lookups::own>(buffers_.dst, position, nullptr)
+                             .address(position),
+                         load<1>(job_.src.run_at<Lookups::own>(buffers_.src, position, nullptr)
+                                     .address(position)));
         }
     }
 
@@ -95,7 +95,7 @@ private:
 
     [[nodiscard]] SHEAF_HOST_DEVICE Run run_within_move(const View &view, uintptr_t base,
                                                         int64_t position) const {
-        const Run run = view.run_at<false>(base, position, nullptr);
+        const Run run = view.run_at<Lookups::own>(base, position, nullptr);
         return {run.begin < 0 ? 0 : run.begin, lesser(run.end, job_.length), run.origin};
     }
 

@@ -4,8 +4,8 @@
 
 #include "backend/simt/narrow.hpp"
 #include "backend/simt/realign.hpp"
+#include "backend/simt/transform.hpp"
 #include "backend/simt/transpose.hpp"
-#include "backend/simt/words.hpp"
 
 namespace sheaf::simt {
 
@@ -44,21 +44,41 @@ SHEAF_HOST_DEVICE void run_tile(const Job &job, const Buffers &buffers, uint32_t
     else
         for (const uint32_t thread : block) {
             constexpr int n = words_per_thread(width);
-            constexpr bool accumulates = kernel >= Kernel::accumulate_listed;
-            if constexpr (kernel == Kernel::accumulate_elements)
-                accumulate_elements(job.elements, buffers, tile, thread);
+            constexpr Update update =
+                kernel == Kernel::atomic ? Update::atomic
+                : kernel >= Kernel::accumulate_listed && kernel != Kernel::extended_listed
+                    ? Update::accumulate
+                    : Update::replace;
+            if constexpr (kernel == Kernel::accumulate_elements ||
+                          kernel == Kernel::extended_elements)
+                move_elements<kernel == Kernel::extended_elements>(job.elements, buffers, tile,
+                                                                   thread);
+            else if constexpr (kernel == Kernel::transform ||
+                               kernel == Kernel::accumulate_transform)
+                transform_words<width, kernel == Kernel::accumulate_transform>(
+                    job.transform, buffers, tile, thread);
             else if constexpr (kernel == Kernel::general || kernel == Kernel::accumulate_general)
-                move_words<width, n, Lookups::any, accumulates>(job.elements.views, buffers, tile,
-                                                                thread);
+                move_words<width, n, Lookups::simple_lists, update>(job.elements.views, buffers,
+                                                                    tile, thread);
             else if constexpr (kernel == Kernel::small_strided)
                 move_small_strided<width>(job.small_maps, buffers, tile, thread);
             else
-                move_words<width, n, kernel == Kernel::strided ? Lookups::none : Lookups::any,
-                           accumulates>(job.maps, buffers, tile, thread);
+                move_words < width, n,
+                    kernel == Kernel::strided
+                        ? Lookups::none
+                        : kernel<Kernel::extended_listed ? Lookups::simple_lists : Lookups::any,
+                                 update>(job.maps, buffers, tile, thread);
         }
 }
 
-template <class Block>
+// The variants that a plan's kernel holds.
+template <int limit>
+struct VariantsBelow {
+    static constexpr int end = limit;
+    SHEAF_HOST_DEVICE static constexpr bool hold(int variant) { return Variant::exists(variant); }
+};
+
+template <class Variants, class Block>
 struct TileRunner {
     const Job &job;
     const Buffers &buffers;
@@ -67,16 +87,31 @@ struct TileRunner {
 
     template <int variant>
     SHEAF_HOST_DEVICE void operator()() const {
-        if constexpr (Variant::exists(variant))
+        if constexpr (Variants::hold(variant))
             run_tile<variant>(job, buffers, tile, block);
     }
 };
 
-// For a job whose variant is below `limit`.
-template <int limit, class Block>
+template <class Variants, class Block>
 SHEAF_HOST_DEVICE void run_any_tile(const Job &job, const Buffers &buffers, uint32_t tile,
                                     const Block &block) {
-    with_constant<0, limit>(job.variant, TileRunner<Block>{job, buffers, tile, block});
+    with_constant<0, Variants::end>(job.variant,
+                                    TileRunner<Variants, Block>{job, buffers, tile, block});
+}
+
+// A block's tiles in an extended plan. None of them has a barrier.
+template <class Variants, class Block>
+SHEAF_HOST_DEVICE void run_extended_tiles(const PlanJob &planned, const Buffers &buffers,
+                                          uint32_t tile, const Block &block) {
+    const TileLoop &loop = planned.loop;
+    const uint32_t end = loop.stride != 0 ? loop.end(buffers.report) : tile + 1;
+    SHEAF_ROLLED
+    for (; tile < end; tile += loop.stride != 0 ? loop.stride : 1) {
+        run_any_tile<Variants>(planned.job, buffers, tile, block);
+        // Or the compiler reads the jobs of all variants before the loop, and runs out of
+        // registers.
+        asm volatile("" ::: "memory");
+    }
 }
 
 } // namespace sheaf::simt

@@ -33,9 +33,10 @@ struct View {
     int64_t core_size;
     const std::byte *core;  // null if the core is one run
     Level levels[max_axes]; // outermost first
-    Lookup indices;
+    ColumnView indices;
+    ListRules list;
 
-    template <bool with_indices = true>
+    template <Lookups tables = Lookups::any>
     SHEAF_HOST_DEVICE Run run_at(uintptr_t base, int64_t position, IndexReport *report) const {
         int64_t rest = first + position;
         SHEAF_ROLLED
@@ -43,12 +44,16 @@ struct View {
             const Level &level = levels[depth];
             auto copy = static_cast<int64_t>(level.size.quotient(static_cast<uint64_t>(rest)));
             rest -= copy * static_cast<int64_t>(level.size.divisor);
-            if (with_indices && depth < indexed) {
-                if (copy >= indices.entries_in_use(report))
+            if (tables > Lookups::own && depth < indexed) {
+                if (copy >= entries_in_use<tables>(list.count, report))
                     return {};
-                copy = indices.values[copy];
-                if (!indices.accepts(copy, report))
+                const uint64_t index =
+                    (tables == Lookups::any ? list.first_index() : 0) +
+                    static_cast<uint64_t>(
+                        tables != Lookups::any || indices.values != nullptr ? indices[copy] : copy);
+                if (!list.accepts(index, report))
                     return {};
+                copy = static_cast<int64_t>(index);
             }
             base += static_cast<uint64_t>(copy * level.stride);
         }
@@ -65,13 +70,13 @@ struct ViewWalk {
     uintptr_t address[n];
     uint32_t wanted = 0;
 
-    template <Lookups>
+    template <Lookups tables>
     SHEAF_HOST_DEVICE void walk(const View &view, uintptr_t base, int64_t first, int64_t length,
                                 IndexReport *report) {
         const auto reach = static_cast<uint32_t>(lesser<int64_t>(length - first, n * spacing));
         SHEAF_ROLLED
         for (uint32_t next = 0; next * spacing < reach;) {
-            const Run run = view.run_at(base, first + next * spacing, report);
+            const Run run = view.run_at<tables>(base, first + next * spacing, report);
             const uintptr_t origin = run.address(first);
             SHEAF_UNROLL
             for (uint32_t i = 0; i < n; ++i)

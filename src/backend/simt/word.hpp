@@ -14,6 +14,19 @@ struct Word {
     uint32_t x = 0, y = 0, z = 0, w = 0;
 };
 
+// What an atomic instruction does. add_real flushes a float's subnormals to zero.
+enum class Atomic : uint8_t {
+    add,
+    add_real,
+    min_signed,
+    max_signed,
+    min,
+    max,
+    bit_and,
+    bit_or,
+    bit_xor
+};
+
 SHEAF_HOST_DEVICE Uint128 number_of(Word word) {
     return Uint128{uint64_t{word.w} << 32 | word.z} << 64 | (uint64_t{word.y} << 32 | word.x);
 }

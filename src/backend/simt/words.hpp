@@ -1,11 +1,19 @@
 // The tile that moves aligned words straight from one layout to another.
 #pragma once
 
-#include "backend/simt/combine.hpp"
+#include "backend/simt/element.hpp"
 
 namespace sheaf::simt {
 
-template <int width, int n, Lookups tables, bool accumulates = false, class Map>
+enum class Update : uint8_t { replace, accumulate, atomic };
+
+// A bit for each of a thread's n words that lies within a job of index maps.
+template <int n>
+SHEAF_HOST_DEVICE uint32_t words_within(uint32_t first, uint32_t length) {
+    return (2U << lesser<uint32_t>((length - 1 - first) / warp_threads, n - 1)) - 1;
+}
+
+template <int width, int n, Lookups tables, Update update = Update::replace, class Map>
 SHEAF_HOST_DEVICE void move_words(const WordJob<Map> &job, const Buffers &buffers, uint32_t tile,
                                   uint32_t thread) {
     using Index = typename Map::Index;
@@ -27,15 +35,15 @@ SHEAF_HOST_DEVICE void move_words(const WordJob<Map> &job, const Buffers &buffer
     dst.template walk<tables>(job.dst, buffers.dst, first, job.length, buffers.report);
     uint32_t wanted = src.wanted & dst.wanted;
     if constexpr (!by_view)
-        wanted &= (2U << lesser<uint32_t>((job.length - 1 - first) / warp_threads, n - 1)) - 1;
-    if constexpr (!by_view && !accumulates)
+        wanted &= words_within<n>(first, job.length);
+    if constexpr (!by_view && update == Update::replace)
         if (job.prefetch) {
             SHEAF_UNROLL
             for (int i = 0; i < n; ++i)
                 if ((wanted >> i & 1) != 0)
                     prefetch(dst.address[i]);
         }
-    if constexpr (accumulates) {
+    if constexpr (update == Update::accumulate) {
         Word targets[n];
         SHEAF_UNROLL
         for (int i = 0; i < n; ++i)
@@ -48,8 +56,12 @@ SHEAF_HOST_DEVICE void move_words(const WordJob<Map> &job, const Buffers &buffer
     }
     SHEAF_UNROLL
     for (int i = 0; i < n; ++i)
-        if ((wanted >> i & 1) != 0)
-            store<width>(dst.address[i], words[i]);
+        if ((wanted >> i & 1) != 0) {
+            if constexpr (update == Update::atomic)
+                update_atomically<width>(dst.address[i], words[i], job.operation);
+            else
+                store<width>(dst.address[i], words[i]);
+        }
 }
 
 template <int width>
@@ -58,14 +70,19 @@ SHEAF_HOST_DEVICE void move_small_strided(const WordJob<SmallIndexMap> &job, con
     move_words<width, small_words_per_thread(width), Lookups::none>(job, buffers, tile, thread);
 }
 
-SHEAF_HOST_DEVICE void accumulate_elements(const ElementJob &job, const Buffers &buffers,
-                                           uint32_t tile, uint32_t thread) {
+template <bool extended>
+SHEAF_HOST_DEVICE void move_elements(const ElementJob &job, const Buffers &buffers, uint32_t tile,
+                                     uint32_t thread) {
     SHEAF_ROLLED
     for (int i = 0; i < elements_per_thread; ++i) {
         const int64_t position =
             ((int64_t{tile} * elements_per_thread + i) * block_threads + thread) * job.kinds.step;
-        if (position < job.views.length)
-            accumulate_element(job, buffers, position);
+        if (position >= job.views.length)
+            return;
+        if constexpr (extended)
+            update_element(job, buffers, position);
+        else
+            accumulate_element<Lookups::simple_lists>(job, buffers, position);
     }
 }
 

@@ -15,7 +15,7 @@ constexpr int64_t least_row_bytes = 256, least_winning_bytes = 1 << 20;
 bool run_on_copy_engine(const Transfer &transfer, Stream &stream, GpuLoad load) {
     const Side &src = transfer.src, &dst = transfer.dst;
     LoopNest loops;
-    if ((load == GpuLoad::free && transfer.bytes < least_winning_bytes) || transfer.arithmetic() ||
+    if ((load == GpuLoad::free && transfer.bytes < least_winning_bytes) || !transfer.plain() ||
         transfer.bytes != src.strip.size() || transfer.bytes != dst.strip.size() ||
         !join(Nest(src.strip), Nest(dst.strip), loops))
         return false;

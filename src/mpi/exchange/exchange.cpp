@@ -3,62 +3,25 @@
 #include <utility>
 
 namespace sheaf::mpi {
-namespace {
-
-// Sets a flag if its scope ends by an exception.
-class FailureFlag {
-public:
-    explicit FailureFlag(bool &tripped) : tripped_(tripped) { tripped_ = true; }
-    void disarm() const { tripped_ = false; }
-
-private:
-    bool &tripped_;
-};
-
-std::vector<const void *> buffers_of(const MessageList &list) {
-    std::vector<const void *> buffers(static_cast<size_t>(list.slots));
-    for (const Message &message : list.messages)
-        buffers[message.slot] = message.buffer;
-    return buffers;
-}
-
-void check_buffers(const MessageList &list, int64_t count, const void *const *buffers,
-                   const char *name) {
-    if (buffers == nullptr)
-        return;
-    if (count != list.slots)
-        fail(SHEAF_ERR_ARGUMENT, name, " holds ", count, " buffers, and must hold ", list.slots);
-    for (Message message : list.messages)
-        try {
-            message.buffer = buffers[message.slot];
-            if (message.peer != MPI_PROC_NULL)
-                message.validate();
-        } catch (const Failure &failure) {
-            fail(failure.status(), name, '[', message.slot, "]: ", failure.what());
-        }
-}
-
-} // namespace
 
 Exchange::Exchange(MPI_Comm comm, Queue *queue,
                    const std::function<Description(const Group &)> &describe)
     : group_(comm) {
-    RankCapabilities capabilities;
     group_.agree_on_error([&] {
         CallStreams(queue).refuse_capture("creating an exchange");
         read(describe(group_), queue);
-        capabilities = RankCapabilities::of_this_rank(device_);
-        capabilities.for_streams =
+        capabilities_ = RankCapabilities::of_this_rank(device_);
+        capabilities_.for_streams =
             device_ != nullptr && (options_.enqueued || options_.progress_thread);
-        capabilities.shares_buffers = options_.share_with != nullptr;
-        capabilities.stream_signals = true;
+        capabilities_.shares_buffers = options_.share_with != nullptr;
+        capabilities_.stream_signals = true;
     });
-    Matching matching = match(group_, capabilities, sends_.given.messages, receives_.given.messages,
-                              options_.direct_copy);
+    Matching matching = match(group_, capabilities_, sends_.given.messages,
+                              receives_.given.messages, options_.direct_copy);
     sends_.places = std::move(matching.sends);
     receives_.places = std::move(matching.receives);
     try {
-        channel_.connect(device_, capabilities, matching.peers);
+        channel_.connect(device_, capabilities_, matching.peers);
         group_.agree_on_error([&] { prepare_links(); });
         try {
             group_.agree_on_error([&] {
@@ -94,6 +57,7 @@ void Exchange::read(Description description, Queue *queue) {
             if (message.peer != MPI_PROC_NULL)
                 finder.add(message);
     device_ = finder.device();
+    wait_for_constant_lists(queue);
 
     const Exchange *other = options_.share_with;
     if (other == nullptr)
@@ -109,13 +73,18 @@ void Exchange::read(Description description, Queue *queue) {
 }
 
 void Exchange::prepare_links() {
-    for (const auto &[peer, link] : channel_.links().by_peer())
-        all_links_.push_back(link.get());
     copies_directly_ = std::ranges::any_of(
         receives_.places, [](const Place &place) { return place.direct_from != nullptr; });
-    constants_ = Constants(sends_.places, receives_.given.messages, receives_.places, device_);
-    prepare(sends_);
-    prepare(receives_);
+    const auto has_count = [](const Message &message) {
+        return message.received != nullptr || message.indices.count != nullptr;
+    };
+    if (std::ranges::any_of(sends_.given.messages, has_count) ||
+        std::ranges::any_of(receives_.given.messages, has_count) ||
+        std::ranges::any_of(receives_.places, &Place::count_width)) {
+        zero_ = MessageBuffer(Pool::Use::device, sizeof(int64_t), device_);
+        zero_.write(0, std::array<std::byte, sizeof(int64_t)>{});
+    }
+    prepare_plans();
     if (options_.enqueued)
         channel_.prepare_for_streams();
     if (options_.progress_thread && channel_.links().peer_over(SHEAF_TRANSPORT_STAGED)) {
@@ -124,48 +93,32 @@ void Exchange::prepare_links() {
     }
 }
 
-std::vector<PackedMove> Exchange::packed_moves(const Direction &direction) const {
-    return (&direction == &sends_ ? send_moves : receive_moves)(
-        direction.given.messages, direction.places, channel_.links(), constants_);
+std::vector<PackedMove> Exchange::packed_moves(Direction &direction) {
+    direction.counts.resize(direction.places.size());
+    return (&direction == &sends_ ? send_moves : receive_moves)({direction.given.messages,
+                                                                 direction.places, direction.counts,
+                                                                 channel_.links(), zero_.data()});
 }
 
-void Exchange::prepare(Direction &direction) {
-    std::vector<Allocation> buffers{constants_.allocation()};
-    for (const Link *link : all_links_)
+void Exchange::prepare_plans() {
+    std::vector<Allocation> buffers{zero_.allocation()};
+    all_links_.clear();
+    for (const auto &[peer, link] : channel_.links().by_peer()) {
+        all_links_.push_back(link.get());
         std::ranges::copy(link->allocations(), std::back_inserter(buffers));
-    if (const std::vector<PackedMove> all = packed_moves(direction); !all.empty())
-        direction.plan = device_ != nullptr ? gpu_pack_plan(all, device_, buffers)
-                                            : host_pack_plan(all, queue_.get());
-}
-
-// An empty span keeps that side. A direct copy is among the receives' moves, and reads a send.
-void Exchange::assign(std::span<const void *const> sends, std::span<const void *const> receives) {
-    for (const auto &[direction, buffers] : {std::pair(&sends_, sends), {&receives_, receives}}) {
-        if (!buffers.empty())
-            for (Message &message : direction->given.messages)
-                message.buffer = buffers[message.slot];
-        if (direction->plan && (!buffers.empty() || (copies_directly_ && direction == &receives_)))
-            direction->plan->rebind(packed_moves(*direction));
+    }
+    for (Direction *direction : {&sends_, &receives_}) {
+        direction->plan.reset();
+        if (const std::vector<PackedMove> all = packed_moves(*direction); !all.empty())
+            direction->plan = device_ != nullptr ? gpu_pack_plan(all, device_, buffers)
+                                                 : host_pack_plan(all, queue_.get());
     }
 }
 
-void Exchange::rebind(int64_t send_count, const void *const *sends, int64_t receive_count,
-                      const void *const *receives) {
-    admit(CallStreams(nullptr));
-    if (started_ != Started::no)
-        fail(SHEAF_ERR_ARGUMENT, "exchange is started, and must be finished first");
-    check_buffers(sends_.given, send_count, sends, "sends");
-    check_buffers(receives_.given, receive_count, receives, "receives");
-    const auto old_sends = buffers_of(sends_.given), old_receives = buffers_of(receives_.given);
-    try {
-        assign({sends, sends != nullptr ? old_sends.size() : 0},
-               {receives, receives != nullptr ? old_receives.size() : 0});
-    } catch (...) {
-        const FailureFlag half_bound(broken_);
-        assign(old_sends, old_receives);
-        half_bound.disarm();
-        throw;
-    }
+void Exchange::wait_for_constant_lists(Queue *queue) const {
+    if (device_ != nullptr &&
+        std::ranges::any_of(receives_.given.messages, &IndexList::constant, &Message::indices))
+        CallStreams(queue).stream(*device_).wait();
 }
 
 void Exchange::admit(const CallStreams &streams) const {

@@ -11,7 +11,11 @@ class Exchange;
 // One direction's messages, as the caller gave them.
 struct MessageList {
     std::vector<Message> messages;
-    int64_t slots = 0; // buffers that a rebind takes
+    int64_t slots = 0;    // buffers that a rebind takes
+    bool of_halo = false; // then each slot is a field
+
+    // Gives each receive that appends the list of the one before it, or refuses it.
+    void link_appended();
 };
 
 // As in sheaf_exchange_options.
@@ -40,9 +44,20 @@ public:
     void enqueue_start(Queue *queue);
     void enqueue_finish(Queue *queue);
 
-    // A null array keeps that side's buffers.
-    void rebind(int64_t send_count, const void *const *sends, int64_t receive_count,
-                const void *const *receives);
+    // What a rebind gives one direction, by slot. A null array keeps what it has, and so does a
+    // null list. Constant lists are read in the order of `queue`.
+    struct NewMessages {
+        int64_t count;
+        const void *const *buffers;
+        const IndexList *const *lists = nullptr;
+    };
+    void rebind(NewMessages sends, NewMessages receives, Queue *queue = nullptr);
+
+    // With the peers whose capacities change. An empty span keeps that direction's.
+    void resize(std::span<const int64_t> sends, std::span<const int64_t> receives);
+
+    [[nodiscard]] const MessageList &sends() const { return sends_.given; }
+    [[nodiscard]] const MessageList &receives() const { return receives_.given; }
 
     [[nodiscard]] sheaf_transport transport(int peer) const;
     void describe(sheaf_exchange_info &info) const;
@@ -54,7 +69,18 @@ private:
     struct Direction {
         MessageList given;
         std::vector<Place> places;
+        std::vector<ListCount> counts;
         std::unique_ptr<PackPlan> plan; // null if nothing moves
+    };
+
+    // Sets a flag if its scope ends by an exception.
+    class FailureFlag {
+    public:
+        explicit FailureFlag(bool &tripped) : tripped_(tripped) { tripped_ = true; }
+        void disarm() const { tripped_ = false; }
+
+    private:
+        bool &tripped_;
     };
 
     // Which calls began the step.
@@ -62,9 +88,11 @@ private:
 
     void read(Description description, Queue *queue);
     void prepare_links();
-    [[nodiscard]] std::vector<PackedMove> packed_moves(const Direction &direction) const;
-    void prepare(Direction &direction);
-    void assign(std::span<const void *const> sends, std::span<const void *const> receives);
+    void prepare_plans();
+    [[nodiscard]] std::vector<PackedMove> packed_moves(Direction &direction);
+    void wait_for_constant_lists(Queue *queue) const;
+    void admit_change() const;
+    void resize_with(int peer, std::span<const int64_t> sends, std::span<const int64_t> receives);
 
     void admit(const CallStreams &streams) const;
     void admit_start(const CallStreams &streams) const;
@@ -84,7 +112,8 @@ private:
     std::unique_ptr<Queue> queue_; // stands for the one that it was made for, if any
     std::vector<Link *> all_links_;
     Channel channel_{group_};
-    Constants constants_;
+    RankCapabilities capabilities_;
+    MessageBuffer zero_; // as in PlacedMessages
     Direction sends_, receives_;
     bool copies_directly_ = false;
     std::string why_not_enqueued_; // the same on all ranks

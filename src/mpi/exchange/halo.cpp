@@ -57,6 +57,7 @@ std::vector<std::vector<int>> steps_in(size_t axes, bool corners) {
 
 Halo::Halo(MPI_Comm cartesian, sheaf_order order, int flags)
     : order_(order), reverse_((flags & SHEAF_HALO_REVERSE) != 0) {
+    description_.sends.of_halo = description_.receives.of_halo = true;
     if ((flags & ~(SHEAF_HALO_CORNERS | SHEAF_HALO_REVERSE)) != 0)
         fail(SHEAF_ERR_ARGUMENT, "flags is ", flags, ", which is no sum of SHEAF_HALO_ constants");
     int topology = MPI_UNDEFINED, ndims = 0;
@@ -88,7 +89,7 @@ int Halo::neighbour(const Step &step, int sign) const {
     return rank;
 }
 
-void Halo::add(const sheaf_field &field, const Type &cell) {
+void Halo::add(const sheaf_field &field, const Type &cell, Kind wire) {
     const std::vector<HaloAxis> axes = axes_of(field, dims_.size());
     const auto slot = static_cast<size_t>(description_.sends.slots++);
     ++description_.receives.slots;
@@ -110,6 +111,8 @@ void Halo::add(const sheaf_field &field, const Type &cell) {
                             static_cast<int>(tag),
                             receiving && reverse_ ? SHEAF_SUM : SHEAF_REPLACE,
                             slot};
+            if (wire != Kind::none)
+                message.transform = {.period = 1, .wire = wire};
             message.validate();
             if (message.peer != MPI_PROC_NULL)
                 (receiving ? description_.receives : description_.sends)

@@ -9,7 +9,7 @@ class Halo {
 public:
     Halo(MPI_Comm cartesian, sheaf_order order, int flags);
 
-    void add(const sheaf_field &field, const Type &cell);
+    void add(const sheaf_field &field, const Type &cell, Kind wire);
     [[nodiscard]] Description description() && { return std::move(description_); }
 
 private:

@@ -14,13 +14,16 @@ struct Offer {
     uint64_t kinds; // their digest, or 0 for packed bytes
     int64_t tag;
     int64_t count_width;
+    int32_t wire; // a Kind
+    int16_t transforms, packed;
 };
 
 // The messages of each peer, by tag and then as listed.
-std::map<int, std::vector<size_t>> by_peer(std::span<const Message> messages) {
+std::map<int, std::vector<size_t>> by_peer(std::span<const Message> messages, const Group &group) {
     std::map<int, std::vector<size_t>> lists;
     for (size_t index = 0; index < messages.size(); ++index)
-        if (messages[index].peer != MPI_PROC_NULL)
+        if (const int peer = messages[index].peer;
+            peer != MPI_PROC_NULL && group.partner().value_or(peer) == peer)
             lists[messages[index].peer].push_back(index);
     for (auto &[peer, list] : lists)
         std::ranges::sort(list, {},
@@ -29,13 +32,21 @@ std::map<int, std::vector<size_t>> by_peer(std::span<const Message> messages) {
 }
 
 uint64_t kinds_of(const Message &message) {
-    return message.type ? digest_of_kinds(message.type->signature, message.bytes()) + 1 : 0;
+    return message.type && !message.transform
+               ? digest_of_kinds(message.type->signature, message.bytes()) + 1
+               : 0;
 }
 
 Offer offer_of(const Message &send) {
-    return {send.bytes(),      send.count,
-            send.item_bytes(), kinds_of(send),
-            send.tag,          send.indices.count != nullptr ? send.indices.values.width : 0};
+    return {send.bytes(),
+            send.count,
+            send.item_bytes(),
+            kinds_of(send),
+            send.tag,
+            send.indices.count != nullptr ? send.indices.values.width : 0,
+            static_cast<int32_t>(send.wire()),
+            send.transform ? int16_t{1} : int16_t{0},
+            send.type ? int16_t{0} : int16_t{1}};
 }
 
 // Offer i goes to places[list[i]].
@@ -74,16 +85,26 @@ void compare(const Offer &offer, const Message &receive) {
         fail(SHEAF_ERR_ARGUMENT, "the receive from peer ", receive.peer, " with tag ", receive.tag,
              ' ', why...);
     };
+    // Packed bytes without a transform hold whatever the other end says.
+    const auto wire = static_cast<Kind>(offer.wire);
+    const bool transforms = offer.transforms != 0 || receive.transform;
+    const bool any_wire =
+        (offer.packed != 0 && offer.transforms == 0) || (!receive.type && !receive.transform);
+    const auto spelled = [](Kind kind) {
+        return kind != Kind::none ? name_of(kind) : "mixed kinds";
+    };
+    if (transforms && !any_wire && offer.bytes > 0 && receive.bytes() > 0 && wire != receive.wire())
+        refuse("has ", spelled(receive.wire()), " on the wire, but the send has ", spelled(wire));
+    if (transforms && !any_wire && offer.bytes != receive.bytes())
+        refuse("takes ", receive.bytes() / size_of(receive.wire()), " reals, but the send has ",
+               offer.bytes / size_of(wire));
     if (offer.bytes != receive.bytes())
         refuse("takes ", receive.bytes(), " bytes, but the send has ", offer.bytes);
     if (offer.count_width == 0 && receive.received != nullptr)
         refuse("asks for a count, but the send's does not vary");
     if (offer.count_width != 0 && offer.count != receive.count)
         refuse("has a capacity of ", receive.count, ", but the varying send has ", offer.count);
-    if (const int64_t width = receive.indices.values.width;
-        offer.count_width != 0 && width != 0 && width != offer.count_width)
-        refuse("has another index type than its varying send");
-    if (receive.op != SHEAF_REPLACE && offer.bytes > 0 && offer.kinds != 0 &&
+    if (receive.op != SHEAF_REPLACE && offer.bytes > 0 && !transforms && offer.kinds != 0 &&
         offer.kinds != kinds_of(receive))
         refuse("applies ", name_of(receive.op),
                ", but the send has other kinds of element, or another order");
@@ -101,6 +122,34 @@ void compare(int peer, std::span<const Offer> offers, std::span<const size_t> li
                  receive->tag);
         compare(offers[index], *receive);
     }
+}
+
+// One move rounds once, so only one of the two may change values. A move from packed bytes to
+// packed bytes would not know its kind.
+bool fits_one_move(const Message &send, const Message &receive) {
+    return (!send.transform && !receive.transform) ||
+           (send.type && receive.type && !(send.changes_values() && receive.changes_values()));
+}
+
+// For the messages to the rank itself, which match. The result is for those that are left.
+PackedLayout copy_directly(std::span<const Message> sends, std::span<const size_t> to,
+                           std::span<const Message> receives, std::span<const size_t> from,
+                           Matching &matching) {
+    std::vector<Offer> offers;
+    std::vector<size_t> left_to, left_from;
+    for (size_t index = 0; index < to.size(); ++index) {
+        const Message &send = sends[to[index]];
+        if (fits_one_move(send, receives[from[index]])) {
+            matching.receives[from[index]].direct_from = matching.sends[to[index]].direct_from =
+                &send;
+        } else {
+            offers.push_back(offer_of(send));
+            left_to.push_back(to[index]);
+            left_from.push_back(from[index]);
+        }
+    }
+    lay_out(offers, left_to, matching.sends);
+    return lay_out(offers, left_from, matching.receives);
 }
 
 std::vector<std::byte> write_metadata(const RankCapabilities &capabilities,
@@ -135,8 +184,8 @@ Matching match(const Group &group, const RankCapabilities &capabilities,
     group.agree_on_error([&] {
         matching.sends.resize(sends.size());
         matching.receives.resize(receives.size());
-        from = by_peer(receives);
-        to = by_peer(sends);
+        from = by_peer(receives, group);
+        to = by_peer(sends, group);
         for (const auto &[peer, list] : from)
             to.try_emplace(peer); // it needs the capabilities
         for (const auto &[peer, list] : to) {
@@ -157,12 +206,9 @@ Matching match(const Group &group, const RankCapabilities &capabilities,
             compare(rank, offers, from[rank], receives);
             peer.in = lay_out(offers, from[rank], matching.receives);
         }
-        if (const int self = group.rank(); direct_copy && from.contains(self)) {
-            matching.peers[self].out = matching.peers[self].in = {};
-            for (size_t index = 0; index < from[self].size(); ++index)
-                matching.receives[from[self][index]].direct_from =
-                    matching.sends[to[self][index]].direct_from = &sends[to[self][index]];
-        }
+        if (const int self = group.rank(); direct_copy && from.contains(self))
+            matching.peers[self].out = matching.peers[self].in =
+                copy_directly(sends, to[self], receives, from[self], matching);
     });
     return matching;
 }

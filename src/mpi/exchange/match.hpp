@@ -20,7 +20,8 @@ struct Matching {
     std::vector<Place> sends, receives; // as listed
 };
 
-// Collective. With `direct_copy`, messages to the rank itself have no packed bytes.
+// Collective. With `direct_copy`, most messages to the rank itself have no packed bytes. If the
+// group is a pair, it matches only the messages between those two.
 Matching match(const Group &group, const RankCapabilities &capabilities,
                std::span<const Message> sends, std::span<const Message> receives, bool direct_copy);
 

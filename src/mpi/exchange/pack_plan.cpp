@@ -9,15 +9,22 @@ namespace {
 class GpuPackPlan final : public PackPlan {
 public:
     GpuPackPlan(std::vector<Move> moves, Device *device, std::vector<Allocation> buffers)
-        : plan_(std::move(moves), Queue::naming(device).get(), std::move(buffers)) {}
+        : queue_(Queue::naming(device)), plan_(std::move(moves), queue_.get(), std::move(buffers)) {
+    }
 
-    void rebind(std::span<const PackedMove> packed_moves) override {
+    void rebind(std::span<const PackedMove> packed_moves, bool new_lists) override {
         std::vector<const void *> src, dst;
+        std::vector<const IndexList *> src_lists, dst_lists;
+        const auto list_of = [&](const Operand &side) {
+            return new_lists && side.indices.values.width != 0 ? &side.indices : nullptr;
+        };
         for (const PackedMove &packed : packed_moves) {
             src.push_back(packed.move.src.buffer);
             dst.push_back(packed.move.dst.buffer);
+            src_lists.push_back(list_of(packed.move.src));
+            dst_lists.push_back(list_of(packed.move.dst));
         }
-        plan_.rebind(src.data(), dst.data());
+        plan_.rebind({src.data(), src_lists.data()}, {dst.data(), dst_lists.data()}, queue_.get());
     }
 
     void pack(CallStreams &streams) override { plan_.run(streams); }
@@ -31,6 +38,7 @@ public:
     [[nodiscard]] bool only_launches() override { return plan_.only_launches(); }
 
 private:
+    std::unique_ptr<Queue> queue_;
     Plan plan_;
 };
 
@@ -39,7 +47,7 @@ public:
     HostPackPlan(std::span<const PackedMove> packed_moves, const Queue *queue)
         : queue_(queue), chunks_(split_into_chunks(packed_moves)) {}
 
-    void rebind(std::span<const PackedMove> packed_moves) override {
+    void rebind(std::span<const PackedMove> packed_moves, bool /*new_lists*/) override {
         chunks_ = split_into_chunks(packed_moves);
     }
 
@@ -96,6 +104,9 @@ private:
             int64_t end = packed.begin;
             Transfer transfer = sheaf::check(packed.move);
             transfer.selector = packed.move.selector;
+            const auto packed_bytes = [&](int64_t src_bytes) {
+                return packed.move.dst.type == nullptr ? transfer.in_dst(src_bytes) : src_bytes;
+            };
             for (const RoutedTransfer &whole : router.parts(transfer)) {
                 const int64_t bytes = whole.transfer.bytes;
                 const int64_t most =
@@ -109,9 +120,10 @@ private:
                     gathered = gathered % least_chunk + routed.transfer.bytes;
                     if (!chunks.empty() && chunks.back().link != packed.link)
                         chunks.back().announced = true;
-                    chunks.push_back({routed, packed.link, end + done, gathered >= least_chunk});
+                    chunks.push_back(
+                        {routed, packed.link, end + packed_bytes(done), gathered >= least_chunk});
                 }
-                end += bytes;
+                end += packed_bytes(bytes);
             }
         }
         return chunks;

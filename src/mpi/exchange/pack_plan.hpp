@@ -16,8 +16,9 @@ struct PackedMove {
 
 class PackPlan : public Interface {
 public:
-    // The same moves, with other buffers. After a failure the old ones stay.
-    virtual void rebind(std::span<const PackedMove> packed_moves) = 0;
+    // The same moves, with other buffers and perhaps other lists. After a failure the old ones
+    // stay.
+    virtual void rebind(std::span<const PackedMove> packed_moves, bool new_lists) = 0;
 
     // The moves of each link are in the order of its packed bytes.
     virtual void pack(CallStreams &streams) = 0;

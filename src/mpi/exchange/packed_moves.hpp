@@ -6,31 +6,19 @@
 
 namespace sheaf::mpi {
 
-// What moves read beside the messages: a zero, for the count from MPI_PROC_NULL and for the high
-// half of a 32-bit count, and the indices 0, 1, 2 and so on, which give a varying receive without
-// a list its length.
-class Constants {
-public:
-    Constants() = default;
-    Constants(std::span<const Place> sends, std::span<const Message> receives,
-              std::span<const Place> places, Device *device);
-
-    [[nodiscard]] const std::byte *zero() const { return buffer_.data(); }
-    [[nodiscard]] ColumnView ascending(int64_t width) const {
-        return {buffer_.data() + (width == sizeof(int64_t) ? 0 : narrow_at_), width};
-    }
-    [[nodiscard]] const Allocation &allocation() const { return buffer_.allocation(); }
-
-private:
-    MessageBuffer buffer_;
-    int64_t narrow_at_ = 0;
+// What the moves of one direction are made from. They borrow the messages' types, the links'
+// selectors, and `counts`, which has room for one of each message and is filled with them.
+struct PlacedMessages {
+    std::span<const Message> messages;
+    std::span<const Place> places;
+    std::span<ListCount> counts;
+    const Links &links;
+    // Eight bytes of 0 in the exchange's memory, for the count from MPI_PROC_NULL and for the high
+    // half of a 32-bit count. Only exchanges with counts have them.
+    const std::byte *zero;
 };
 
-// The moves borrow the messages' types, and the links' selectors.
-std::vector<PackedMove> send_moves(std::span<const Message> sends, std::span<const Place> places,
-                                   const Links &links, const Constants &constants);
-std::vector<PackedMove> receive_moves(std::span<const Message> receives,
-                                      std::span<const Place> places, const Links &links,
-                                      const Constants &constants);
+std::vector<PackedMove> send_moves(const PlacedMessages &sends);
+std::vector<PackedMove> receive_moves(const PlacedMessages &receives);
 
 } // namespace sheaf::mpi

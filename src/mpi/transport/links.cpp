@@ -3,6 +3,7 @@
 #include "mpi/progress.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace sheaf::mpi {
 namespace {
@@ -176,6 +177,18 @@ std::unique_ptr<Link> through_mpi(const RankPair &pair) {
                     pair.on_gpu && aware ? SHEAF_TRANSPORT_CUDA_AWARE : SHEAF_TRANSPORT_STAGED);
 }
 
+// The reduction is also the barrier after which a rank may free its receive buffers.
+void close_direct(const Group &group, std::span<DirectLink *const> links) {
+    int64_t left_open = 0;
+    for (const DirectLink *link : links)
+        if (!link->shares_buffers() && !link->direct_buffers()->close())
+            left_open = 1;
+    group.take_largest({&left_open, 1});
+    if (left_open != 0)
+        for (const DirectLink *link : links)
+            link->direct_buffers()->keep_for_good();
+}
+
 void log_choice(int rank, const RankPair &pair, const Link &link) {
     constexpr std::array names{"ipc", "cuda-aware", "staged", "self", "nccl"};
     log_line("rank ", rank, " and peer ", pair.setup.peer, ": transport ",
@@ -202,6 +215,12 @@ RankCapabilities RankCapabilities::of_this_rank(const Device *device) {
             device == nullptr || mpi_takes_memory_of(*device)};
 }
 
+LinkSetup Links::setup_for(const Group &group, int rank, Device *device,
+                           const RankCapabilities &mine, const Peer &peer) const {
+    return {group.comm(),      rank,  device,           0, peer.out, peer.in, mine.stream_signals,
+            &shared_->buffers, user_, &shared_->failure};
+}
+
 void Links::connect(const Group &group, Device *device, const RankCapabilities &mine,
                     const std::map<int, Peer> &peers) {
     std::vector<RankPair> pairs;
@@ -211,12 +230,9 @@ void Links::connect(const Group &group, Device *device, const RankCapabilities &
     };
     std::optional<PhaseWords> words;
     group.agree_on_error([&] {
-        const int64_t user = shared_->buffers.new_user();
+        user_ = shared_->buffers.new_user();
         for (const auto &[rank, peer] : peers)
-            pairs.push_back(
-                pair_with({group.comm(), rank, device, 0, peer.out, peer.in, mine.stream_signals,
-                           &shared_->buffers, user, &shared_->failure},
-                          mine, peer));
+            pairs.push_back(pair_with(setup_for(group, rank, device, mine, peer), mine, peer));
         for (RankPair &pair : pairs)
             if (remote(pair) && !pair.conflict && pair.why.empty() &&
                 pair.choice <= TransportChoice::ipc)
@@ -261,6 +277,45 @@ void Links::connect(const Group &group, Device *device, const RankCapabilities &
     if (settings().log)
         for (const RankPair &pair : pairs)
             log_choice(group.rank(), pair, *links_.at(pair.setup.peer));
+}
+
+void Links::reconnect(const Group &pair, Device *device, const RankCapabilities &mine,
+                      const Peer &peer, const std::function<void(Link &)> &prepare) {
+    const int rank = pair.partner().value_or(pair.rank());
+    std::unique_ptr<Link> &slot = links_.at(rank);
+    const sheaf_transport transport = slot->transport();
+    RankPair ranks = pair_with(setup_for(pair, rank, device, mine, peer), mine, peer);
+    std::unique_ptr<Link> link;
+    DirectLink *direct = nullptr;
+    if (transport == SHEAF_TRANSPORT_IPC) {
+        std::optional<PhaseWords> words;
+        pair.agree_on_error([&] { words.emplace(2, device); });
+        auto made = std::move(try_direct(pair, std::array{&ranks}, *words, refused_)[0]);
+        direct = made.get();
+        link = std::move(made);
+    }
+    pair.agree_on_error([&] {
+        if (transport == SHEAF_TRANSPORT_IPC && !link && !ranks.why.empty())
+            fail(SHEAF_ERR_NO_MEMORY, "no new message buffers could be shared with peer ", rank,
+                 ": ", ranks.why);
+        if (transport != SHEAF_TRANSPORT_IPC)
+            link = transport == SHEAF_TRANSPORT_SELF   ? self_link(ranks.setup)
+                   : transport == SHEAF_TRANSPORT_NCCL ? nccl_link(ranks.setup, *nccl_)
+                                                       : mpi_link(ranks.setup, transport);
+        if (link)
+            prepare(*link);
+    });
+    refused_.clear();
+
+    std::vector<DirectLink *> old;
+    for (DirectLink *&each : direct_)
+        if (each == slot.get())
+            old.push_back(std::exchange(each, direct));
+    std::ranges::replace(remote_, slot.get(), link.get());
+    slot.swap(link);
+    selectors_.clear();
+    make_selectors();
+    close_direct(pair, old);
 }
 
 // The phase flips between a pack and its unpack, so the unpack takes the other buffer.
@@ -314,16 +369,8 @@ std::unique_ptr<Interface> Links::visit_device() const {
     return cuda_aware_device_ != nullptr ? cuda_aware_device_->visit() : nullptr;
 }
 
-// The reduction is also the barrier after which a rank may free its receive buffers.
 void Links::disconnect(const Group &group) {
-    int64_t left_open = 0;
-    for (const DirectLink *link : direct_)
-        if (!link->shares_buffers() && !link->direct_buffers()->close())
-            left_open = 1;
-    group.take_largest({&left_open, 1});
-    if (left_open != 0)
-        for (const DirectLink *link : direct_)
-            link->direct_buffers()->keep_for_good();
+    close_direct(group, direct_);
 }
 
 } // namespace sheaf::mpi

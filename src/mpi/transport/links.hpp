@@ -44,6 +44,12 @@ public:
     void connect(const Group &group, Device *device, const RankCapabilities &mine,
                  const std::map<int, Peer> &peers);
 
+    // Between steps, with the partner of `pair`: replaces their link by one of the same transport
+    // for other packed bytes, and calls `prepare` on that. After a failure the old one stays.
+    // Otherwise all selectors are new.
+    void reconnect(const Group &pair, Device *device, const RankCapabilities &mine,
+                   const Peer &peer, const std::function<void(Link &)> &prepare);
+
     // Collective, when no rank's queued work uses a message buffer.
     void disconnect(const Group &group);
 
@@ -77,9 +83,12 @@ public:
     [[nodiscard]] std::unique_ptr<Interface> visit_device() const;
 
 private:
+    [[nodiscard]] LinkSetup setup_for(const Group &group, int rank, Device *device,
+                                      const RankCapabilities &mine, const Peer &peer) const;
     void make_selectors();
 
     std::shared_ptr<SharedState> shared_;
+    int64_t user_ = 0;                    // of the shared buffers
     Device *cuda_aware_device_ = nullptr; // if MPI is handed its memory
     std::unique_ptr<NcclSession> nccl_;
     std::map<int, std::unique_ptr<Link>> links_;

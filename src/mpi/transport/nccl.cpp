@@ -28,7 +28,8 @@ public:
           out_(setup.buffer(Pool::Use::device, setup.out.bytes)),
           in_(setup.buffer(Pool::Use::device, setup.in.bytes)), out_bytes_(setup.out.bytes),
           in_bytes_(setup.in.bytes) {
-        add_buffers();
+        if (!session.connected())
+            add_buffers();
     }
 
     [[nodiscard]] sheaf_transport transport() const override { return SHEAF_TRANSPORT_NCCL; }

@@ -21,6 +21,8 @@ public:
     // Collective, if any rank has a session. Each link has added its message buffers.
     static void connect(NcclSession *session, const Group &group);
 
+    [[nodiscard]] bool connected() const { return communicator_ != nullptr; }
+
     // Adds to the next start. Either may be empty.
     void add(int peer, std::span<std::byte> out, std::span<std::byte> in);
     // Starts what was added, after `packing`. `awaiting` is 1 while it runs. All three may be null.

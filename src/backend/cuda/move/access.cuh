@@ -4,6 +4,8 @@
 
 #include "backend/simt/word.hpp"
 
+#include <type_traits>
+
 #ifdef __CUDA_ARCH__
 #define SHEAF_SIMT_DEVICE_ACCESS
 
@@ -44,6 +46,79 @@ SHEAF_HOST_DEVICE void store(uintptr_t at, Word v) {
 
 SHEAF_HOST_DEVICE void prefetch(uintptr_t at) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
+}
+
+template <Atomic op, class Own>
+__device__ inline void atomic_on(Own *target, Own value) {
+    using Signed = std::make_signed_t<Own>;
+    if constexpr (op == Atomic::add)
+        atomicAdd(target, value);
+    else if constexpr (op == Atomic::add_real && sizeof value == 4)
+        atomicAdd(reinterpret_cast<float *>(target), __uint_as_float(value));
+    else if constexpr (op == Atomic::add_real)
+        atomicAdd(reinterpret_cast<double *>(target),
+                  __longlong_as_double(static_cast<Signed>(value)));
+    else if constexpr (op == Atomic::min_signed)
+        atomicMin(reinterpret_cast<Signed *>(target), static_cast<Signed>(value));
+    else if constexpr (op == Atomic::max_signed)
+        atomicMax(reinterpret_cast<Signed *>(target), static_cast<Signed>(value));
+    else if constexpr (op == Atomic::min)
+        atomicMin(target, value);
+    else if constexpr (op == Atomic::max)
+        atomicMax(target, value);
+    else if constexpr (op == Atomic::bit_and)
+        atomicAnd(target, value);
+    else if constexpr (op == Atomic::bit_or)
+        atomicOr(target, value);
+    else
+        atomicXor(target, value);
+}
+
+template <class Own>
+__device__ inline Own *global_pointer(uintptr_t at) {
+    return static_cast<Own *>(__cvta_global_to_generic(at));
+}
+
+// Atomics take 4 bytes at least. Narrower ones leave the rest of those as they are.
+template <Atomic op, int width>
+SHEAF_HOST_DEVICE void atomic(uintptr_t at, uint64_t value) {
+    if constexpr (width == 8) {
+        atomic_on<op, unsigned long long>(global_pointer<unsigned long long>(at), value);
+    } else {
+        const auto shift = static_cast<uint32_t>(width < 4 ? at % 4 * 8 : 0);
+        const uint32_t others = op == Atomic::bit_and ? ~(~0U >> (32 - 8 * width) << shift) : 0;
+        atomic_on<op>(global_pointer<unsigned>(at - shift / 8),
+                      static_cast<uint32_t>(value) << shift | others);
+    }
+}
+
+template <int width>
+SHEAF_HOST_DEVICE uint64_t compare_and_swap(uintptr_t at, uint64_t expected, uint64_t wanted) {
+    if constexpr (width == 8) {
+        return atomicCAS(global_pointer<unsigned long long>(at), expected, wanted);
+    } else {
+        constexpr uint32_t mask = ~0U >> (32 - 8 * width);
+        const auto shift = static_cast<uint32_t>(at % 4 * 8);
+        const uint32_t before = static_cast<uint32_t>(expected) << shift,
+                       after = static_cast<uint32_t>(wanted) << shift;
+        for (uint32_t others = 0;;) {
+            const uint32_t found =
+                atomicCAS(global_pointer<unsigned>(at / 4 * 4), others | before, others | after);
+            if (found == (others | before) || (found >> shift & mask) != expected)
+                return found >> shift & mask;
+            others = found & ~(mask << shift);
+        }
+    }
+}
+
+SHEAF_HOST_DEVICE void back_off(uint32_t nanoseconds) {
+    asm volatile("nanosleep.u32 %0;" ::"r"(nanoseconds));
+}
+
+// The flag lies across the bus, where a load is much cheaper than an atomic.
+SHEAF_HOST_DEVICE bool claim(int64_t *flag) {
+    return *static_cast<volatile int64_t *>(flag) == 0 &&
+           atomicExch(reinterpret_cast<unsigned long long *>(flag), 1ULL) == 0;
 }
 
 // A block's shared memory, by byte offset.

@@ -2,55 +2,20 @@
 
 #include "backend/cuda/move/kernels.hpp"
 #include "backend/cuda/move/ordered.hpp"
-#include "backend/cuda/move/tables.hpp"
 #include "backend/simt/members.hpp"
+#include "backend/simt/tile_table.hpp"
 #include "support/settings.hpp"
 
-#include <unordered_map>
-#include <utility>
+#include <functional>
+#include <numeric>
 
 namespace sheaf::cuda {
 namespace {
 
-// So few blocks all run at once, and take as long as their chain of dependent loads.
-constexpr int64_t few_plan_tiles = 128;
-
-// The tiles of all launches, then their distinct jobs.
-class TileTable {
-public:
-    void add(const simt::Launch &launch) {
-        std::string bytes(reinterpret_cast<const char *>(&launch.job), sizeof launch.job);
-        bytes.append(reinterpret_cast<const char *>(&launch.selector), sizeof launch.selector);
-        const auto [known, added] = numbers_.try_emplace(bytes, std::ssize(jobs_));
-        if (added)
-            jobs_.push_back({launch.job, launch.selector});
-        if (launch.tiles > INT32_MAX - std::ssize(tiles_))
-            fail(SHEAF_ERR_LIMIT, "the plan needs more blocks than one launch holds");
-        for (int64_t tile = 0; tile < launch.tiles; ++tile)
-            tiles_.push_back({launch.src, launch.dst, known->second, tile});
-    }
-
-    [[nodiscard]] int64_t tiles() const { return std::ssize(tiles_); }
-
-    void give_each_tile_a_job() {
-        std::vector<simt::PlanJob> own;
-        for (simt::PlanTile &tile : tiles_)
-            own.push_back(jobs_[static_cast<size_t>(std::exchange(tile.job, std::ssize(own)))]);
-        jobs_ = std::move(own);
-    }
-
-    [[nodiscard]] std::vector<std::byte> bytes() const {
-        const auto tiles = std::as_bytes(std::span(tiles_)), jobs = std::as_bytes(std::span(jobs_));
-        std::vector<std::byte> both(tiles.size() + jobs.size());
-        std::ranges::copy(jobs, std::ranges::copy(tiles, both.begin()).out);
-        return both;
-    }
-
-private:
-    std::vector<simt::PlanTile> tiles_;
-    std::vector<simt::PlanJob> jobs_;
-    std::unordered_map<std::string, int64_t> numbers_;
-};
+int64_t tiles_in(std::span<const simt::Launch> moves) {
+    return std::transform_reduce(moves.begin(), moves.end(), int64_t{0}, std::plus{},
+                                 std::mem_fn(&simt::Launch::tiles));
+}
 
 bool fits_parameters(std::span<const simt::Launch> moves) {
     return !moves.empty() && moves.size() <= SmallPlan::most_moves &&
@@ -61,7 +26,8 @@ bool fits_parameters(std::span<const simt::Launch> moves) {
 
 } // namespace
 
-CudaBatch::CudaBatch(std::span<const Transfer> transfers) : context_(current_context()) {
+CudaBatch::CudaBatch(std::span<const Transfer> transfers, const TargetTable &table)
+    : context_(current_context()) {
     std::vector<Transfer> parts;
     for (const Transfer &transfer : transfers)
         if (simt::large_struct_of(transfer) != nullptr && !settings().general_kernel_only)
@@ -70,28 +36,63 @@ CudaBatch::CudaBatch(std::span<const Transfer> transfers) : context_(current_con
             parts.push_back(transfer);
 
     Tables tables(nullptr);
-    std::vector<simt::Launch> tiled;
-    const auto choose_all = [&](simt::Choice choice) {
-        int64_t tiles = 0;
-        tiled.clear();
-        ordered_.clear();
-        for (const Transfer &transfer : parts) {
-            const simt::Launch launch = simt::choose(transfer, tables, choice);
-            reports_ |= launch.reports;
-            (launch.kernel() == simt::Kernel::ordered ? ordered_ : tiled).push_back(launch);
-            tiles += launch.tiles;
-        }
-        return tiles;
-    };
+    table_ = simt::upload_table(table, tables);
+    reports_ = std::ranges::any_of(table.transfers, [](const Transfer &transfer) {
+        return transfer.src.indexed() || transfer.dst.indexed();
+    });
+    const bool general = settings().general_kernel_only;
+    std::vector<simt::Launch> tiled = choose_all(parts, tables,
+                                                 general             ? simt::Choice::general
+                                                 : parts.size() == 1 ? simt::Choice::alone
+                                                                     : simt::Choice::in_plan);
+    const bool extended = simt::add_tile_loops(tiled) || table_.tile_count > 0 ||
+                          (tiled.size() > 1 && std::ranges::any_of(tiled, &simt::Launch::extended));
+    if (extended)
+        tiled = choose_extended(parts, tables);
     // A plan that leaves most of the GPU idle does better with the smaller tiles of a lone move.
-    if (settings().general_kernel_only)
-        choose_all(simt::Choice::general);
-    else if (parts.size() == 1 || choose_all(simt::Choice::in_plan) <= few_plan_tiles / 2)
-        choose_all(simt::Choice::alone);
+    else if (!general && parts.size() > 1 && tiles_in(tiled) <= simt::few_plan_tiles / 2)
+        tiled = choose_all(parts, tables, simt::Choice::alone);
     tables_ = tables.take_used();
+    pageable_ = tables.pageable;
     if (reports_)
         context_.reports.give_back(context_.reports.take()); // so that the first run allocates none
-    upload(tiled);
+    upload(tiled, extended);
+}
+
+std::vector<simt::Launch> CudaBatch::choose_all(std::span<const Transfer> parts, Tables &tables,
+                                                simt::Choice choice) {
+    std::vector<simt::Launch> tiled;
+    ordered_.clear();
+    for (const Transfer &transfer : parts) {
+        const simt::Launch launch = simt::choose(transfer, tables, choice);
+        reports_ |= launch.reports;
+        (launch.kernel() == simt::Kernel::ordered ? ordered_ : tiled).push_back(launch);
+    }
+    return tiled;
+}
+
+// An extended plan has few kernels. A large move that it would take element by element, or that
+// transposes or realigns, is worth a second launch.
+std::vector<simt::Launch> CudaBatch::choose_extended(std::span<const Transfer> parts,
+                                                     Tables &tables) {
+    std::vector<Transfer> own, others;
+    for (const Transfer &transfer : parts) {
+        bool apart = false;
+        if (const simt::Launch best = simt::choose(transfer, tables, simt::Choice::in_plan);
+            !best.extended() && best.loop.count.value == nullptr &&
+            best.tiles > simt::few_plan_tiles)
+            apart = best.kernel() > simt::Kernel::listed &&
+                    best.kernel() != simt::Kernel::ordered &&
+                    (transfer.plain() ||
+                     simt::choose(transfer, tables, simt::Choice::extended).kernel() ==
+                         simt::Kernel::extended_elements);
+        (apart ? others : own).push_back(transfer);
+    }
+    if (!others.empty())
+        beside_ = std::make_unique<CudaBatch>(others, TargetTable{});
+    std::vector<simt::Launch> tiled = choose_all(own, tables, simt::Choice::extended);
+    simt::add_tile_loops(tiled);
+    return tiled;
 }
 
 void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst) {
@@ -104,27 +105,30 @@ void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst) {
                  " ordered moves");
     // The tables are freed after this buffer and on the same stream, so it guards them too.
     std::optional<DeviceBuffer::Use> use;
-    if ((!alone_ && !small_) || !tables_.empty() || !ordered_.empty())
+    if ((!alone_ && !small_) || !tables_.empty() || !ordered_.empty() || pageable_room_ != nullptr)
         use.emplace(*buffer_, stream);
+    const PageableParameter pageable = read_pageable(pageable_, pageable_room_, stream.handle());
     if (alone_)
-        launch_alone(*alone_, report, stream.handle());
+        launch_alone(*alone_, report, pageable, stream.handle());
     else if (small_)
         launch(kernel_, small_grid_, stream.handle(), *small_, src, dst);
-    else if (tiles_ > 0)
-        launch(kernel_, {tiles_}, stream.handle(), buffer_->data(),
+    else if (kernel_ != nullptr) // a plan that is not extended ignores the last two
+        launch(kernel_, {table_.tile_count + tiles_}, stream.handle(), buffer_->data(),
                buffer_->data() + static_cast<size_t>(tiles_) * sizeof(simt::PlanTile),
-               simt::Buffers{src, dst, report}, tiles_ <= few_plan_tiles);
+               simt::Buffers{src, dst, report}, tiles_ <= simt::few_plan_tiles, pageable, table_);
     for (const simt::Launch &sorted : ordered_)
-        run_ordered(sorted, report, workspace_, stream.handle());
+        run_ordered(sorted, report, pageable.elsewhere, workspace_, stream.handle());
+    if (beside_)
+        beside_->run(stream);
 }
 
-void CudaBatch::upload(const std::vector<simt::Launch> &tiled) {
-    TileTable table;
-    if (tiled.size() == 1 && kernel_alone(tiled[0]) != nullptr) {
+void CudaBatch::upload(std::span<const simt::Launch> tiled, bool extended) {
+    std::vector<std::byte> contents;
+    if (!extended && tiled.size() == 1 && kernel_alone(tiled[0]) != nullptr) {
         alone_ = tiled[0];
         tiles_ = tiled[0].tiles;
         kernel_ = kernel_alone(tiled[0]);
-    } else if (fits_parameters(tiled)) {
+    } else if (!extended && fits_parameters(tiled)) {
         small_ = std::make_unique<SmallPlan>();
         small_grid_.rows = 0;
         for (const simt::Launch &move : tiled) {
@@ -134,25 +138,34 @@ void CudaBatch::upload(const std::vector<simt::Launch> &tiled) {
             tiles_ += move.tiles;
         }
         kernel_ = small_plan_kernel();
-    } else if (!tiled.empty()) {
+    } else if (extended || !tiled.empty()) {
+        const simt::TileTable table(tiled);
+        const auto tiles = std::as_bytes(table.tiles()), jobs = std::as_bytes(table.jobs());
+        contents.resize(tiles.size() + jobs.size());
+        std::ranges::copy(jobs, std::ranges::copy(tiles, contents.begin()).out);
+        tiles_ = std::ssize(table.tiles());
         int highest = 0;
+        bool only_packs = table_.tile_count == 0;
         for (const simt::Launch &launch : tiled) {
-            table.add(launch);
             highest = std::max(highest, launch.job.variant);
+            only_packs &= simt::ExtendedVariants<true>::hold(launch.job.variant);
         }
-        tiles_ = table.tiles();
-        if (tiles_ <= few_plan_tiles)
-            table.give_each_tile_a_job();
-        kernel_ = plan_kernel(highest);
+        kernel_ = extended ? extended_plan_kernel(only_packs) : plan_kernel(highest);
     }
     size_t workspace_bytes = 0;
     for (const simt::Launch &sorted : ordered_)
         workspace_bytes = std::max(workspace_bytes, ordered_workspace_bytes(sorted));
 
-    const std::vector<std::byte> contents = table.bytes();
-    const size_t workspace_at = (contents.size() / 256 + 1) * 256;
+    const auto after = [](size_t bytes) { return (bytes / 256 + 1) * 256; };
+    const size_t room_bytes = pageable_room(pageable_, !ordered_.empty()),
+                 room_at = after(contents.size()),
+                 workspace_at = room_at + (room_bytes > 0 ? after(room_bytes) : 0);
     buffer_ = std::make_unique<DeviceBuffer>(workspace_at + workspace_bytes, contents);
     workspace_ = buffer_->data() + workspace_at;
+    if (room_bytes > 0) {
+        pageable_room_ = buffer_->data() + room_at;
+        preload(store_numbers_kernel());
+    }
 
     if (kernel_ != nullptr)
         preload(kernel_);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/cuda/move/kernels.hpp"
-#include "backend/cuda/runtime/buffer.hpp"
+#include "backend/cuda/move/tables.hpp"
 
 #include <optional>
 
@@ -11,7 +11,7 @@ namespace sheaf::cuda {
 class CudaBatch final : public Batch {
 public:
     // Within a Scope.
-    explicit CudaBatch(std::span<const Transfer> transfers);
+    CudaBatch(std::span<const Transfer> transfers, const TargetTable &table);
 
     void run(Stream &stream) override { run_at(static_cast<CudaStream &>(stream), 0, 0); }
     [[nodiscard]] bool usable() const override { return context_.alive(); }
@@ -20,12 +20,17 @@ public:
     void run_at(CudaStream &stream, uintptr_t src, uintptr_t dst);
 
 private:
-    void upload(const std::vector<simt::Launch> &tiled);
+    std::vector<simt::Launch> choose_all(std::span<const Transfer> parts, Tables &tables,
+                                         simt::Choice choice);
+    std::vector<simt::Launch> choose_extended(std::span<const Transfer> parts, Tables &tables);
+    void upload(std::span<const simt::Launch> tiled, bool extended);
 
     Context &context_;
     std::vector<std::shared_ptr<DeviceBuffer>> tables_;
     std::unique_ptr<DeviceBuffer> buffer_; // after tables_, to be destroyed before them
-    std::byte *workspace_ = nullptr;
+    std::byte *workspace_ = nullptr, *pageable_room_ = nullptr;
+    simt::PageableNumbers pageable_;
+    simt::DeviceTable table_{};
     const void *kernel_ = nullptr;
     int64_t tiles_ = 0;
     std::optional<simt::Launch> alone_; // a single job needs no table
@@ -33,6 +38,7 @@ private:
     Grid small_grid_{};
     std::vector<simt::Launch> ordered_;
     bool reports_ = false;
+    std::unique_ptr<CudaBatch> beside_; // the moves that an extended plan would slow down
 };
 
 } // namespace sheaf::cuda

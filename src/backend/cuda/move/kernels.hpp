@@ -4,6 +4,7 @@
 #include "backend/cuda/move/access.cuh"
 #include "backend/cuda/runtime/driver.hpp"
 #include "backend/simt/choose.hpp"
+#include "backend/simt/table.hpp"
 
 #include <array>
 
@@ -35,6 +36,34 @@ struct SmallPlan {
 // Takes SmallPlan, and what to add to each source and destination. Each move has a row of blocks.
 const void *small_plan_kernel();
 
+// The pageable scales and shifts of a launch, which travel among its parameters if they are few.
+struct PageableParameter {
+    static constexpr int64_t capacity = 32;
+
+    const double *elsewhere; // null if they are in `numbers`
+    double numbers[capacity];
+
+    [[nodiscard]] SHEAF_HOST_DEVICE const double *data() const {
+        return elsewhere != nullptr ? elsewhere : numbers;
+    }
+};
+
+// An extended variant. Takes (simt::Job, simt::Buffers, Selector, PageableParameter).
+const void *extended_kernel(int variant);
+
+// Takes what plan_kernel does, then (PageableParameter, simt::DeviceTable). The table's blocks come
+// first. With `only_packs` it has no table, and fewer variants.
+const void *extended_plan_kernel(bool only_packs);
+
+// As many as a kernel's parameters hold.
+struct ManyNumbers {
+    static constexpr int64_t capacity = 496;
+    double numbers[capacity];
+};
+
+// Takes (double *, int64_t count, ManyNumbers), and stores them there.
+const void *store_numbers_kernel();
+
 struct Grid {
     int64_t blocks;
     size_t unused_shared_bytes = 0;
@@ -53,7 +82,16 @@ void launch(const void *kernel, Grid grid, cudaStream_t stream, const Arguments 
 
 // For a move in a launch of its own. Null if it needs a plan's.
 const void *kernel_alone(const simt::Launch &move);
-void launch_alone(const simt::Launch &move, IndexReport *report, cudaStream_t stream);
+void launch_alone(const simt::Launch &move, IndexReport *report, const PageableParameter &pageable,
+                  cudaStream_t stream);
+
+// Reads the numbers now. With `room`, which is device memory for all of them, launches put them
+// there. Unlike a copy, those neither block nor read the caller's memory again in a graph.
+PageableParameter read_pageable(const simt::PageableNumbers &numbers, std::byte *room,
+                                cudaStream_t stream);
+
+// The bytes of that room, or 0 if they need none. The kernels of a sort take no such parameter.
+size_t pageable_room(const simt::PageableNumbers &numbers, bool sorts);
 
 // CUDA loads a kernel at its first use, which may wait for the device.
 inline void preload(const void *kernel) {

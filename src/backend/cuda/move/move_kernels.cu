@@ -54,7 +54,7 @@ auto all_kernels(std::integer_sequence<int, variants...> /*all*/) {
 
 const void *move_kernel(int variant) {
     static const auto kernels =
-        all_kernels(std::make_integer_sequence<int, simt::Variant::limit>{});
+        all_kernels(std::make_integer_sequence<int, simt::Variant::first_extended>{});
     return kernels.at(static_cast<size_t>(variant));
 }
 

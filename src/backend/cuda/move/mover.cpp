@@ -31,8 +31,8 @@ bool run_as_members(const Node &node, Transfer transfer, CudaStream &stream) {
     if (known == uploads.end()) {
         if (uploads.size() >= most_uploads || stream.capturing())
             return false;
-        known =
-            uploads.emplace_hint(known, key, std::make_shared<CudaBatch>(std::span(&transfer, 1)));
+        known = uploads.emplace_hint(
+            known, key, std::make_shared<CudaBatch>(std::span(&transfer, 1), TargetTable{}));
     }
     lock.unlock();
     static_cast<CudaBatch *>(known->second.get())->run_at(stream, src, dst);
@@ -67,17 +67,24 @@ public:
         std::list<DeviceBuffer::Use> uses;
         for (const auto &table : used)
             uses.emplace_back(*table, stream);
-        if (move.kernel() == simt::Kernel::ordered)
-            run_ordered(move, report, stream.borrow(ordered_workspace_bytes(move))->bytes().data(),
+        const bool sorts = move.kernel() == simt::Kernel::ordered;
+        const size_t room_bytes = pageable_room(tables.pageable, sorts);
+        const std::unique_ptr<PoolBuffer> room =
+            room_bytes > 0 ? stream.borrow(room_bytes) : nullptr;
+        const PageableParameter pageable =
+            read_pageable(tables.pageable, room ? room->bytes().data() : nullptr, stream.handle());
+        if (sorts)
+            run_ordered(move, report, pageable.elsewhere,
+                        stream.borrow(ordered_workspace_bytes(move))->bytes().data(),
                         stream.handle());
         else
-            launch_alone(move, report, stream.handle());
+            launch_alone(move, report, pageable, stream.handle());
     }
 
-    [[nodiscard]] std::unique_ptr<Batch>
-    prepare(std::span<const Transfer> transfers) const override {
+    [[nodiscard]] std::unique_ptr<Batch> prepare(std::span<const Transfer> transfers,
+                                                 const TargetTable &table) const override {
         const Scope scope(ordinal_);
-        return std::make_unique<CudaBatch>(transfers);
+        return std::make_unique<CudaBatch>(transfers, table);
     }
 
 private:
@@ -87,13 +94,40 @@ private:
 } // namespace
 
 const void *kernel_alone(const simt::Launch &move) {
+    if (move.extended())
+        return extended_kernel(move.job.variant);
     if (!move.selector.any())
         return move_kernel(move.job.variant);
     return move.kernel() == simt::Kernel::small_strided ? selected_move_kernel(move.width())
                                                         : nullptr;
 }
 
-void launch_alone(const simt::Launch &move, IndexReport *report, cudaStream_t stream) {
+size_t pageable_room(const simt::PageableNumbers &numbers, bool sorts) {
+    return sorts || numbers.size() > PageableParameter::capacity
+               ? static_cast<size_t>(numbers.size()) * sizeof(double)
+               : 0;
+}
+
+PageableParameter read_pageable(const simt::PageableNumbers &numbers, std::byte *room,
+                                cudaStream_t stream) {
+    auto *const to = reinterpret_cast<double *>(room);
+    PageableParameter parameter{to, {}};
+    if (room == nullptr) {
+        numbers.read(parameter.numbers);
+        return parameter;
+    }
+    std::vector<ManyNumbers> pieces(
+        static_cast<size_t>(numbers.size() / ManyNumbers::capacity + 1));
+    numbers.read(reinterpret_cast<double *>(pieces.data()));
+    for (int64_t done = 0; done < numbers.size(); done += ManyNumbers::capacity)
+        launch(store_numbers_kernel(), {1}, stream, to + done,
+               std::min(numbers.size() - done, ManyNumbers::capacity),
+               pieces[static_cast<size_t>(done / ManyNumbers::capacity)]);
+    return parameter;
+}
+
+void launch_alone(const simt::Launch &move, IndexReport *report, const PageableParameter &pageable,
+                  cudaStream_t stream) {
     // Claiming shared memory is the one way to limit the blocks on a multiprocessor.
     Grid grid{move.tiles};
     if (move.resident_blocks > 0) {
@@ -106,7 +140,9 @@ void launch_alone(const simt::Launch &move, IndexReport *report, cudaStream_t st
             grid.unused_shared_bytes = static_cast<size_t>(shared / (move.resident_blocks + 1));
     }
     const simt::Buffers buffers{move.src, move.dst, report};
-    if (move.selector.any())
+    if (move.extended())
+        launch(kernel_alone(move), grid, stream, move.job, buffers, move.selector, pageable);
+    else if (move.selector.any())
         launch(kernel_alone(move), grid, stream, move.job.small_maps, buffers, move.selector);
     else if (move.kernel() == simt::Kernel::small_strided)
         launch(move_kernel(move.job.variant), grid, stream, move.job.small_maps, buffers);
@@ -115,12 +151,17 @@ void launch_alone(const simt::Launch &move, IndexReport *report, cudaStream_t st
 }
 
 void load_move_kernels() {
-    for (int variant = 0; variant < simt::Variant::limit; ++variant)
+    for (int variant = 0; variant < simt::Variant::first_extended; ++variant)
         if (simt::Variant::exists(variant))
             for (const void *kernel : {move_kernel(variant), plan_kernel(variant),
                                        selected_move_kernel(simt::Variant::width(variant))})
                 preload(kernel);
-    preload(small_plan_kernel());
+    for (int variant = simt::Variant::first_extended; variant < simt::Variant::limit; ++variant)
+        if (simt::Variant::exists(variant))
+            preload(extended_kernel(variant));
+    for (const void *kernel : {small_plan_kernel(), extended_plan_kernel(false),
+                               extended_plan_kernel(true), store_numbers_kernel()})
+        preload(kernel);
     const Context::Services &services = current_context().services();
     load_ordered_kernels(*services.tables, services.upload);
 }

@@ -1,5 +1,6 @@
 #include "backend/cuda/move/ordered.hpp"
 
+#include "backend/cuda/move/block.cuh"
 #include "support/checked.hpp"
 
 // Keeps this copy of CUB apart from that of a program which links the library statically.
@@ -48,8 +49,9 @@ template <class Key>
 __global__ void __launch_bounds__(simt::block_threads, 8)
     fold(const __grid_constant__ ElementJob job, const Ordering order, Buffers buffers,
          const Selector selector, const Slots<Key> slots) {
+    alignas(16) __shared__ unsigned char scratch[simt::fold_scratch_bytes];
     if (buffers.select(selector))
-        simt::fold_sorted(job, order, buffers, slots, thread_number());
+        simt::fold_sorted(job, order, buffers, slots, blockIdx.x, Block(scratch));
 }
 
 template <class Key>
@@ -150,9 +152,9 @@ size_t ordered_workspace_bytes(const simt::Launch &launch) {
     return with_sorter(launch, [](const auto &sorter) { return sorter.workspace_bytes(); });
 }
 
-void run_ordered(const simt::Launch &launch, IndexReport *report, std::byte *workspace,
-                 cudaStream_t stream) {
-    const Buffers buffers{launch.src, launch.dst, report};
+void run_ordered(const simt::Launch &launch, IndexReport *report, const double *pageable,
+                 std::byte *workspace, cudaStream_t stream) {
+    const Buffers buffers{launch.src, launch.dst, report, pageable};
     with_sorter(launch, [&](const auto &sorter) { sorter.run(&buffers, workspace, stream); });
 }
 

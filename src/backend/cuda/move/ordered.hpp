@@ -8,8 +8,8 @@ namespace sheaf::cuda {
 
 size_t ordered_workspace_bytes(const simt::Launch &launch);
 
-void run_ordered(const simt::Launch &launch, IndexReport *report, std::byte *workspace,
-                 cudaStream_t stream);
+void run_ordered(const simt::Launch &launch, IndexReport *report, const double *pageable,
+                 std::byte *workspace, cudaStream_t stream);
 
 // Loads the kernels that `launch` needs.
 void preload_ordered(const simt::Launch &launch, std::byte *workspace, cudaStream_t stream);

@@ -1,6 +1,6 @@
-// The kernels that run many jobs at once. Each block looks up its tile, then its job.
-#include "backend/cuda/move/block.cuh"
+// The kernels that run many jobs at once.
 #include "backend/cuda/move/kernels.hpp"
+#include "backend/cuda/move/plan_block.cuh"
 
 namespace sheaf::cuda {
 namespace {
@@ -18,29 +18,16 @@ __global__ void __launch_bounds__(simt::block_threads, limit == nests_only   ? 8
                                                                              : 5)
     plan(const simt::PlanTile *tiles, const simt::PlanJob *jobs, const simt::Buffers bases,
          const bool job_for_each_tile) {
-    constexpr uint32_t job_words = sizeof(simt::PlanJob) / 16;
-    static_assert(job_words <= simt::block_threads);
-    alignas(simt::PlanJob) __shared__ unsigned char job_bytes[sizeof(simt::PlanJob)];
     alignas(16)
         __shared__ unsigned char scratch[limit <= words_only ? 1 : simt::most_scratch_bytes];
 
     const simt::PlanTile tile = tiles[blockIdx.x];
-    const auto word_of = [&](int64_t job) {
-        return simt::load<16>(reinterpret_cast<uintptr_t>(jobs + job) + 16 * threadIdx.x);
-    };
-    if (threadIdx.x < job_words) {
-        simt::Word word;
-        if (job_for_each_tile) // then this load does not wait for the tile's
-            word = word_of(blockIdx.x);
-        if (!job_for_each_tile)
-            word = word_of(tile.job);
-        simt::Scratch(job_bytes).store<16>(16 * threadIdx.x, word);
-    }
-    __syncthreads(); // every thread reads the whole job
-    const auto &[job, selector] = *reinterpret_cast<const simt::PlanJob *>(job_bytes);
+    const simt::PlanJob &planned =
+        load_job<sizeof(simt::Job) + sizeof(Selector)>(tile, blockIdx.x, jobs, job_for_each_tile);
     if (simt::Buffers buffers{bases.src + tile.src, bases.dst + tile.dst, bases.report};
-        buffers.select(selector))
-        simt::run_any_tile<limit>(job, buffers, static_cast<uint32_t>(tile.tile), Block(scratch));
+        buffers.select(planned.selector))
+        simt::run_any_tile<simt::VariantsBelow<limit>>(
+            planned.job, buffers, static_cast<uint32_t>(tile.tile), Block(scratch));
 }
 
 struct SmallMover {
@@ -71,9 +58,10 @@ const void *small_plan_kernel() {
 }
 
 const void *plan_kernel(int highest_variant) {
-    return reinterpret_cast<const void *>(highest_variant < nests_only   ? &plan<nests_only>
-                                          : highest_variant < words_only ? &plan<words_only>
-                                                                         : &plan<Variant::limit>);
+    return reinterpret_cast<const void *>(highest_variant < nests_only ? &plan<nests_only>
+                                          : highest_variant < words_only
+                                              ? &plan<words_only>
+                                              : &plan<Variant::first_extended>);
 }
 
 } // namespace sheaf::cuda

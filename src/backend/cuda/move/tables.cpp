@@ -25,6 +25,10 @@ const std::byte *Tables::of(const Node &node) {
     return used_.emplace_back(std::static_pointer_cast<DeviceBuffer>(known->second))->data();
 }
 
+const std::byte *Tables::upload_bytes(std::span<const std::byte> bytes) {
+    return used_.emplace_back(std::make_shared<DeviceBuffer>(bytes.size(), bytes))->data();
+}
+
 std::vector<std::shared_ptr<DeviceBuffer>> Tables::take_used() {
     std::ranges::sort(used_);
     used_.erase(std::unique(used_.begin(), used_.end()), used_.end());

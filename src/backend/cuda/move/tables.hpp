@@ -22,6 +22,8 @@ public:
     std::vector<std::shared_ptr<DeviceBuffer>> take_used();
 
 private:
+    const std::byte *upload_bytes(std::span<const std::byte> bytes) override;
+
     Stream *stream_;
     std::vector<std::shared_ptr<DeviceBuffer>> used_;
 };

@@ -36,8 +36,8 @@ namespace {
 
 void run_bulk(const Transfer &transfer) {
 #ifdef __x86_64__
-    if (!transfer.arithmetic() && transfer.src.contiguous() && transfer.dst.contiguous() &&
-        has_avx2() && settings().host_path != HostPath::portable)
+    if (transfer.plain() && transfer.src.contiguous() && transfer.dst.contiguous() && has_avx2() &&
+        settings().host_path != HostPath::portable)
         return stream(transfer.dst.pointer() + transfer.dst.offset,
                       transfer.src.pointer() + transfer.src.offset,
                       static_cast<size_t>(transfer.bytes));

@@ -87,6 +87,61 @@ struct RowLoop {
     }
 };
 
+struct EvenOffsets {
+    int64_t operator[](int64_t index) const { return index; }
+};
+
+struct AnyOffsets {
+    ColumnView column;
+    int64_t operator[](int64_t index) const { return column.width == 0 ? index : column[index]; }
+};
+
+// `elements` is the length of a run, or 0 for any.
+template <int code, int elements, class Offsets>
+[[gnu::noinline]] void combine_runs(Runs runs, Offsets offsets, const std::byte *source) {
+    constexpr int size = RowLoop<code>::size;
+    const int64_t length = elements != 0 ? elements : runs.bytes / size;
+    for (int64_t run = 0; run < runs.count; ++run) {
+        std::byte *const to = runs.at(offsets[run]);
+        const std::byte *const from = source + run * runs.pitch;
+        for (int64_t index = 0; index < length; ++index)
+            RowLoop<code>::element(to + index * size, from + index * size);
+    }
+}
+
+template <int code, class Offsets>
+void combine_by_length(const Runs &runs, Offsets offsets, const std::byte *source) {
+    const int64_t length = runs.bytes / RowLoop<code>::size;
+    (length == 1   ? combine_runs<code, 1, Offsets>
+     : length == 2 ? combine_runs<code, 2, Offsets>
+     : length == 3 ? combine_runs<code, 3, Offsets>
+                   : combine_runs<code, 0, Offsets>)(runs, offsets, source);
+}
+
+// Only the usual sums have a loop for each length, since there are some 170 ops and kinds.
+template <int code>
+void combine_short_runs(const Runs &runs, const std::byte *source) {
+    constexpr int size = size_of(real_part(Operation::kind(code)));
+    if constexpr (Operation::op(code) != SHEAF_SUM || (size != 4 && size != 8))
+        combine_runs<code, 0>(runs, AnyOffsets{runs.offsets}, source);
+    else if (runs.offsets.width == 4)
+        combine_by_length<code>(runs, static_cast<const int32_t *>(runs.offsets.values), source);
+    else if (runs.offsets.width == 8)
+        combine_by_length<code>(runs, static_cast<const int64_t *>(runs.offsets.values), source);
+    else
+        combine_by_length<code>(runs, EvenOffsets{}, source);
+}
+
+struct PickShortRunCombiner {
+    template <int code>
+    CombineRuns operator()() const {
+        if constexpr (Operation::defined(code))
+            return combine_short_runs<code>;
+        else
+            return nullptr;
+    }
+};
+
 struct PickCombiner {
     template <int code>
     CombineRows operator()() const {
@@ -102,6 +157,10 @@ struct PickCombiner {
 
 CombineRows combiner(Kind kind, sheaf_op op) {
     return with_constant<0, Operation::limit>(Operation::code(kind, op), PickCombiner{});
+}
+
+CombineRuns short_run_combiner(Kind kind, sheaf_op op) {
+    return with_constant<0, Operation::limit>(Operation::code(kind, op), PickShortRunCombiner{});
 }
 
 } // namespace sheaf::host

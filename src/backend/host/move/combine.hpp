@@ -2,8 +2,7 @@
 #pragma once
 
 #include "backend/host/move/isa.hpp"
-#include "layout/kind.hpp"
-#include "layout/walk.hpp"
+#include "backend/host/move/listed.hpp"
 
 #include <cstddef>
 
@@ -13,5 +12,10 @@ namespace sheaf::host {
 using CombineRows = void (*)(Isa isa, std::byte *target, const Rows &rows, const std::byte *source);
 
 CombineRows combiner(Kind kind, sheaf_op op);
+
+// The same for runs that are too short for vectors.
+using CombineRuns = void (*)(const Runs &runs, const std::byte *source);
+
+CombineRuns short_run_combiner(Kind kind, sheaf_op op);
 
 } // namespace sheaf::host

@@ -1,6 +1,7 @@
 #include "backend/host/move/pack.hpp"
 
 #include "backend/host/move/copiers.hpp"
+#include "backend/host/move/listed.hpp"
 #include "backend/host/move/loop_nest.hpp"
 
 namespace sheaf::host {
@@ -30,29 +31,29 @@ struct Ends {
 
 template <bool packing, class Offset>
 struct ListedRuns {
-    Ends<packing> ends;
-    const Offset *offsets;
-    int64_t count;
-    int64_t bytes;
+    Runs runs;
+    std::byte *packed;
     bool far;
 
     template <int vector>
     SHEAF_HOT void run() const {
-        with_copier<vector>(bytes, *this);
+        with_copier<vector>(runs.bytes, *this);
     }
 
     template <class Copier>
     SHEAF_HOT void operator()(Copier copy) const {
-        const ListedRuns own = *this; // a store of bytes could alias the members
+        const Runs own = runs; // a store of bytes could alias the members
+        const auto *const offsets = static_cast<const Offset *>(own.offsets.values);
+        std::byte *const next = packed;
         int64_t index = 0;
-        if (own.far)
+        if (far)
             for (; index < own.count - 2 * prefetch_rows; ++index) {
-                prefetch(own.ends.layout, own.offsets[index + 2 * prefetch_rows]);
-                own.ends.at(own.offsets[index], index * own.bytes)(copy);
+                prefetch(own.at(offsets[index + 2 * prefetch_rows]), 0);
+                Ends<packing>{own.at(offsets[index]), next + index * own.pitch}(copy);
             }
 #pragma GCC unroll 4
         for (; index < own.count; ++index)
-            own.ends.at(own.offsets[index], index * own.bytes)(copy);
+            Ends<packing>{own.at(offsets[index]), next + index * own.pitch}(copy);
     }
 };
 
@@ -80,6 +81,8 @@ public:
     Packer(Isa isa, const Side &side) : isa_(isa), side_(side), whole_bytes_(side.strip.size()) {}
 
     void range(int64_t bytes, std::byte *packed) const {
+        if (side_.indexed())
+            return indexed(bytes, packed);
         if (bytes == whole_bytes_)
             return whole(side_.strip, {side_.pointer(), packed});
         for_each_strip(side_.strip, 0, side_.offset, side_.offset + bytes,
@@ -125,19 +128,28 @@ private:
             whole(node.copies(), at);
         else if (node.ragged())
             run_on(isa_, RaggedRuns<packing>{at, offsets, node.starts.view(), node.count});
-        else if (node.shape == Shape::list && node.child->shape == Shape::run && offsets.width == 4)
-            listed(node, at, static_cast<const int32_t *>(offsets.values));
         else if (node.shape == Shape::list && node.child->shape == Shape::run)
-            listed(node, at, static_cast<const int64_t *>(offsets.values));
+            listed(Runs::of(node, at.layout), at.packed);
         else
             for (int64_t index = 0; index < node.count; ++index)
                 whole(node.block(index), at.at(offsets[index], node.block_start(index)));
     }
 
-    template <class Offset>
-    void listed(const Node &node, At at, const Offset *offsets) const {
-        run_on(isa_, ListedRuns<packing, Offset>{at, offsets, node.count, node.child->size,
-                                                 whole_bytes_ >= far_bytes});
+    void listed(const Runs &runs, std::byte *packed) const {
+        const bool far = whole_bytes_ >= far_bytes;
+        if (runs.offsets.width == 4)
+            run_on(isa_, ListedRuns<packing, int32_t>{runs, packed, far});
+        else
+            run_on(isa_, ListedRuns<packing, int64_t>{runs, packed, far});
+    }
+
+    [[gnu::noinline]] void indexed(int64_t bytes, std::byte *packed) const {
+        for_each_listed(
+            side_, bytes,
+            [&](const Runs &runs, int64_t position) { listed(runs, packed + position); },
+            [&](const Side &copy, int64_t length, int64_t position) {
+                Packer(isa_, copy).range(length, packed + position);
+            });
     }
 
     static constexpr int64_t records_worth_columns = 4;

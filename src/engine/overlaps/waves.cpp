@@ -1,4 +1,4 @@
-#include "engine/waves.hpp"
+#include "engine/overlaps/waves.hpp"
 
 #include <algorithm>
 
@@ -8,21 +8,11 @@ namespace {
 // A target with more runs than this is taken to fill its gaps, which is safe but may cost a wave.
 constexpr int64_t most_runs_to_order = int64_t{1} << 22;
 
-struct Span {
-    uintptr_t begin, end;
-};
-
-Span hull_of(const Side &side) {
-    const Strip all = side.footprint();
-    return {side.address + static_cast<uint64_t>(all.low()),
-            side.address + static_cast<uint64_t>(all.high())};
-}
-
 std::vector<Span> targets_of(const Transfer &transfer) {
     const Side &dst = transfer.dst;
     const Strip all = dst.footprint();
     const int64_t from = dst.indexed() ? 0 : dst.offset;
-    const int64_t to = dst.indexed() ? all.size() : from + transfer.bytes;
+    const int64_t to = dst.indexed() ? all.size() : from + transfer.dst_bytes();
     if (count_runs(all, from, to) > most_runs_to_order)
         return {hull_of(dst)};
     std::vector<Span> spans;
@@ -54,43 +44,23 @@ private:
     std::map<uintptr_t, size_t> steps_{{0, 0}}; // each holds up to the next
 };
 
-void order_cluster(std::span<const Transfer> transfers, std::span<size_t> cluster,
-                   std::vector<size_t> &waves) {
-    if (cluster.size() < 2 ||
-        std::ranges::none_of(cluster, [&](size_t index) { return transfers[index].arithmetic(); }))
-        return;
-    std::ranges::sort(cluster);
+} // namespace
+
+Span hull_of(const Side &side) {
+    const Strip all = side.footprint();
+    return {side.address + static_cast<uint64_t>(all.low()),
+            side.address + static_cast<uint64_t>(all.high())};
+}
+
+std::vector<size_t> assign_waves(std::span<const Transfer *const> transfers) {
+    std::vector<size_t> waves(transfers.size());
     Timeline timeline;
-    for (const size_t index : cluster) {
-        const std::vector<Span> targets = targets_of(transfers[index]);
+    for (size_t index = 0; index < transfers.size() && transfers.size() > 1; ++index) {
+        const std::vector<Span> targets = targets_of(*transfers[index]);
         for (const Span &span : targets)
             waves[index] = std::max(waves[index], timeline.free_from(span));
         for (const Span &span : targets)
             timeline.occupy(span, waves[index] + 1);
-    }
-}
-
-} // namespace
-
-std::vector<size_t> assign_waves(std::span<const Transfer> transfers) {
-    std::vector<size_t> waves(transfers.size());
-    if (std::ranges::none_of(transfers, &Transfer::arithmetic))
-        return waves;
-
-    // Only transfers whose hulls form a chain can meet.
-    std::vector<size_t> by_address;
-    for (size_t index = 0; index < transfers.size(); ++index)
-        if (transfers[index].dst.footprint().count > 0)
-            by_address.push_back(index);
-    const auto hull = [&](size_t index) { return hull_of(transfers[index].dst); };
-    std::ranges::sort(by_address, {}, [&](size_t index) { return hull(index).begin; });
-    for (auto first = by_address.begin(); first != by_address.end();) {
-        auto next = first + 1;
-        for (uintptr_t end = hull(*first).end; next != by_address.end() && hull(*next).begin < end;
-             ++next)
-            end = std::max(end, hull(*next).end);
-        order_cluster(transfers, {first, next}, waves);
-        first = next;
     }
     return waves;
 }
