@@ -54,7 +54,7 @@ TEST_F(Tiles, RunRandomPlans) {
                     worst = std::max(worst, emulator_.run(move, general_only));
                 return worst;
             },
-            2, general_only ? 100 : 500);
+            2, general_only ? 200 : 2000);
     expect_every_kernel_ran(Emulator::Family::extended);
 }
 

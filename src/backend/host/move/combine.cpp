@@ -5,6 +5,7 @@
 
 #include "backend/host/move/combine.hpp"
 
+#include "backend/host/move/copiers.hpp"
 #include "backend/interface/arithmetic.hpp"
 
 #include <cfloat>
@@ -102,6 +103,12 @@ template <int code, int elements, class Offsets>
     constexpr int size = RowLoop<code>::size;
     const int64_t length = elements != 0 ? elements : runs.bytes / size;
     for (int64_t run = 0; run < runs.count; ++run) {
+        // Each update fills the processor's window, so it would not reach far enough ahead itself.
+        if (run + prefetch_rows < runs.count) {
+            prefetch(runs.at(offsets[run + prefetch_rows]), 0);
+            if (elements != 1)
+                prefetch(runs.at(offsets[run + prefetch_rows]), length * size - 1);
+        }
         std::byte *const to = runs.at(offsets[run]);
         const std::byte *const from = source + run * runs.pitch;
         for (int64_t index = 0; index < length; ++index)
