@@ -123,6 +123,7 @@ EXTRA_libcore_la_SOURCES = \
 	src/support/divider.hpp \
 	src/support/error.hpp \
 	src/support/floating_point.hpp \
+	src/support/huge_pages.hpp \
 	src/support/interface.hpp \
 	src/support/portable.hpp \
 	src/support/settings.cpp \

@@ -100,8 +100,8 @@ struct Plan::Binding {
     }
 };
 
-Plan::Plan(std::vector<Move> moves, Queue *queue, std::vector<Allocation> own)
-    : moves_(std::move(moves)), own_(std::move(own)) {
+Plan::Plan(std::vector<Move> moves, Queue *queue, std::vector<Allocation> own, bool outlives_runs)
+    : moves_(std::move(moves)), own_(std::move(own)), outlives_runs_(outlives_runs) {
     settings();
     CallStreams(queue).refuse_capture("creating a plan");
     if (queue != nullptr)
@@ -179,6 +179,9 @@ std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
     }
     for (const auto &wave : by_wave)
         binding->waves.push_back(prepare(wave, binding->devices, std::exchange(order.tables, {})));
+    for (const Wave &wave : binding->waves)
+        for (const Launch &launch : wave.launches)
+            launch.batch->outlives_runs = outlives_runs_;
     binding->buffers = std::move(buffers);
     return binding;
 }
@@ -218,8 +221,12 @@ void Plan::rebind(NewSides src, NewSides dst, const Queue *queue) {
 void Plan::add_binding(Buffers buffers) {
     bindings_.push_back(bind(std::move(buffers)));
     const auto droppable = [](const auto &binding) { return !binding->captured; };
-    if (static_cast<size_t>(std::ranges::count_if(bindings_, droppable)) > bindings_kept)
-        bindings_.erase(std::ranges::find_if(bindings_, droppable));
+    if (static_cast<size_t>(std::ranges::count_if(bindings_, droppable)) <= bindings_kept)
+        return;
+    const auto oldest = std::ranges::find_if(bindings_, droppable);
+    if (outlives_runs_)
+        dropped_.push_back(*oldest);
+    bindings_.erase(oldest);
 }
 
 bool Plan::only_launches() {

@@ -5,13 +5,17 @@
 #include "engine/queue.hpp"
 
 #include <map>
+#include <utility>
 
 namespace sheaf {
 
 class Plan {
 public:
-    // `own` is memory of the library's that the moves touch, which no backend is asked about.
-    Plan(std::vector<Move> moves, Queue *queue, std::vector<Allocation> own = {});
+    Plan(std::vector<Move> moves, Queue *queue) : Plan(std::move(moves), queue, {}, false) {}
+    // For an owner that keeps the plan, and all that take_dropped() gives, until their runs are
+    // over. `own` is memory of the library's that the moves touch, which no backend is asked about.
+    Plan(std::vector<Move> moves, Queue *queue, std::vector<Allocation> own,
+         bool outlives_runs = true);
     Plan(const Plan &) = delete;
     Plan &operator=(const Plan &) = delete;
     ~Plan();
@@ -25,6 +29,8 @@ public:
         const IndexList *const *lists = nullptr;
     };
     void rebind(NewSides src, NewSides dst, const Queue *queue = nullptr);
+    // The bindings that newer ones have pushed out.
+    std::vector<std::shared_ptr<void>> take_dropped() { return std::exchange(dropped_, {}); }
     void run(CallStreams &streams);
 
     // Whether a run, with the buffers that it has now, does nothing but launch on one GPU.
@@ -49,6 +55,8 @@ private:
     std::map<const Type *, Type> types_; // the plan's own copies
     std::vector<Move> moves_;
     std::vector<Allocation> own_;
+    bool outlives_runs_;
+    std::vector<std::shared_ptr<void>> dropped_;
     std::unique_ptr<Queue>
         planned_queue_; // stands for the queue that the plan was made for, if any
 

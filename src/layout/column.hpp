@@ -1,11 +1,11 @@
 // An array of 64-bit numbers that takes 32 bits each while they all fit.
 #pragma once
 
+#include "support/huge_pages.hpp"
 #include "support/portable.hpp"
 
 #include <cstddef>
 #include <cstdint>
-#include <sys/mman.h>
 #include <vector>
 
 namespace sheaf {
@@ -24,17 +24,7 @@ struct ColumnView {
 
 class Column {
 public:
-    void reserve(int64_t count) {
-        narrow_.reserve(static_cast<size_t>(count));
-        // A hint, which may be refused: page faults are a third of the time of a long list.
-        constexpr uintptr_t huge_page = 2 << 20;
-        const auto begin = reinterpret_cast<uintptr_t>(narrow_.data());
-        const uintptr_t first = (begin / huge_page + 1) * huge_page,
-                        end =
-                            (begin + narrow_.capacity() * sizeof(int32_t)) / huge_page * huge_page;
-        if (first < end)
-            (void)madvise(reinterpret_cast<void *>(first), end - first, MADV_HUGEPAGE);
-    }
+    void reserve(int64_t count) { reserve_in_huge_pages(narrow_, static_cast<size_t>(count)); }
 
     [[gnu::always_inline]] void push_back(int64_t value) {
         if (wide_.empty() && value == static_cast<int32_t>(value)) {

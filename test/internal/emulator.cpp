@@ -58,7 +58,10 @@ void run_ordered(const Launch &launch, const Buffers &buffers) {
     const auto count = static_cast<size_t>(launch.tiles);
     std::vector<uint64_t> keys(count), values(count);
     int straddled = 1;
-    const Slots<uint64_t> slots{0, launch.tiles, keys.data(), values.data(), &straddled};
+    uint32_t long_count = 1;
+    std::vector<uint32_t> long_targets(count / many_sources);
+    const Slots<uint64_t> slots{0,          launch.tiles, keys.data(),        values.data(),
+                                &straddled, &long_count,  long_targets.data()};
     std::multimap<uint64_t, uint64_t> pairs; // keeps equal keys in order
     for (size_t slot = 0; slot < count; ++slot) {
         make_key(job, launch.ordering, buffers, slots, static_cast<int64_t>(slot));
@@ -69,9 +72,10 @@ void run_ordered(const Launch &launch, const Buffers &buffers) {
     std::ranges::copy(std::views::values(pairs), values.begin());
     for (int64_t slot = 0; slot < launch.tiles && launch.ordering.may_straddle; ++slot)
         find_straddle(job, launch.ordering, slots, slot);
-    for (auto tile = static_cast<uint32_t>(launch.tiles / slots_per_thread / block_threads + 1);
-         tile-- > 0;)
-        fold_sorted(job, launch.ordering, buffers, slots, tile, HostBlock());
+    for (int64_t thread = launch.tiles / slots_per_thread + 2; thread-- > 0;)
+        fold_short_targets(job, launch.ordering, buffers, slots, thread);
+    for (const uint32_t first : std::span(long_targets).first(long_count))
+        fold_long_target(job, launch.ordering, buffers, slots, first, HostBlock());
 }
 
 // As the router would leave it for a GPU. Shifts pass for pageable, and scales for device memory.

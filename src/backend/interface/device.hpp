@@ -34,6 +34,9 @@ public:
     virtual void run(Stream &stream) = 0;
     // False once its device was reset.
     [[nodiscard]] virtual bool usable() const = 0;
+
+    // Set by an owner that keeps it until its runs are over. That saves an event in each run.
+    bool outlives_runs = false;
 };
 
 // The device can reach every byte of the transfers that it is given, and none is empty.

@@ -14,11 +14,21 @@ struct TargetTable {
     static constexpr size_t max_rank = 6;
     using Point = std::array<int64_t, max_rank>;
 
-    // Irregular layouts have one of these for each element. Those of a target follow each other.
+    // Irregular layouts have one of these for each element, packed into a word. Those of a target
+    // follow each other.
     struct Source {
-        uint32_t position;
-        uint32_t transfer : 31;
-        uint32_t opens : 1; // it is its target's first
+        static constexpr uint32_t longest = 1023;
+
+        uint32_t position, transfer;
+        uint32_t length; // in a target's first source, its number of them up to `longest`; else 0
+
+        [[nodiscard]] uint64_t word() const {
+            return uint64_t{position} << 32 | transfer << 10 | length;
+        }
+        SHEAF_HOST_DEVICE static Source of(uint64_t word) {
+            const auto low = static_cast<uint32_t>(word);
+            return {static_cast<uint32_t>(word >> 32), low >> 10, low & longest};
+        }
     };
 
     // A loop nest of targets that all have the same number of sources, for regular layouts. The
@@ -36,7 +46,7 @@ struct TargetTable {
     };
 
     std::vector<Transfer> transfers; // those that share a target are in their order
-    std::vector<Source> sources;
+    std::vector<uint64_t> sources;
     std::vector<Cell> cells;
 };
 

@@ -85,6 +85,10 @@ SHEAF_HOST_DEVICE uint64_t compare_and_swap(uintptr_t at, uint64_t expected, uin
 
 SHEAF_HOST_DEVICE void back_off(uint32_t /*nanoseconds*/) {}
 
+SHEAF_HOST_DEVICE uint32_t increment(uint32_t *counter) {
+    return (*counter)++;
+}
+
 // Raises the flag. True for the one thread that found it lowered.
 SHEAF_HOST_DEVICE bool claim(int64_t *flag) {
     return std::exchange(*flag, 1) == 0;

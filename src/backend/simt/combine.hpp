@@ -34,6 +34,17 @@ SHEAF_HOST_DEVICE_NOINLINE Uint128 combine_lanes(Uint128 target, Uint128 source,
     return with_constant<0, Operation::limit>(operation, CombineLanes{target, source});
 }
 
+// The same, with sums of floats and doubles inline. In a small launch the way through that large
+// function is one miss of the instruction cache after another.
+SHEAF_HOST_DEVICE Uint128 combine_usual_lanes(Uint128 target, Uint128 source, int operation) {
+    constexpr int doubles = Operation::code(Kind::float64, SHEAF_SUM),
+                  floats = Operation::code(Kind::float32, SHEAF_SUM);
+    const CombineLanes lanes{target, source};
+    return operation == doubles  ? lanes.operator()<doubles>()
+           : operation == floats ? lanes.operator()<floats>()
+                                 : combine_lanes(target, source, operation);
+}
+
 // Reads or writes an element of any alignment, even one that lies in two runs. False if an index
 // list leaves it out.
 template <bool writing, Lookups tables>

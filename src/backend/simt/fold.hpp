@@ -19,7 +19,16 @@ public:
 
     SHEAF_HOST_DEVICE explicit SourceSlots(Scratch scratch) : scratch_(scratch) {}
 
-    SHEAF_HOST_DEVICE void put(uint32_t slot, Label label, uintptr_t target, Uint128 value) const {
+    // A source that is left out holds negative zeros, which change no sum of floats.
+    SHEAF_HOST_DEVICE void put(uint32_t slot, Label label, bool wanted, uintptr_t target,
+                               Uint128 value) const {
+        if (!wanted) {
+            const bool floats =
+                real_part(Operation::kind(static_cast<int>(label.operation))) == Kind::float32;
+            const uint64_t signs = uint64_t{1} << 63 | (floats ? 1U << 31 : 0);
+            value = Uint128{signs} << 64 | signs;
+            label.operation = 0;
+        }
         scratch_.store<16>(16 * slot, word_of(value));
         scratch_.store<8>(targets_at + 8 * slot, word_of(target));
         scratch_.store<4>(labels_at + 4 * slot,
@@ -62,25 +71,30 @@ struct FoldElements {
         if constexpr (Operation::defined(code) && !Operation::host_only(code) &&
                       has_own_fold(code)) {
             constexpr Kind kind = Operation::kind(code);
-            // The sums of floats are the usual long chains, and load ahead of their adds.
-            constexpr uint32_t ahead =
-                Operation::op(code) == SHEAF_SUM && kind >= Kind::float32 ? 8 : 1;
+            constexpr sheaf_op op = Operation::op(code);
             auto sum = static_cast<Bits<kind>>(target);
-            SHEAF_ROLLED
-            for (uint32_t slot = begin; slot < end; slot += ahead) {
-                Bits<kind> values[ahead];
-                bool wanted[ahead];
-                SHEAF_UNROLL
-                for (uint32_t i = 0; i < ahead; ++i) {
-                    const uint32_t next = lesser(slot + i, end - 1);
-                    values[i] = static_cast<Bits<kind>>(slots.value<sizeof sum>(next));
-                    wanted[i] = slots.label(next).operation != 0;
+            const auto value = [&](uint32_t slot) {
+                return static_cast<Bits<kind>>(slots.value<sizeof sum>(slot));
+            };
+            uint32_t slot = begin;
+            // The sums of floats are the usual long chains, and load ahead of their adds.
+            if constexpr (constexpr uint32_t ahead = 64 / sizeof sum;
+                          op == SHEAF_SUM && kind >= Kind::float32) {
+                SHEAF_ROLLED
+                for (; slot + ahead <= end; slot += ahead) {
+                    Bits<kind> values[ahead];
+                    SHEAF_UNROLL
+                    for (uint32_t i = 0; i < ahead; ++i)
+                        values[i] = value(slot + i);
+                    SHEAF_UNROLL
+                    for (uint32_t i = 0; i < ahead; ++i)
+                        sum = combine<kind, op>(sum, values[i]);
                 }
-                SHEAF_UNROLL
-                for (uint32_t i = 0; i < ahead; ++i)
-                    if (wanted[i] && slot + i < end)
-                        sum = combine<kind, Operation::op(code)>(sum, values[i]);
             }
+            SHEAF_ROLLED
+            for (; slot < end; ++slot)
+                if (const Bits<kind> next = value(slot); slots.label(slot).operation != 0)
+                    sum = combine<kind, op>(sum, next);
             return sum;
         } else {
             return target;
@@ -106,6 +120,8 @@ SHEAF_HOST_DEVICE void fold_target(const SourceSlots &slots, uint32_t slot, bool
         return;
     const SourceSlots::Label first = slots.label(slot);
     const uintptr_t target = slots.target(slot);
+    if (target == 0) // a list that was promised constant has gained a bad index
+        return;
     Uint128 sum = load_bytes(target, static_cast<int>(first.size));
     if (alike && end - slot >= long_chain && has_own_fold(static_cast<int>(first.operation))) {
         sum = fold_elements(slots, slot, end, sum, static_cast<int>(first.operation));
@@ -113,7 +129,7 @@ SHEAF_HOST_DEVICE void fold_target(const SourceSlots &slots, uint32_t slot, bool
         SHEAF_ROLLED
         for (; slot < end; ++slot)
             if (const uint32_t operation = slots.label(slot).operation; operation != 0)
-                sum = combine_lanes(sum, slots.value(slot), static_cast<int>(operation));
+                sum = combine_usual_lanes(sum, slots.value(slot), static_cast<int>(operation));
     }
     store_bytes(target, static_cast<int>(first.size), sum);
 }

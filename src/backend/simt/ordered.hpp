@@ -25,23 +25,22 @@ struct Slots {
     Key *keys;
     uint64_t *values;
     int *straddled;
+    uint32_t *long_count, *long_targets; // the first slots of the targets with many sources
 };
 
 // A thread looks for the first source of a target among this many sorted slots.
 constexpr int slots_per_thread = 8;
 
-// The whole block takes on a target with this many sources. Their first slots wait in a list in
-// shared memory, after its length.
+// A target with this many sources is left to a whole block of the next kernel.
 constexpr uint32_t many_sources = 256;
-constexpr uint32_t long_targets_at = SourceSlots::scratch_bytes;
-constexpr uint32_t fold_scratch_bytes =
-    long_targets_at + 4 * (1 + block_threads * slots_per_thread / many_sources);
 
 template <class Key>
 SHEAF_HOST_DEVICE void make_key(const ElementJob &job, const Ordering &order,
                                 const Buffers &buffers, const Slots<Key> &slots, int64_t slot) {
-    if (slot == 0)
+    if (slot == 0) {
         *slots.straddled = 0;
+        *slots.long_count = 0;
+    }
     const int64_t position = (slots.first + slot) * job.kinds.step;
     auto key = order.no_key;
     auto values = static_cast<uint64_t>(position);
@@ -91,7 +90,16 @@ SHEAF_HOST_DEVICE uintptr_t target_of(const Ordering &order, const Buffers &buff
 template <class Key>
 SHEAF_HOST_DEVICE void fold_short_targets(const ElementJob &job, const Ordering &order,
                                           const Buffers &buffers, const Slots<Key> &slots,
-                                          int64_t slot, Scratch scratch) {
+                                          int64_t thread) {
+    // Targets that half overlap have no parallel order, so one thread goes through the packed
+    // bytes.
+    if (order.may_straddle && *slots.straddled != 0) {
+        SHEAF_ROLLED
+        for (int64_t slot = 0; thread == 0 && slot < slots.count; ++slot)
+            update_element(job, buffers, (slots.first + slot) * job.kinds.step);
+        return;
+    }
+    int64_t slot = thread * slots_per_thread;
     const int64_t end = lesser(slot + slots_per_thread, slots.count);
     SHEAF_ROLLED
     while (slot > 0 && slot < end && slots.keys[slot] == slots.keys[slot - 1])
@@ -103,20 +111,23 @@ SHEAF_HOST_DEVICE void fold_short_targets(const ElementJob &job, const Ordering 
     const bool alike = job.kinds.kind_map == nullptr && job.kinds.only != Kind::short_int;
     Uint128 sum = 0;
     bool opens = true;
+    // Only the last target can be long, and this load need not wait for the others.
+    const uint64_t far_key =
+        end + many_sources <= slots.count ? slots.keys[end + many_sources - 1] : order.no_key;
     SHEAF_ROLLED
     for (uint64_t key = slots.keys[slot]; key != order.no_key && (slot < end || !opens); ++slot) {
         const uintptr_t target = target_of(order, buffers, key);
         const uint64_t next = slot + 1 < slots.count ? slots.keys[slot + 1] : order.no_key;
-        if (opens && alike && slot + many_sources <= slots.count &&
-            slots.keys[slot + many_sources - 1] == key)
-            return scratch.store<4>(long_targets_at + 4 + 4 * scratch.increment(long_targets_at),
-                                    {static_cast<uint32_t>(slot)});
+        if (opens && alike && key == far_key) {
+            slots.long_targets[increment(slots.long_count)] = static_cast<uint32_t>(slot);
+            return;
+        }
         if (order.value_width == 0) {
             update_element(job, buffers, static_cast<int64_t>(slots.values[slot]));
         } else {
             if (opens)
                 sum = load_bytes(target, order.value_width);
-            sum = combine_lanes(sum, slots.values[slot], job.views.operation);
+            sum = combine_usual_lanes(sum, slots.values[slot], job.views.operation);
             if (next != key)
                 store_bytes(target, order.value_width, sum);
         }
@@ -144,9 +155,9 @@ SHEAF_HOST_DEVICE void fold_long_target(const ElementJob &job, const Ordering &o
                     (order.value_width != 0 ||
                      load_source(job, buffers, static_cast<int64_t>(value), size, value));
                 gathered.put(own,
-                             {wanted ? static_cast<uint32_t>(job.views.operation) : 0,
+                             {static_cast<uint32_t>(job.views.operation),
                               static_cast<uint32_t>(size), SourceSlots::count},
-                             target_of(order, buffers, key), value);
+                             wanted, target_of(order, buffers, key), value);
             }
         }
         block.sync(); // one thread folds what all have gathered
@@ -155,35 +166,6 @@ SHEAF_HOST_DEVICE void fold_long_target(const ElementJob &job, const Ordering &o
                 fold_target(gathered, 0, true);
         block.sync(); // before the slots are filled again
     }
-}
-
-template <class Key, class Block>
-SHEAF_HOST_DEVICE void fold_sorted(const ElementJob &job, const Ordering &order,
-                                   const Buffers &buffers, const Slots<Key> &slots, uint32_t tile,
-                                   const Block &block) {
-    // Targets that half overlap have no parallel order, so one thread goes through the packed
-    // bytes.
-    if (order.may_straddle && *slots.straddled != 0) {
-        for (const uint32_t thread : block) {
-            SHEAF_ROLLED
-            for (int64_t slot = 0; tile == 0 && thread == 0 && slot < slots.count; ++slot)
-                update_element(job, buffers, (slots.first + slot) * job.kinds.step);
-        }
-        return;
-    }
-    const Scratch scratch = block.scratch();
-    for (const uint32_t thread : block)
-        if (thread == 0)
-            scratch.store<4>(long_targets_at, {});
-    block.sync(); // the list is empty
-    for (const uint32_t thread : block)
-        fold_short_targets(job, order, buffers, slots,
-                           (int64_t{tile} * block_threads + thread) * slots_per_thread, scratch);
-    block.sync(); // the list is whole
-    SHEAF_ROLLED
-    for (uint32_t left = scratch.load<4>(long_targets_at).x; left > 0; --left)
-        fold_long_target(job, order, buffers, slots, scratch.load<4>(long_targets_at + 4 * left).x,
-                         block);
 }
 
 } // namespace sheaf::simt

@@ -29,12 +29,14 @@ public:
             moves.push_back({launch.job.elements, launch.src, launch.dst, launch.selector});
             operations_.push_back(
                 transfer.signature->mixed() ? mixed : launch.job.elements.views.operation);
+            skips_.push_back(transfer.src.indexed() ||
+                             (transfer.dst.indexed() && transfer.dst.count().value != nullptr));
         }
-        const std::vector<DeviceTable::Source> sources = tile_listed();
+        tile_listed();
         tile_cells();
         if (tiles_.size() > INT32_MAX / 2)
             fail(SHEAF_ERR_LIMIT, "the plan needs more blocks than one launch holds");
-        return {upload(moves), upload(sources), upload(tiles_),
+        return {upload(moves), upload(table_.sources), upload(tiles_),
                 static_cast<uint32_t>(tiles_.size())};
     }
 
@@ -51,26 +53,31 @@ private:
                            std::multiplies{});
     }
 
-    std::vector<DeviceTable::Source> tile_listed() {
-        const std::vector<TargetTable::Source> &given = table_.sources;
-        std::vector<DeviceTable::Source> sources;
-        sources.reserve(given.size());
-        for (size_t begin = 0, end = 0; begin < given.size(); begin = end) {
-            const int operation = operations_[given[begin].transfer];
-            bool alike = operation != mixed;
-            do {
-                alike &= operations_[given[end].transfer] == operation;
-                sources.push_back({given[end].position, uint32_t{given[end].transfer}
-                                                            << DeviceTable::Source::length_bits});
-            } while (++end < given.size() && given[end].opens == 0);
-            const auto length = static_cast<uint32_t>(end - begin);
-            sources[begin].move_and_length |= std::min(length, SourceSlots::count);
-            if (tiles_.empty() || tiles_.back().sources + length > tile_sources_)
-                tiles_.push_back({nullptr, static_cast<int64_t>(begin), 0, true});
-            tiles_.back().sources += length;
-            tiles_.back().alike &= alike;
+    void tile_listed() {
+        using Source = TargetTable::Source;
+        const std::vector<uint64_t> &words = table_.sources;
+        const bool all_alike =
+            std::ranges::adjacent_find(operations_, std::not_equal_to{}) == operations_.end();
+        const bool any_skips = std::ranges::count(skips_, true) > 0;
+        // A tile ends before the target that would overfill it, or else after its only one.
+        for (size_t begin = 0, end = 0; begin < words.size(); begin = end) {
+            const auto opens = [&] {
+                return end == words.size() || Source::of(words[end]).length != 0;
+            };
+            for (end = std::min(begin + tile_sources_, words.size()); !opens();)
+                --end;
+            if (end == begin)
+                for (++end; !opens();)
+                    ++end;
+            const int operation = operations_[Source::of(words[begin]).transfer];
+            DeviceTable::Tile tile{nullptr, static_cast<int64_t>(begin),
+                                   static_cast<uint32_t>(end - begin), operation != mixed, false};
+            for (size_t at = begin; at < end && (!all_alike || any_skips); ++at) {
+                tile.alike &= operations_[Source::of(words[at]).transfer] == operation;
+                tile.skips |= skips_[Source::of(words[at]).transfer];
+            }
+            tiles_.push_back(tile);
         }
-        return sources;
     }
 
     void tile_cells() {
@@ -105,11 +112,15 @@ private:
             const int64_t length = std::ssize(cell.members), targets = targets_in(cell);
             const bool alike = cell.width == size_of(Operation::kind(operation)) &&
                                std::ranges::count(cell.members, operation, operation_of) == length;
+            const bool skips =
+                std::ranges::any_of(cell.members, [&](const TargetTable::Cell::Member &member) {
+                    return skips_[static_cast<size_t>(member.transfer)];
+                });
             const int64_t each = std::max<int64_t>(tile_sources_ / length, 1);
             for (int64_t first = 0; first < targets; first += each)
                 tiles_.push_back({next_cell, first,
                                   static_cast<uint32_t>(std::min(each, targets - first) * length),
-                                  alike});
+                                  alike, skips});
             ++next_cell;
         }
     }
@@ -118,6 +129,7 @@ private:
     Descriptors &descriptors_;
     uint32_t tile_sources_;
     std::vector<int> operations_; // of each transfer
+    std::vector<bool> skips_;
     std::vector<DeviceTable::Tile> tiles_;
 };
 

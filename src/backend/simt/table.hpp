@@ -15,13 +15,6 @@ struct DeviceTable {
         Selector selector;
     };
 
-    struct Source {
-        static constexpr uint32_t length_bits = 10;
-
-        uint32_t position;
-        uint32_t move_and_length; // the length as in SourceSlots::Label
-    };
-
     struct Member {
         int64_t move, position;
         int64_t strides[TargetTable::max_rank];
@@ -40,10 +33,11 @@ struct DeviceTable {
         int64_t first;    // target of the cell, or source of the list
         uint32_t sources;
         bool alike; // as in fold_target
+        bool skips; // a count or a source's list may leave some out
     };
 
     const Move *moves;
-    const Source *sources;
+    const uint64_t *sources;
     const Tile *tiles;
     uint32_t tile_count;
 };
@@ -74,10 +68,10 @@ SHEAF_HOST_DEVICE void gather_source(const DeviceTable &table, const DeviceTable
             rest = outer;
         }
     } else {
-        const DeviceTable::Source source = table.sources[tile.first + index];
-        move += source.move_and_length >> DeviceTable::Source::length_bits;
+        const auto source = TargetTable::Source::of(table.sources[tile.first + index]);
+        move += source.transfer;
         position = source.position;
-        length = source.move_and_length % (1 << DeviceTable::Source::length_bits);
+        length = source.length;
     }
     const uint32_t slot = index % SourceSlots::count;
     if (tile.sources > SourceSlots::count)
@@ -91,16 +85,18 @@ SHEAF_HOST_DEVICE void gather_source(const DeviceTable &table, const DeviceTable
     Run run;
     Uint128 value = 0;
     bool wanted = buffers.select(move->selector);
-    if (wanted) {
+    // Unless sources may be left out, only the first needs the address of its target.
+    if (wanted && (length != 0 || tile.skips)) {
         run = job.views.dst.run_at(buffers.dst, position, buffers.report);
-        if (run.end != 0 && length != 0)
+        wanted = run.end != 0;
+        if (wanted)
             prefetch(run.address(position));
-        wanted = load_source(job, buffers, position, size, value) && run.end != 0;
     }
+    wanted = wanted && load_source(job, buffers, position, size, value);
     slots.put(slot,
-              {wanted ? static_cast<uint32_t>(Operation::code(kind, job.kinds.op)) : 0,
+              {static_cast<uint32_t>(Operation::code(kind, job.kinds.op)),
                static_cast<uint32_t>(size), length},
-              run.address(position), value);
+              wanted, run.end != 0 ? run.address(position) : 0, value);
 }
 
 template <class Block>

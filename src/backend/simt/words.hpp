@@ -51,8 +51,10 @@ SHEAF_HOST_DEVICE void move_words(const WordJob<Map> &job, const Buffers &buffer
                 targets[i] = load<width>(dst.address[i]);
         SHEAF_UNROLL
         for (int i = 0; i < n; ++i)
-            words[i] =
-                word_of(combine_lanes(number_of(targets[i]), number_of(words[i]), job.operation));
+            words[i] = word_of(
+                tables == Lookups::any
+                    ? combine_usual_lanes(number_of(targets[i]), number_of(words[i]), job.operation)
+                    : combine_lanes(number_of(targets[i]), number_of(words[i]), job.operation));
     }
     SHEAF_UNROLL
     for (int i = 0; i < n; ++i)

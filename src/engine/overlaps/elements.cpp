@@ -7,114 +7,157 @@
 namespace sheaf {
 namespace {
 
-// The sort takes 32 bytes for each, and positions must fit 32 bits.
-constexpr int64_t most_sorted_elements = int64_t{1} << 26;
+// The sort takes 16 bytes for each, and positions must fit 32 bits.
+constexpr int64_t most_sorted_slots = int64_t{1} << 27;
 
-struct TargetElement {
-    uint64_t offset; // from the lowest target
-    uint32_t position;
-    uint32_t transfer : 26;
-    uint32_t size : 6;
-};
-
-class ElementList {
+// A slot is a place in a transfer where an element may begin, and those of all transfers are
+// numbered in order. An element is one word: its target's offset, above its slot.
+class ElementSorter {
 public:
-    std::vector<TargetElement> elements;
-    std::vector<TargetTable::Source> strays; // of bad indices, which each run must report
+    explicit ElementSorter(std::span<const Transfer *const> transfers) : transfers_(transfers) {
+        uintptr_t end = 0;
+        for (const Transfer *transfer : transfers) {
+            const Side &dst = transfer->dst;
+            const Span hull =
+                hull_of(dst.indices.consecutive() ? Side{dst.address, dst.strip} : dst);
+            origin_ = std::min(origin_, hull.begin);
+            end = std::max(end, hull.end);
+            const int64_t step = transfer->signature->step();
+            key_shift_ = std::min(key_shift_, std::countr_zero(dst.address | dst.grain() |
+                                                               static_cast<uint64_t>(step)));
+            slots_.push_back(
+                {slot_count_, std::countr_zero(static_cast<uint64_t>(step)),
+                 transfer->signature->mixed() ? 0 : size_of(transfer->signature->only_kind())});
+            slot_count_ += std::min(transfer->dst_bytes() / step, most_sorted_slots + 1);
+        }
+        slot_bits_ = static_cast<int>(std::bit_width(static_cast<uint64_t>(slot_count_)));
+        word_bits_ = slot_bits_ + static_cast<int>(std::bit_width((end - origin_) >> key_shift_));
+    }
 
-    explicit ElementList(uintptr_t origin) : origin_(origin) {}
+    std::optional<std::vector<uint64_t>> sorted() && {
+        if (slot_count_ > most_sorted_slots || word_bits_ > 64)
+            return std::nullopt;
+        reserve_in_huge_pages(words_, static_cast<size_t>(slot_count_));
+        for (uint32_t index = 0; index < transfers_.size(); ++index)
+            add(index);
+        sort();
+        if (!turn_into_sources())
+            return std::nullopt;
+        words_.insert(words_.end(), strays_.begin(), strays_.end());
+        return std::move(words_);
+    }
 
-    void add(const Transfer &transfer, uint32_t index) {
-        const Side &dst = transfer.dst;
-        const int64_t begin = dst.offset, end = begin + transfer.dst_bytes();
+private:
+    struct Slots {
+        int64_t first;
+        int shift; // from a slot to a position
+        int size;  // of an element, or 0 if there are several kinds
+    };
+
+    [[nodiscard]] int size_at(uint32_t index, int64_t position) const {
+        const Transfer &transfer = *transfers_[index];
+        return slots_[index].size != 0
+                   ? slots_[index].size
+                   : size_of(transfer.signature->at(transfer.signature_offset + position).kind);
+    }
+
+    void add(uint32_t index) {
+        const Side &dst = transfers_[index]->dst;
+        const int64_t begin = dst.offset, end = begin + transfers_[index]->dst_bytes();
         if (dst.indices.consecutive())
-            return add_range(transfer, index, dst.strip, dst.address, begin, end, 0);
+            return add_range(index, dst.strip, dst.address, begin, end, 0);
         const ColumnView values{dst.indices.known, dst.indices.values.width};
         const int64_t item = dst.strip.node->size;
         for (int64_t entry = begin / item; entry * item < end; ++entry) {
             const int64_t start = entry * item, from = std::max(begin, start),
                           value = values[entry];
             if (value < 0 || value >= dst.indices.bound)
-                strays.push_back({static_cast<uint32_t>(from - begin), index & INT32_MAX, 1});
+                strays_.push_back(
+                    TargetTable::Source{static_cast<uint32_t>(from - begin), index, 1}.word());
             else
-                add_range(transfer, index, {dst.strip.node, 1, 0},
+                add_range(index, {dst.strip.node, 1, 0},
                           dst.address + static_cast<uint64_t>(value * dst.strip.stride),
                           from - start, std::min(end - start, item), from - begin);
         }
+    }
+
+    void add_range(uint32_t index, const Strip &strip, uintptr_t address, int64_t from, int64_t to,
+                   int64_t position) {
+        const Slots slots = slots_[index];
+        for_each_run(strip, from, to, [&](int64_t offset, int64_t bytes) {
+            const uint64_t base = address + static_cast<uint64_t>(offset - position) - origin_;
+            for (const int64_t end = position + bytes; position < end;
+                 position += size_at(index, position))
+                words_.push_back((base + static_cast<uint64_t>(position)) >> key_shift_
+                                                                                 << slot_bits_ |
+                                 static_cast<uint64_t>(slots.first + (position >> slots.shift)));
+        });
     }
 
     // By the least significant digit first, which keeps the sources of a target in order.
     void sort() {
         constexpr int digit_bits = 11;
         constexpr uint64_t digits = 1 << digit_bits;
-        std::vector<TargetElement> other(elements.size());
-        for (int shift = std::countr_zero(all_bits_);
-             shift < static_cast<int>(std::bit_width(all_bits_)); shift += digit_bits) {
+        std::vector<uint64_t> other;
+        reserve_in_huge_pages(other, words_.capacity());
+        other.resize(words_.size());
+        for (int shift = slot_bits_; shift < word_bits_; shift += digit_bits) {
             std::array<uint32_t, digits> places{};
-            for (const TargetElement &element : elements)
-                ++places[(element.offset >> shift) % digits];
+            for (const uint64_t word : words_)
+                ++places[(word >> shift) % digits];
             std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
-            for (const TargetElement &element : elements)
-                other[places[(element.offset >> shift) % digits]++] = element;
-            elements.swap(other);
+            for (const uint64_t word : words_)
+                other[places[(word >> shift) % digits]++] = word;
+            words_.swap(other);
         }
     }
 
-private:
-    void add_range(const Transfer &transfer, uint32_t index, const Strip &strip, uintptr_t address,
-                   int64_t from, int64_t to, int64_t position) {
-        const Signature &signature = *transfer.signature;
-        const int only_size = signature.mixed() ? 0 : size_of(signature.only_kind());
-        for_each_run(strip, from, to, [&](int64_t offset, int64_t bytes) {
-            uint64_t at = address + static_cast<uint64_t>(offset) - origin_;
-            for (const int64_t end = position + bytes; position < end;) {
-                const int size =
-                    only_size != 0
-                        ? only_size
-                        : size_of(signature.at(transfer.signature_offset + position).kind);
-                elements.push_back({at, static_cast<uint32_t>(position), index % (1 << 26),
-                                    static_cast<uint32_t>(size) % 64});
-                all_bits_ |= at;
-                at += static_cast<uint64_t>(size);
-                position += size;
-            }
-        });
+    // Its branches would be mispredicted, so it has none.
+    [[nodiscard]] uint32_t transfer_of(int64_t slot) const {
+        size_t first = 0;
+        for (size_t count = slots_.size(); count > 1; count -= count / 2)
+            first += slots_[first + count / 2].first <= slot ? count / 2 : 0;
+        return static_cast<uint32_t>(first);
     }
 
-    uintptr_t origin_;
-    uint64_t all_bits_ = 0;
+    // From the last, so that a target's first source knows their number. False if two elements
+    // share only some of their bytes.
+    bool turn_into_sources() {
+        uint64_t next_offset = UINT64_MAX;
+        uint32_t length = 0;
+        bool whole = true;
+        for (size_t at = words_.size(), next_size = 0; at-- > 0;) {
+            const uint64_t key = words_[at] >> slot_bits_, offset = key << key_shift_;
+            const auto slot = static_cast<int64_t>(words_[at] - (key << slot_bits_));
+            const uint32_t index = transfer_of(slot);
+            const int64_t position = (slot - slots_[index].first) << slots_[index].shift;
+            const auto size = static_cast<size_t>(size_at(index, position));
+            const bool shared = offset == next_offset,
+                       opens = at == 0 || words_[at - 1] >> slot_bits_ != key;
+            whole &= shared ? size == next_size : size <= next_offset - offset;
+            length = std::min(length * uint32_t{shared} + 1, TargetTable::Source::longest);
+            words_[at] = TargetTable::Source{static_cast<uint32_t>(position), index,
+                                             length * uint32_t{opens}}
+                             .word();
+            next_offset = offset;
+            next_size = size;
+        }
+        return whole;
+    }
+
+    std::span<const Transfer *const> transfers_;
+    std::vector<Slots> slots_;
+    int64_t slot_count_ = 0;
+    uintptr_t origin_ = UINTPTR_MAX;
+    int key_shift_ = 4, slot_bits_ = 0, word_bits_ = 0;
+    std::vector<uint64_t> words_;
+    std::vector<uint64_t> strays_; // the sources of bad indices, which each run must report
 };
 
 } // namespace
 
-std::optional<std::vector<TargetTable::Source>>
-sort_by_target(std::span<const Transfer *const> transfers) {
-    int64_t most = 0;
-    uintptr_t origin = UINTPTR_MAX;
-    for (const Transfer *transfer : transfers) {
-        most += transfer->dst_bytes() / transfer->signature->step();
-        origin = std::min(origin, hull_of(transfer->dst).begin);
-        if (most > most_sorted_elements)
-            return std::nullopt;
-    }
-    ElementList list(origin);
-    list.elements.reserve(static_cast<size_t>(most));
-    for (uint32_t index = 0; const Transfer *transfer : transfers)
-        list.add(*transfer, index++);
-    list.sort();
-
-    std::vector<TargetTable::Source> sources = std::move(list.strays);
-    sources.reserve(sources.size() + list.elements.size());
-    const TargetElement *last = nullptr;
-    for (const TargetElement &element : list.elements) {
-        const bool opens = last == nullptr || element.offset != last->offset;
-        if (last != nullptr &&
-            (opens ? element.offset < last->offset + last->size : element.size != last->size))
-            return std::nullopt;
-        sources.push_back({element.position, element.transfer, opens ? 1U : 0U});
-        last = &element;
-    }
-    return sources;
+std::optional<std::vector<uint64_t>> sort_by_target(std::span<const Transfer *const> transfers) {
+    return ElementSorter(transfers).sorted();
 }
 
 } // namespace sheaf

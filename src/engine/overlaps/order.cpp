@@ -151,19 +151,22 @@ private:
         if (has_long_runs() && std::ranges::none_of(transfers_, &Transfer::repeats) &&
             std::ranges::max(assign_waves(transfers_)) == 0)
             return true;
-        std::optional<std::vector<TargetTable::Source>> sources = sort_by_target(transfers_);
+        std::optional<std::vector<uint64_t>> sources = sort_by_target(transfers_);
         if (!sources)
             return false;
-        meets_.assign(meets_.size(), false);
-        for (size_t index = 1; index < sources->size(); ++index)
-            if ((*sources)[index].opens == 0)
-                meets_[(*sources)[index].transfer] = meets_[(*sources)[index - 1].transfer] = true;
+        using Source = TargetTable::Source;
+        std::vector<uint32_t> shares(transfers_.size());
+        for (const uint64_t word : *sources)
+            shares[Source::of(word).transfer] |= Source::of(word).length ^ 1;
+        meets_.assign(shares.begin(), shares.end());
         std::erase_if(*sources,
-                      [&](const TargetTable::Source &source) { return !meets_[source.transfer]; });
+                      [&](uint64_t word) { return shares[Source::of(word).transfer] == 0; });
         const std::vector<uint32_t> numbers = move_to_table();
-        for (TargetTable::Source &source : *sources)
-            source.transfer = numbers[source.transfer] & INT32_MAX;
-        std::vector<TargetTable::Source> &all = order_.tables[device()].sources;
+        for (uint64_t &word : *sources) {
+            const auto [position, transfer, length] = Source::of(word);
+            word = Source{position, numbers[transfer], length}.word();
+        }
+        std::vector<uint64_t> &all = order_.tables[device()].sources;
         if (all.empty())
             all = std::move(*sources);
         else

@@ -40,8 +40,14 @@ Exchange::Exchange(MPI_Comm comm, Queue *queue,
 }
 
 Exchange::~Exchange() {
-    if (broken_)
-        channel_.abandon_buffers();
+    if (!broken_)
+        return;
+    channel_.abandon_buffers();
+    if (device_ == nullptr)
+        return;
+    // Queued kernels may still read the plans' tables.
+    abandon(std::move(sends_.plan));
+    abandon(std::move(receives_.plan));
 }
 
 void Exchange::read(Description description, Queue *queue) {
@@ -110,8 +116,9 @@ void Exchange::prepare_plans() {
     for (Direction *direction : {&sends_, &receives_}) {
         direction->plan.reset();
         if (const std::vector<PackedMove> all = packed_moves(*direction); !all.empty())
-            direction->plan = device_ != nullptr ? gpu_pack_plan(all, device_, buffers)
-                                                 : host_pack_plan(all, queue_.get());
+            direction->plan = device_ != nullptr
+                                  ? gpu_pack_plan(all, device_, buffers, channel_.shared().order)
+                                  : host_pack_plan(all, queue_.get());
     }
 }
 

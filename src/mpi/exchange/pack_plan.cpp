@@ -3,14 +3,17 @@
 #include "engine/execute.hpp"
 #include "engine/plan.hpp"
 
+#include <list>
+
 namespace sheaf::mpi {
 namespace {
 
 class GpuPackPlan final : public PackPlan {
 public:
-    GpuPackPlan(std::vector<Move> moves, Device *device, std::vector<Allocation> buffers)
-        : queue_(Queue::naming(device)), plan_(std::move(moves), queue_.get(), std::move(buffers)) {
-    }
+    GpuPackPlan(std::vector<Move> moves, Device *device, std::vector<Allocation> buffers,
+                const StepOrder &order)
+        : order_(order), queue_(Queue::naming(device)),
+          plan_(std::move(moves), queue_.get(), std::move(buffers)) {}
 
     void rebind(std::span<const PackedMove> packed_moves, bool new_lists) override {
         std::vector<const void *> src, dst;
@@ -25,6 +28,11 @@ public:
             dst_lists.push_back(list_of(packed.move.dst));
         }
         plan_.rebind({src.data(), src_lists.data()}, {dst.data(), dst_lists.data()}, queue_.get());
+        if (auto dropped = plan_.take_dropped(); !dropped.empty()) {
+            dropped_.emplace_back(order_.last_unpack, std::move(dropped));
+            while (!dropped_.empty() && (!dropped_.front().first || dropped_.front().first->done()))
+                dropped_.pop_front();
+        }
     }
 
     void pack(CallStreams &streams) override { plan_.run(streams); }
@@ -38,8 +46,11 @@ public:
     [[nodiscard]] bool only_launches() override { return plan_.only_launches(); }
 
 private:
+    const StepOrder &order_;
     std::unique_ptr<Queue> queue_;
     Plan plan_;
+    // Old bindings, each with the end of the last step that may have used it.
+    std::list<std::pair<std::shared_ptr<Event>, std::vector<std::shared_ptr<void>>>> dropped_;
 };
 
 class HostPackPlan final : public PackPlan {
@@ -137,12 +148,12 @@ private:
 } // namespace
 
 std::unique_ptr<PackPlan> gpu_pack_plan(std::span<const PackedMove> packed_moves, Device *device,
-                                        std::vector<Allocation> buffers) {
+                                        std::vector<Allocation> buffers, const StepOrder &order) {
     std::vector<Move> moves;
     for (const PackedMove &packed : packed_moves)
         moves.push_back(packed.move);
     std::erase_if(buffers, [](const Allocation &buffer) { return buffer.begin == buffer.end; });
-    return std::make_unique<GpuPackPlan>(std::move(moves), device, std::move(buffers));
+    return std::make_unique<GpuPackPlan>(std::move(moves), device, std::move(buffers), order);
 }
 
 std::unique_ptr<PackPlan> host_pack_plan(std::span<const PackedMove> packed_moves,

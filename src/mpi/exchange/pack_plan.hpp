@@ -3,6 +3,7 @@
 
 #include "engine/move.hpp"
 #include "engine/queue.hpp"
+#include "mpi/step_order.hpp"
 #include "mpi/transport/link.hpp"
 
 namespace sheaf::mpi {
@@ -30,9 +31,10 @@ public:
     [[nodiscard]] virtual bool only_launches() = 0;
 };
 
-// One launch. `buffers` is the memory of the packed sides.
+// One launch. `buffers` is the memory of the packed sides. `order` is that of the steps in which it
+// runs, and it must be kept until they are over.
 std::unique_ptr<PackPlan> gpu_pack_plan(std::span<const PackedMove> packed_moves, Device *device,
-                                        std::vector<Allocation> buffers);
+                                        std::vector<Allocation> buffers, const StepOrder &order);
 
 // In chunks, each of which travels while the next is moved. `queue` only names the device, and
 // outlives it.

@@ -115,6 +115,10 @@ SHEAF_HOST_DEVICE void back_off(uint32_t nanoseconds) {
     asm volatile("nanosleep.u32 %0;" ::"r"(nanoseconds));
 }
 
+SHEAF_HOST_DEVICE uint32_t increment(uint32_t *counter) {
+    return atomicAdd(counter, 1U);
+}
+
 // The flag lies across the bus, where a load is much cheaper than an atomic.
 SHEAF_HOST_DEVICE bool claim(int64_t *flag) {
     return *static_cast<volatile int64_t *>(flag) == 0 &&

@@ -105,7 +105,8 @@ void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst) {
                  " ordered moves");
     // The tables are freed after this buffer and on the same stream, so it guards them too.
     std::optional<DeviceBuffer::Use> use;
-    if ((!alone_ && !small_) || !tables_.empty() || !ordered_.empty() || pageable_room_ != nullptr)
+    if (!outlives_runs && ((!alone_ && !small_) || !tables_.empty() || !ordered_.empty() ||
+                           pageable_room_ != nullptr))
         use.emplace(*buffer_, stream);
     const PageableParameter pageable = read_pageable(pageable_, pageable_room_, stream.handle());
     if (alone_)
@@ -150,7 +151,8 @@ void CudaBatch::upload(std::span<const simt::Launch> tiled, bool extended) {
             highest = std::max(highest, launch.job.variant);
             only_packs &= simt::ExtendedVariants<true>::hold(launch.job.variant);
         }
-        kernel_ = extended ? extended_plan_kernel(only_packs) : plan_kernel(highest);
+        kernel_ = extended ? extended_plan_kernel(only_packs, pageable_.size() > 0)
+                           : plan_kernel(highest);
     }
     size_t workspace_bytes = 0;
     for (const simt::Launch &sorted : ordered_)

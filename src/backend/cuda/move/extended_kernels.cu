@@ -28,10 +28,14 @@ __global__ void __launch_bounds__(simt::block_threads, 6)
         simt::run_tile<variant>(job, buffers, blockIdx.x, Block(nullptr));
 }
 
-template <bool only_packs>
+struct NothingPageable {
+    [[nodiscard]] __device__ static const double *data() { return nullptr; }
+};
+
+template <bool only_packs, class Pageable = PageableParameter>
 __global__ void __launch_bounds__(simt::block_threads, 5)
     extended_plan(const simt::PlanTile *tiles, const simt::PlanJob *jobs, simt::Buffers buffers,
-                  const bool job_for_each_tile, const __grid_constant__ PageableParameter pageable,
+                  const bool job_for_each_tile, const __grid_constant__ Pageable pageable,
                   const __grid_constant__ simt::DeviceTable table) {
     buffers.pageable = pageable.data();
     uint32_t number = blockIdx.x;
@@ -81,7 +85,9 @@ const void *extended_kernel(int variant) {
     return kernels.at(static_cast<size_t>(variant - Variant::first_extended));
 }
 
-const void *extended_plan_kernel(bool only_packs) {
+const void *extended_plan_kernel(bool only_packs, bool pageable) {
+    if (only_packs && !pageable)
+        return reinterpret_cast<const void *>(&extended_plan<true, NothingPageable>);
     return reinterpret_cast<const void *>(only_packs ? &extended_plan<true>
                                                      : &extended_plan<false>);
 }

@@ -53,7 +53,7 @@ const void *extended_kernel(int variant);
 
 // Takes what plan_kernel does, then (PageableParameter, simt::DeviceTable). The table's blocks come
 // first. With `only_packs` it has no table, and fewer variants.
-const void *extended_plan_kernel(bool only_packs);
+const void *extended_plan_kernel(bool only_packs, bool pageable);
 
 // As many as a kernel's parameters hold.
 struct ManyNumbers {

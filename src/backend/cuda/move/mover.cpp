@@ -159,8 +159,9 @@ void load_move_kernels() {
     for (int variant = simt::Variant::first_extended; variant < simt::Variant::limit; ++variant)
         if (simt::Variant::exists(variant))
             preload(extended_kernel(variant));
-    for (const void *kernel : {small_plan_kernel(), extended_plan_kernel(false),
-                               extended_plan_kernel(true), store_numbers_kernel()})
+    for (const void *kernel :
+         {small_plan_kernel(), extended_plan_kernel(false, true), extended_plan_kernel(true, true),
+          extended_plan_kernel(true, false), store_numbers_kernel()})
         preload(kernel);
     const Context::Services &services = current_context().services();
     load_ordered_kernels(*services.tables, services.upload);

@@ -19,6 +19,7 @@ using simt::Slots;
 // Longer moves take several rounds, one after the other, which bounds the workspace at 0.5 GiB.
 constexpr int64_t most_slots = int64_t{1} << 24;
 constexpr int keys_per_thread = 4;
+constexpr int64_t most_long_blocks = 512;
 
 __device__ int64_t thread_number() {
     return int64_t{blockIdx.x} * simt::block_threads + threadIdx.x;
@@ -49,9 +50,20 @@ template <class Key>
 __global__ void __launch_bounds__(simt::block_threads, 8)
     fold(const __grid_constant__ ElementJob job, const Ordering order, Buffers buffers,
          const Selector selector, const Slots<Key> slots) {
-    alignas(16) __shared__ unsigned char scratch[simt::fold_scratch_bytes];
     if (buffers.select(selector))
-        simt::fold_sorted(job, order, buffers, slots, blockIdx.x, Block(scratch));
+        simt::fold_short_targets(job, order, buffers, slots, thread_number());
+}
+
+template <class Key>
+__global__ void __launch_bounds__(simt::block_threads, 5)
+    fold_long(const __grid_constant__ ElementJob job, const Ordering order, Buffers buffers,
+              const Selector selector, const Slots<Key> slots) {
+    alignas(16) __shared__ unsigned char scratch[simt::SourceSlots::scratch_bytes];
+    buffers.select(selector); // if the move is cancelled, the list is empty
+    SHEAF_ROLLED
+    for (uint32_t index = blockIdx.x; index < *slots.long_count; index += gridDim.x)
+        simt::fold_long_target(job, order, buffers, slots, slots.long_targets[index],
+                               Block(scratch));
 }
 
 template <class Key>
@@ -78,12 +90,19 @@ public:
         cub::DoubleBuffer<Key> keys{take<Key>(workspace), take<Key>(workspace)};
         cub::DoubleBuffer<uint64_t> values{take<uint64_t>(workspace), take<uint64_t>(workspace)};
         auto *straddled = reinterpret_cast<int *>(workspace);
+        auto *long_count = reinterpret_cast<uint32_t *>(straddled + 1);
         const ElementJob &job = launch_.job.elements;
         const Ordering &order = launch_.ordering;
         for (int64_t first = 0; first < launch_.tiles; first += capacity_) {
             const int64_t count = std::min(capacity_, launch_.tiles - first);
             const auto slots = [&] {
-                return Slots<Key>{first, count, keys.Current(), values.Current(), straddled};
+                return Slots<Key>{first,
+                                  count,
+                                  keys.Current(),
+                                  values.Current(),
+                                  straddled,
+                                  long_count,
+                                  reinterpret_cast<uint32_t *>(keys.Alternate())};
             };
             const auto blocks = [&](int per_thread) {
                 return Grid{divide_up(count, int64_t{per_thread} * simt::block_threads)};
@@ -98,12 +117,16 @@ public:
             if (buffers != nullptr)
                 launch(handle(&fold<Key>), blocks(simt::slots_per_thread), stream, job, order,
                        *buffers, launch_.selector, slots());
+            if (buffers != nullptr && count > simt::many_sources)
+                launch(handle(&fold_long<Key>),
+                       {std::min(count / simt::many_sources, most_long_blocks)}, stream, job, order,
+                       *buffers, launch_.selector, slots());
         }
     }
 
     static void preload_own() {
-        for (const void *kernel :
-             {handle(&make_keys<Key>), handle(&find_straddles<Key>), handle(&fold<Key>)})
+        for (const void *kernel : {handle(&make_keys<Key>), handle(&find_straddles<Key>),
+                                   handle(&fold<Key>), handle(&fold_long<Key>)})
             preload(kernel);
     }
 
