@@ -301,5 +301,37 @@ TEST(Varying, SumsThroughConstantListsKeepTheListedOrder) {
     }
 }
 
+// The capacity is so large that a GPU sorts only what came.
+TEST(Varying, SumsThroughChangingListsKeepTheirOrderAtAnyCount) {
+    constexpr int64_t capacity = 150000, bound = 70000;
+    const Queue queue = world().queue();
+    const std::vector<double> terms = uneven_reals(capacity, 1);
+    std::vector<double> wanted(bound);
+    const Array<double> out(terms), sums(wanted);
+    const Array<int64_t> picks{Numbers(capacity)}, count(Numbers{0});
+    const sheaf_indices some = make_range<int64_t>(nullptr, capacity, count.data()),
+                        landing = make_indices(picks.data(), bound);
+    sheaf_message send = make_message(world().ahead(), 0, out.data(), capacity, SHEAF_DOUBLE),
+                  receive = make_message(world().ahead(-1), 0, sums.data(), capacity, SHEAF_DOUBLE,
+                                         SHEAF_SUM);
+    send.indices = &some;
+    receive.indices = &landing;
+    const Exchange exchange = Exchange::create(MPI_COMM_WORLD, {send}, {receive}, queue);
+    Random random(2);
+    for (const auto &[used, targets] : {std::pair(int64_t{5000}, int64_t{3}),
+                                        {0, 1},
+                                        {1, bound},
+                                        {1025, 300},
+                                        {capacity, bound}}) {
+        const Numbers drawn = random.numbers(used, bound - targets, bound - 1);
+        picks.write(drawn);
+        count.write({used});
+        EXPECT_EQ(step_and_wait(exchange, queue, used % 2 == 1), SHEAF_SUCCESS);
+        for (size_t at = 0; at < drawn.size(); ++at)
+            wanted[static_cast<size_t>(drawn[at])] += terms[at];
+        EXPECT_TRUE(same_reals(sums.read(), wanted)) << used;
+    }
+}
+
 } // namespace
 } // namespace sheaf::test

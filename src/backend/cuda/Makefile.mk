@@ -22,6 +22,7 @@ EXTRA_libcore_la_SOURCES += \
 	src/backend/cuda/move/mover.cpp \
 	src/backend/cuda/move/ordered.hpp \
 	src/backend/cuda/move/plan_block.cuh \
+	src/backend/cuda/move/radix_sort.cuh \
 	src/backend/cuda/move/tables.cpp \
 	src/backend/cuda/move/tables.hpp \
 	src/backend/cuda/nccl/nccl.cpp \

@@ -98,7 +98,7 @@ public:
                                                                      : Kernel::accumulate_elements,
                             1, step * block_threads * elements_per_thread);
         ordering(aligned && size <= 8 ? size : 0);
-        finish(Kernel::ordered, 1, bytes_ / step);
+        tiles_of(Kernel::ordered, 1, step);
     }
 
 private:

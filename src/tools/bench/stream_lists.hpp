@@ -8,11 +8,18 @@ namespace sheaf::bench {
 
 void time_mesh(Report &report, int device, const std::string &name, bool reducing);
 
-// The reverse sums through lists, which are constant, or else read at each step in any order.
-enum class MdStep : uint8_t { forward, reverse_constant, reverse_unordered };
+// The reverse sums through lists, which are constant, or else read at each step: then in any order,
+// or sorted, or with the promise that no index repeats.
+enum class MdStep : uint8_t {
+    forward,
+    reverse_constant,
+    reverse_unordered,
+    reverse_sorted,
+    reverse_unique
+};
 void time_md(Report &report, int device, const std::string &name, MdStep step);
 
 // A capacity far above the counts, beside one that just fits.
-void time_md_capacity(Report &report, int device, const std::string &name, bool reverse);
+void time_md_capacity(Report &report, int device, const std::string &name, MdStep step);
 
 } // namespace sheaf::bench

@@ -68,10 +68,11 @@ public:
         }
     }
 
-    void beside_tight(const std::string &name, bool reverse, int64_t capacity) {
-        const std::vector<Work> works{exchanges({reverse, 1, [=](int64_t) { return capacity; }}),
-                                      exchanges({reverse, 1, [](int64_t count) { return count; }}),
-                                      by_hand(reverse)};
+    void beside_tight(const std::string &name, MdStep step, int64_t capacity) {
+        const bool reverse = step != MdStep::forward, unique = step != MdStep::reverse_sorted;
+        const std::vector<Work> works{
+            exchanges({reverse, 1, [=](int64_t) { return capacity; }, unique}),
+            exchanges({reverse, 1, [](int64_t count) { return count; }, unique}), by_hand(reverse)};
         expect_alike(name, array_, works);
         const std::vector<double> times = time_in_turns(works);
         report_.add({name,
@@ -93,7 +94,7 @@ private:
         bool reverse;
         size_t swaps_each; // in one exchange
         std::function<int64_t(int64_t count)> capacity;
-        bool constant = false, unordered = false, direct = false;
+        bool unique = true, constant = false, unordered = false, direct = false;
     };
 
     [[nodiscard]] Exchange exchange_of(std::span<const Swap> swaps, const Manner &manner) const {
@@ -105,7 +106,7 @@ private:
             const int32_t *const count = swap.count_and_first.data();
             listed[way] =
                 make_indices(swap.indices.data(), bound_, manner.reverse ? nullptr : count);
-            listed[way].unique = 1;
+            listed[way].unique = manner.unique ? 1 : 0;
             listed[way].constant = manner.constant ? 1 : 0;
             ghosts[way] = make_range(count + 1, bound_, manner.reverse ? count : nullptr);
             shifts[way] = make_transform(nullptr, 3, nullptr, swap.shift.data());
@@ -166,9 +167,9 @@ void time_md(Report &report, int device, const std::string &name, MdStep step) {
     MdRows(report, device, 32000, 8000).beside_hand(name, step);
 }
 
-void time_md_capacity(Report &report, int device, const std::string &name, bool reverse) {
+void time_md_capacity(Report &report, int device, const std::string &name, MdStep step) {
     constexpr int64_t capacity = 5000000;
-    MdRows(report, device, 1000000, capacity).beside_tight(name, reverse, capacity);
+    MdRows(report, device, 1000000, capacity).beside_tight(name, step, capacity);
 }
 
 } // namespace sheaf::bench

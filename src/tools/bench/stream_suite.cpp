@@ -353,8 +353,9 @@ void run_stream_suite(Report &report) {
     listed("md-forward", time_md, MdStep::forward);
     listed("md-reverse-constant", time_md, MdStep::reverse_constant);
     listed("md-reverse-unordered", time_md, MdStep::reverse_unordered);
-    listed("md-capacity-forward", time_md_capacity, false);
-    listed("md-capacity-reverse", time_md_capacity, true);
+    listed("md-capacity-forward", time_md_capacity, MdStep::forward);
+    listed("md-capacity-reverse", time_md_capacity, MdStep::reverse_unique);
+    listed("md-capacity-sorted", time_md_capacity, MdStep::reverse_sorted);
     workload("one-way-1K", false, [&](Name name) { rows->ping_pong(name, 1 << 10); });
     workload("one-way-1M", false, [&](Name name) { rows->ping_pong(name, 1 << 20); });
     workload("host-time", false, [&](Name name) { rows->host_time(name); });

@@ -1,6 +1,7 @@
 #include "backend/cuda/move/ordered.hpp"
 
 #include "backend/cuda/move/block.cuh"
+#include "backend/cuda/move/radix_sort.cuh"
 #include "support/checked.hpp"
 
 // Keeps this copy of CUB apart from that of a program which links the library statically.
@@ -21,47 +22,92 @@ constexpr int64_t most_slots = int64_t{1} << 24;
 constexpr int keys_per_thread = 4;
 constexpr int64_t most_long_blocks = 512;
 
+// A message with more slots than this sorts only those in use, in this many blocks at most.
+constexpr int64_t most_slots_sorted_blindly = 1 << 17, most_looping_blocks = 1024;
+
+// With a loop, `slots` are the most that may be in use.
+template <class Key>
+struct Round {
+    Slots<Key> slots;
+    simt::TileLoop loop;
+    IndexReport *report;
+
+    [[nodiscard]] __device__ Slots<Key> in_use() const {
+        Slots<Key> used = slots;
+        if (loop.stride != 0) {
+            const int64_t end = loop.end(report);
+            used.count = end > slots.first ? lesser(end - slots.first, slots.count) : 0;
+        }
+        return used;
+    }
+};
+
 __device__ int64_t thread_number() {
     return int64_t{blockIdx.x} * simt::block_threads + threadIdx.x;
+}
+
+__device__ int64_t thread_count() {
+    return int64_t{gridDim.x} * simt::block_threads;
 }
 
 template <class Key>
 __global__ void __launch_bounds__(simt::block_threads, 8)
     make_keys(const __grid_constant__ ElementJob job, const Ordering order, Buffers buffers,
-              const Selector selector, const Slots<Key> slots) {
+              const Selector selector, const Round<Key> round) {
     buffers.select(selector); // the next kernels need keys even if the move is cancelled
+    const Slots<Key> slots = round.in_use();
     SHEAF_ROLLED
-    for (int i = 0; i < keys_per_thread; ++i)
-        if (const int64_t slot =
-                (int64_t{blockIdx.x} * keys_per_thread + i) * simt::block_threads + threadIdx.x;
-            slot < slots.count)
-            simt::make_key(job, order, buffers, slots, slot);
+    for (int64_t slot = thread_number(); slot < slots.count; slot += thread_count())
+        simt::make_key(job, order, buffers, slots, slot);
+}
+
+template <class Key>
+__global__ void __launch_bounds__(simt::block_threads)
+    count_digits(const Round<Key> round, const int shift, uint32_t *histograms) {
+    radix::count_digits(radix::Ranges(round.in_use().count), round.slots.keys, shift, histograms);
+}
+
+template <class Key>
+__global__ void __launch_bounds__(simt::block_threads)
+    scatter_by_digit(const Round<Key> round, const int shift, const uint32_t *histograms,
+                     const radix::Pairs<Key> to) {
+    radix::scatter(radix::Ranges(round.in_use().count), {round.slots.keys, round.slots.values}, to,
+                   shift, histograms);
 }
 
 template <class Key>
 __global__ void __launch_bounds__(simt::block_threads, 8)
     find_straddles(const __grid_constant__ ElementJob job, const Ordering order,
-                   const Slots<Key> slots) {
-    if (thread_number() < slots.count)
-        simt::find_straddle(job, order, slots, thread_number());
+                   const Round<Key> round) {
+    const Slots<Key> slots = round.in_use();
+    SHEAF_ROLLED
+    for (int64_t slot = thread_number(); slot < slots.count; slot += thread_count())
+        simt::find_straddle(job, order, slots, slot);
 }
 
 template <class Key>
 __global__ void __launch_bounds__(simt::block_threads, 8)
     fold(const __grid_constant__ ElementJob job, const Ordering order, Buffers buffers,
-         const Selector selector, const Slots<Key> slots) {
-    if (buffers.select(selector))
-        simt::fold_short_targets(job, order, buffers, slots, thread_number());
+         const Selector selector, const Round<Key> round) {
+    if (!buffers.select(selector))
+        return;
+    const Slots<Key> slots = round.in_use();
+    SHEAF_ROLLED
+    for (int64_t thread = thread_number(); thread * simt::slots_per_thread < slots.count;
+         thread += thread_count())
+        simt::fold_short_targets(job, order, buffers, slots, thread);
 }
 
 template <class Key>
 __global__ void __launch_bounds__(simt::block_threads, 5)
     fold_long(const __grid_constant__ ElementJob job, const Ordering order, Buffers buffers,
-              const Selector selector, const Slots<Key> slots) {
+              const Selector selector, const Round<Key> round) {
     alignas(16) __shared__ unsigned char scratch[simt::SourceSlots::scratch_bytes];
     buffers.select(selector); // if the move is cancelled, the list is empty
+    const Slots<Key> slots = round.in_use();
     SHEAF_ROLLED
-    for (uint32_t index = blockIdx.x; index < *slots.long_count; index += gridDim.x)
+    for (uint32_t index = blockIdx.x; slots.count > 0 && index < *slots.long_count;
+         index += gridDim.x)
         simt::fold_long_target(job, order, buffers, slots, slots.long_targets[index],
                                Block(scratch));
 }
@@ -71,6 +117,13 @@ class Sorter {
 public:
     explicit Sorter(const simt::Launch &launch)
         : launch_(launch), capacity_(std::min(launch.tiles, most_slots)) {
+        if (launch.loop.count.of != ListCount::Of::move &&
+            launch.tiles > most_slots_sorted_blindly && launch.tiles <= UINT32_MAX) {
+            loop_ = launch.loop;
+            loop_.stride = 1;
+            sort_bytes_ = radix::histogram_bytes;
+            return;
+        }
         // CUB's need grows with the count, except that a short last round takes another route.
         for (const int64_t count : {capacity_, launch.tiles % most_slots}) {
             size_t needed = 0;
@@ -85,8 +138,7 @@ public:
         return 2 * array_bytes<Key>() + 2 * array_bytes<uint64_t>() + alignment + sort_bytes_;
     }
 
-    // Without `buffers` it only sorts whatever the workspace holds.
-    void run(const Buffers *buffers, std::byte *workspace, cudaStream_t stream) const {
+    void run(const Buffers &buffers, std::byte *workspace, cudaStream_t stream) const {
         cub::DoubleBuffer<Key> keys{take<Key>(workspace), take<Key>(workspace)};
         cub::DoubleBuffer<uint64_t> values{take<uint64_t>(workspace), take<uint64_t>(workspace)};
         auto *straddled = reinterpret_cast<int *>(workspace);
@@ -95,39 +147,53 @@ public:
         const Ordering &order = launch_.ordering;
         for (int64_t first = 0; first < launch_.tiles; first += capacity_) {
             const int64_t count = std::min(capacity_, launch_.tiles - first);
-            const auto slots = [&] {
-                return Slots<Key>{first,
-                                  count,
-                                  keys.Current(),
-                                  values.Current(),
-                                  straddled,
-                                  long_count,
-                                  reinterpret_cast<uint32_t *>(keys.Alternate())};
+            const auto round = [&] {
+                return Round<Key>{{first, count, keys.Current(), values.Current(), straddled,
+                                   long_count, reinterpret_cast<uint32_t *>(keys.Alternate())},
+                                  loop_,
+                                  buffers.report};
             };
             const auto blocks = [&](int per_thread) {
-                return Grid{divide_up(count, int64_t{per_thread} * simt::block_threads)};
+                const int64_t all = divide_up(count, int64_t{per_thread} * simt::block_threads);
+                return Grid{loop_.stride != 0 ? std::min(all, most_looping_blocks) : all};
             };
-            if (buffers != nullptr)
-                launch(handle(&make_keys<Key>), blocks(keys_per_thread), stream, job, order,
-                       *buffers, launch_.selector, slots());
+            launch(handle(&make_keys<Key>), blocks(keys_per_thread), stream, job, order, buffers,
+                   launch_.selector, round());
             size_t sort_bytes = sort_bytes_;
-            sort(workspace + alignment, sort_bytes, keys, values, count, stream);
-            if (buffers != nullptr && order.may_straddle)
-                launch(handle(&find_straddles<Key>), blocks(1), stream, job, order, slots());
-            if (buffers != nullptr)
-                launch(handle(&fold<Key>), blocks(simt::slots_per_thread), stream, job, order,
-                       *buffers, launch_.selector, slots());
-            if (buffers != nullptr && count > simt::many_sources)
+            if (loop_.stride == 0)
+                sort(workspace + alignment, sort_bytes, keys, values, count, stream);
+            for (int shift = 0; loop_.stride != 0 && shift < order.key_bits();
+                 shift += radix::digit_bits) {
+                launch(handle(&count_digits<Key>), {radix::blocks}, stream, round(), shift,
+                       workspace + alignment);
+                launch(handle(&scatter_by_digit<Key>), {radix::blocks}, stream, round(), shift,
+                       workspace + alignment,
+                       radix::Pairs<Key>{keys.Alternate(), values.Alternate()});
+                keys.selector ^= 1;
+                values.selector ^= 1;
+            }
+            if (order.may_straddle)
+                launch(handle(&find_straddles<Key>), blocks(1), stream, job, order, round());
+            launch(handle(&fold<Key>), blocks(simt::slots_per_thread), stream, job, order, buffers,
+                   launch_.selector, round());
+            if (count > simt::many_sources)
                 launch(handle(&fold_long<Key>),
                        {std::min(count / simt::many_sources, most_long_blocks)}, stream, job, order,
-                       *buffers, launch_.selector, slots());
+                       buffers, launch_.selector, round());
         }
     }
 
-    static void preload_own() {
-        for (const void *kernel : {handle(&make_keys<Key>), handle(&find_straddles<Key>),
-                                   handle(&fold<Key>), handle(&fold_long<Key>)})
+    // CUB's kernels have no public names, so it sorts whatever the workspace holds.
+    void load_kernels(std::byte *workspace, cudaStream_t stream) const {
+        for (const void *kernel :
+             {handle(&make_keys<Key>), handle(&count_digits<Key>), handle(&scatter_by_digit<Key>),
+              handle(&find_straddles<Key>), handle(&fold<Key>), handle(&fold_long<Key>)})
             preload(kernel);
+        cub::DoubleBuffer<Key> keys{take<Key>(workspace), take<Key>(workspace)};
+        cub::DoubleBuffer<uint64_t> values{take<uint64_t>(workspace), take<uint64_t>(workspace)};
+        for (const int64_t count : {capacity_, launch_.tiles % capacity_})
+            if (size_t sort_bytes = sort_bytes_; loop_.stride == 0 && count > 0)
+                sort(workspace + alignment, sort_bytes, keys, values, count, stream);
     }
 
 private:
@@ -161,6 +227,7 @@ private:
     const simt::Launch &launch_;
     int64_t capacity_;
     size_t sort_bytes_ = 0;
+    simt::TileLoop loop_{}; // with a stride if only the slots in use are sorted
 };
 
 template <class Action>
@@ -178,7 +245,7 @@ size_t ordered_workspace_bytes(const simt::Launch &launch) {
 void run_ordered(const simt::Launch &launch, IndexReport *report, const double *pageable,
                  std::byte *workspace, cudaStream_t stream) {
     const Buffers buffers{launch.src, launch.dst, report, pageable};
-    with_sorter(launch, [&](const auto &sorter) { sorter.run(&buffers, workspace, stream); });
+    with_sorter(launch, [&](const auto &sorter) { sorter.run(buffers, workspace, stream); });
 }
 
 void load_ordered_kernels(StreamPool &pool, cudaStream_t stream) {
@@ -197,10 +264,7 @@ void load_ordered_kernels(StreamPool &pool, cudaStream_t stream) {
 }
 
 void preload_ordered(const simt::Launch &launch, std::byte *workspace, cudaStream_t stream) {
-    with_sorter(launch, [&](const auto &sorter) {
-        sorter.preload_own();
-        sorter.run(nullptr, workspace, stream); // CUB's kernels have no public names
-    });
+    with_sorter(launch, [&](const auto &sorter) { sorter.load_kernels(workspace, stream); });
 }
 
 } // namespace sheaf::cuda
