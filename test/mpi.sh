@@ -14,8 +14,8 @@ if ! test -x test/mpi-test; then
 fi
 
 only=${1-${SHEAF_TEST_RUNS-}}
-particles='Varying.*:Transform.*'
-anywhere="Exchange.*:Halo.*:Message.*:Refusal.*:Memory.*:$particles"
+lists='Varying.*:Transform.*'
+anywhere="Exchange.*:Halo.*:Message.*:Refusal.*:Memory.*:$lists"
 on_gpu="$anywhere:Gpu.*"
 grids='Grid*'
 on_streams='Enqueued.*:Streams.*:Replays.*:Barrier.*:Halo.*'
@@ -113,10 +113,10 @@ ends_when_a_rank_is_killed() {
 streams_everywhere() {
     seeded=SHEAF_TEST_SEED=${SHEAF_TEST_SEED:-1}
     given streams "$seeded" "$1" auto 1 "$on_streams"
-    given streams "$seeded" "$1" ipc 2 "$on_streams:SmallExchanges.*:$particles"
+    given streams "$seeded" "$1" ipc 2 "$on_streams:SmallExchanges.*:$lists"
     given streams "$seeded" "$1" auto 4 "$on_streams"
     given streams "$seeded" "$1" staged 2 'NoThreads.*:Barrier.*Posts'
-    given "streams, threads" "$seeded $threads" "$1" staged 2 "$on_streams:$particles"
+    given "streams, threads" "$seeded $threads" "$1" staged 2 "$on_streams:$lists"
     given "streams, threads" "$seeded $threads" "$1" ipc 2 'ProgressThread.*'
     given "streams, threads" "$seeded $threads" "$1" staged 2 'ProgressThread.*'
     given "streams, threads" "$seeded $threads $leaks" "$1" staged 2 'ThreadTeardown.*'
@@ -129,7 +129,7 @@ streams_everywhere() {
         given "streams, first uses" "$seeded $threads" "$1" $transport 2 'Hazards.*'
         given "streams, a timeout" "$seeded $threads $timeout" "$1" $transport 2 'Timeout.*:StreamTimeout.*'
     done
-    given "streams, simulated nodes" "$seeded $nodes" "$1" nccl 2 "Enqueued.*:Streams.*:Replays.*:Barrier.*:$particles"
+    given "streams, simulated nodes" "$seeded $nodes" "$1" nccl 2 "Enqueued.*:Streams.*:Replays.*:Barrier.*:$lists"
     given "streams, simulated nodes" "$seeded $nodes" "$1" nccl 3 'Replays.Carry*:Memory.*:Grid.*Redistri*'
     why=$outside
     for transport in ipc staged; do
@@ -206,7 +206,7 @@ run mock staged 4 'Grid.*' 4K 64K
 run mock cuda-aware 2 'Grid.*'
 given "simulated nodes" "$nodes" host auto 5 'Nodes.*:Exchange.*:Halo.*'
 given "simulated nodes" "$nodes" host auto 4 'Grid.*'
-given "simulated nodes" "$nodes" mock auto 4 "Node*:Exchange.*:Halo.*:Gpu.*:Grid.*:$particles"
+given "simulated nodes" "$nodes" mock auto 4 "Node*:Exchange.*:Halo.*:Gpu.*:Grid.*:$lists"
 given "simulated nodes, a CUDA-aware MPI" "$nodes SHEAF_TEST_AWARE=1" mock auto 4 'Nodes.*:Halo.*:Gpu.*'
 given "two GPUs" "SHEAF_TEST_GPUS=2 SHEAF_TEST_PEERS=1" mock auto 4 "BindOnTwoGpus.*:$on_gpu:Grid.*"
 given "two GPUs without peer access" SHEAF_TEST_GPUS=2 mock auto 2 'BindOnTwoGpus.*:Exchange.*:Halo.*:Gpu.*:Grid.*'
