@@ -40,6 +40,48 @@ TEST_P(Sums, ATargetMayRepeatAHundredThousandTimes) {
     }
 }
 
+// The two blocks of the struct reach the same targets at different speeds, so which of them comes
+// first changes along the way.
+TEST_P(Sums, BlocksThatOvertakeEachOtherKeepThePackedOrder) {
+    constexpr int64_t copies = 8, each = 101;
+    const Type column = Type::vector(each - 1, 1, 4, SHEAF_DOUBLE);
+    for (const int64_t lone : Numbers{16, 17, 200}) {
+        const Type both =
+            Type::resized(Type::structure({1, 1}, {0, 8 * lone}, {column, SHEAF_DOUBLE}), 0, 8);
+        const std::vector<double> terms = uneven_reals(copies * each, 3);
+        std::vector<double> wanted = uneven_reals(4 * each + copies, 4);
+        const Held src(terms, GetParam().src), dst(wanted, GetParam().dst);
+        for (int64_t at = 0; at < copies * each; ++at)
+            wanted[static_cast<size_t>(at / each +
+                                       (at % each == each - 1 ? lone : at % each * 4))] +=
+                terms[static_cast<size_t>(at)];
+        const sheaf_move move =
+            make_move(src.data(), copies * each, SHEAF_DOUBLE, dst.data(), copies, both, SHEAF_SUM);
+        EXPECT_EQ(library_plan_runner(queue_)({&move, 1}), SHEAF_SUCCESS);
+        EXPECT_EQ(dst.read<double>(), wanted) << lone;
+    }
+}
+
+TEST_P(Sums, PackedTargetsMayBeginInsideThoseOfAnotherMove) {
+    const Bytes terms = stored_as(SHEAF_DOUBLE, uneven_reals(100, 5));
+    for (const size_t offset : {size_t{1}, size_t{4}, size_t{8}}) {
+        Bytes wanted = stored_as(SHEAF_DOUBLE, uneven_reals(100, 6));
+        const Held src(terms, GetParam().src), dst(wanted, GetParam().dst);
+        for (const size_t start : {size_t{0}, offset})
+            for (size_t at = 0; start + at + 8 <= wanted.size(); at += 8)
+                reference_combine(facts_of(SHEAF_DOUBLE), SHEAF_SUM, &wanted[start + at],
+                                  &terms[at]);
+        std::array moves{
+            make_move(src.data(), 100, SHEAF_DOUBLE, dst.data(), 100, SHEAF_DOUBLE, SHEAF_SUM),
+            make_move(src.data(), 99, SHEAF_DOUBLE, dst.data(), 800, SHEAF_PACKED, SHEAF_SUM)};
+        moves[1].dst_offset = static_cast<int64_t>(offset);
+        EXPECT_EQ(library_plan_runner(queue_)(moves), SHEAF_SUCCESS);
+        EXPECT_TRUE(
+            same_reals(load_reals(SHEAF_DOUBLE, dst.read()), load_reals(SHEAF_DOUBLE, wanted)))
+            << offset;
+    }
+}
+
 // Atomics on the bits of floats go wrong on just these values.
 TEST_P(Sums, MinAndMaxKeepNansAndOrderZeros) {
     const std::vector<double> odd{NAN, -NAN, 0.0, -0.0, 1, -1, HUGE_VAL, -HUGE_VAL};

@@ -20,7 +20,7 @@ SHEAF_HOST_DEVICE void update_by_swaps(uintptr_t at, uint64_t value, int operati
         if (seen == expected)
             return;
         back_off(wait);
-        seen = compare_and_swap<width>(at, seen, seen); // which has aged meanwhile
+        seen = compare_and_swap<width>(at, seen, seen); // read it again after the wait
     }
 }
 

@@ -140,8 +140,12 @@ private:
     // For kernels whose tile is a range of so many of the destination's bytes.
     void tiles_of(Kernel kernel, int width, int64_t tile_bytes) {
         finish(kernel, width, divide_up(bytes_, tile_bytes));
+        const auto has_count = [](const Side &side) {
+            return side.indexed() && side.count().value != nullptr;
+        };
+        // With two counts, a loop that ends at one could miss an error in the other.
         for (const Side *side : {&src_, &dst_})
-            if (side->indexed() && side->count().value != nullptr)
+            if (has_count(*side) && has_count(src_) != has_count(dst_))
                 launch_.loop = {side->count(),
                                 side->strip.node->size,
                                 side->offset,

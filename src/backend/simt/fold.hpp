@@ -108,9 +108,9 @@ SHEAF_HOST_DEVICE_NOINLINE Uint128 fold_elements(SourceSlots slots, uint32_t beg
     return with_constant<0, Operation::limit>(operation, FoldElements{slots, begin, end, target});
 }
 
-// If the slot holds a target's first source, applies them all. `alike`: they are single elements,
-// with one operation.
-SHEAF_HOST_DEVICE void fold_target(const SourceSlots &slots, uint32_t slot, bool alike) {
+// If the slot holds a target's first source, applies them all. `same_operation`: they are single
+// elements, with one operation.
+SHEAF_HOST_DEVICE void fold_target(const SourceSlots &slots, uint32_t slot, bool same_operation) {
     constexpr uint32_t long_chain = 8;
     const uint32_t end = slot + slots.label(slot).length;
     SHEAF_ROLLED
@@ -123,7 +123,8 @@ SHEAF_HOST_DEVICE void fold_target(const SourceSlots &slots, uint32_t slot, bool
     if (target == 0) // a list that was promised constant has gained a bad index
         return;
     Uint128 sum = load_bytes(target, static_cast<int>(first.size));
-    if (alike && end - slot >= long_chain && has_own_fold(static_cast<int>(first.operation))) {
+    if (same_operation && end - slot >= long_chain &&
+        has_own_fold(static_cast<int>(first.operation))) {
         sum = fold_elements(slots, slot, end, sum, static_cast<int>(first.operation));
     } else {
         SHEAF_ROLLED

@@ -86,7 +86,7 @@ SHEAF_HOST_DEVICE uintptr_t target_of(const Ordering &order, const Buffers &buff
 }
 
 // Of the targets whose first source is among this thread's slots, it folds those with few sources,
-// and lists the other.
+// and lists the others.
 template <class Key>
 SHEAF_HOST_DEVICE void fold_short_targets(const ElementJob &job, const Ordering &order,
                                           const Buffers &buffers, const Slots<Key> &slots,
@@ -108,17 +108,18 @@ SHEAF_HOST_DEVICE void fold_short_targets(const ElementJob &job, const Ordering 
         return;
 
     // One flat loop, so that the threads of a warp stay together whatever their targets' lengths.
-    const bool alike = job.kinds.kind_map == nullptr && job.kinds.only != Kind::short_int;
+    const bool same_operation = job.kinds.kind_map == nullptr && job.kinds.only != Kind::short_int;
     Uint128 sum = 0;
     bool opens = true;
-    // Only the last target can be long, and this load need not wait for the others.
+    // Only the thread's last target can have many sources, and then it has this key. It is loaded
+    // here, so that the loop does not wait for it.
     const uint64_t far_key =
         end + many_sources <= slots.count ? slots.keys[end + many_sources - 1] : order.no_key;
     SHEAF_ROLLED
     for (uint64_t key = slots.keys[slot]; key != order.no_key && (slot < end || !opens); ++slot) {
         const uintptr_t target = target_of(order, buffers, key);
         const uint64_t next = slot + 1 < slots.count ? slots.keys[slot + 1] : order.no_key;
-        if (opens && alike && key == far_key) {
+        if (opens && same_operation && key == far_key) {
             slots.long_targets[increment(slots.long_count)] = static_cast<uint32_t>(slot);
             return;
         }

@@ -29,8 +29,9 @@ public:
             moves.push_back({launch.job.elements, launch.src, launch.dst, launch.selector});
             operations_.push_back(
                 transfer.signature->mixed() ? mixed : launch.job.elements.views.operation);
-            skips_.push_back(transfer.src.indexed() ||
-                             (transfer.dst.indexed() && transfer.dst.count().value != nullptr));
+            may_omit_sources_.push_back(
+                transfer.src.indexed() ||
+                (transfer.dst.indexed() && transfer.dst.count().value != nullptr));
         }
         tile_listed();
         tile_cells();
@@ -56,9 +57,9 @@ private:
     void tile_listed() {
         using Source = TargetTable::Source;
         const std::vector<uint64_t> &words = table_.sources;
-        const bool all_alike =
+        const bool all_same =
             std::ranges::adjacent_find(operations_, std::not_equal_to{}) == operations_.end();
-        const bool any_skips = std::ranges::count(skips_, true) > 0;
+        const bool any_may_omit = std::ranges::count(may_omit_sources_, true) > 0;
         // A tile ends before the target that would overfill it, or else after its only one.
         for (size_t begin = 0, end = 0; begin < words.size(); begin = end) {
             const auto opens = [&] {
@@ -72,9 +73,9 @@ private:
             const int operation = operations_[Source::of(words[begin]).transfer];
             DeviceTable::Tile tile{nullptr, static_cast<int64_t>(begin),
                                    static_cast<uint32_t>(end - begin), operation != mixed, false};
-            for (size_t at = begin; at < end && (!all_alike || any_skips); ++at) {
-                tile.alike &= operations_[Source::of(words[at]).transfer] == operation;
-                tile.skips |= skips_[Source::of(words[at]).transfer];
+            for (size_t at = begin; at < end && (!all_same || any_may_omit); ++at) {
+                tile.same_operation &= operations_[Source::of(words[at]).transfer] == operation;
+                tile.may_omit_sources |= may_omit_sources_[Source::of(words[at]).transfer];
             }
             tiles_.push_back(tile);
         }
@@ -110,17 +111,18 @@ private:
             };
             const int operation = operation_of(cell.members[0]);
             const int64_t length = std::ssize(cell.members), targets = targets_in(cell);
-            const bool alike = cell.width == size_of(Operation::kind(operation)) &&
-                               std::ranges::count(cell.members, operation, operation_of) == length;
-            const bool skips =
+            const bool same_operation =
+                cell.width == size_of(Operation::kind(operation)) &&
+                std::ranges::count(cell.members, operation, operation_of) == length;
+            const bool may_omit_sources =
                 std::ranges::any_of(cell.members, [&](const TargetTable::Cell::Member &member) {
-                    return skips_[static_cast<size_t>(member.transfer)];
+                    return may_omit_sources_[static_cast<size_t>(member.transfer)];
                 });
             const int64_t each = std::max<int64_t>(tile_sources_ / length, 1);
             for (int64_t first = 0; first < targets; first += each)
                 tiles_.push_back({next_cell, first,
                                   static_cast<uint32_t>(std::min(each, targets - first) * length),
-                                  alike, skips});
+                                  same_operation, may_omit_sources});
             ++next_cell;
         }
     }
@@ -129,7 +131,7 @@ private:
     Descriptors &descriptors_;
     uint32_t tile_sources_;
     std::vector<int> operations_; // of each transfer
-    std::vector<bool> skips_;
+    std::vector<bool> may_omit_sources_;
     std::vector<DeviceTable::Tile> tiles_;
 };
 

@@ -32,8 +32,8 @@ struct DeviceTable {
         const Cell *cell; // null if its sources are listed
         int64_t first;    // target of the cell, or source of the list
         uint32_t sources;
-        bool alike; // as in fold_target
-        bool skips; // a count or a source's list may leave some out
+        bool same_operation;   // as in fold_target
+        bool may_omit_sources; // through a count, or a bad index in a source's list
     };
 
     const Move *moves;
@@ -86,7 +86,7 @@ SHEAF_HOST_DEVICE void gather_source(const DeviceTable &table, const DeviceTable
     Uint128 value = 0;
     bool wanted = buffers.select(move->selector);
     // Unless sources may be left out, only the first needs the address of its target.
-    if (wanted && (length != 0 || tile.skips)) {
+    if (wanted && (length != 0 || tile.may_omit_sources)) {
         run = job.views.dst.run_at(buffers.dst, position, buffers.report);
         wanted = run.end != 0;
         if (wanted)
@@ -118,7 +118,7 @@ SHEAF_HOST_DEVICE void run_table_tile(const DeviceTable &table, uint32_t number,
         for (const uint32_t thread : block) {
             SHEAF_ROLLED
             for (uint32_t slot = thread; slot < filled; slot += block_threads)
-                fold_target(slots, slot, tile.alike);
+                fold_target(slots, slot, tile.same_operation);
         }
     }
 }

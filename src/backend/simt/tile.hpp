@@ -108,8 +108,8 @@ SHEAF_HOST_DEVICE void run_extended_tiles(const PlanJob &planned, const Buffers 
     SHEAF_ROLLED
     for (; tile < end; tile += loop.stride != 0 ? loop.stride : 1) {
         run_any_tile<Variants>(planned.job, buffers, tile, block);
-        // Or the compiler reads the jobs of all variants before the loop, and runs out of
-        // registers.
+        // Without this barrier, the compiler reads the jobs of all variants before the loop, and
+        // runs out of registers.
         asm volatile("" ::: "memory");
     }
 }

@@ -22,7 +22,7 @@ struct TargetNest {
     std::vector<Loop> loops;
 };
 
-// The same as a window of the common array. `member` is that of its lowest corner.
+// A TargetNest as a window of the common array. `member` describes its lowest corner.
 struct TargetWindow {
     Point low, counts;
     Cell::Member member;
@@ -195,6 +195,16 @@ private:
         std::ranges::sort(cell.members, {}, [](const Cell::Member &member) {
             return std::pair(member.transfer, member.position);
         });
+        // That is the order at the lowest corner, and it must hold for all the cell's targets.
+        const auto may_pass = [&](const Cell::Member &early, const Cell::Member &late) {
+            int64_t lead = late.position - early.position;
+            for (size_t axis = 0; axis < strides_.size(); ++axis)
+                lead += (counts[axis] - 1) *
+                        std::min<int64_t>(late.strides[axis] - early.strides[axis], 0);
+            return early.transfer == late.transfer && lead <= 0;
+        };
+        if (std::ranges::adjacent_find(cell.members, may_pass) != cell.members.end())
+            give_up();
     }
 
     int64_t budget_ = 0;

@@ -7,7 +7,7 @@
 namespace sheaf {
 namespace {
 
-// The sort takes 16 bytes for each, and positions must fit 32 bits.
+// The sort takes 16 bytes for each slot, and positions must fit 32 bits.
 constexpr int64_t most_sorted_slots = int64_t{1} << 27;
 
 // A slot is a place in a transfer where an element may begin, and those of all transfers are
@@ -23,7 +23,9 @@ public:
             origin_ = std::min(origin_, hull.begin);
             end = std::max(end, hull.end);
             const int64_t step = transfer->signature->step();
-            key_shift_ = std::min(key_shift_, std::countr_zero(dst.address | dst.grain() |
+            // The elements of packed bytes begin at the offset, whatever it is.
+            const auto start = static_cast<uint64_t>(dst.contiguous() ? dst.offset : 0);
+            key_shift_ = std::min(key_shift_, std::countr_zero(dst.address | dst.grain() | start |
                                                                static_cast<uint64_t>(step)));
             slots_.push_back(
                 {slot_count_, std::countr_zero(static_cast<uint64_t>(step)),
@@ -43,7 +45,7 @@ public:
         sort();
         if (!turn_into_sources())
             return std::nullopt;
-        words_.insert(words_.end(), strays_.begin(), strays_.end());
+        words_.insert(words_.end(), bad_indices_.begin(), bad_indices_.end());
         return std::move(words_);
     }
 
@@ -72,7 +74,7 @@ private:
             const int64_t start = entry * item, from = std::max(begin, start),
                           value = values[entry];
             if (value < 0 || value >= dst.indices.bound)
-                strays_.push_back(
+                bad_indices_.push_back(
                     TargetTable::Source{static_cast<uint32_t>(from - begin), index, 1}.word());
             else
                 add_range(index, {dst.strip.node, 1, 0},
@@ -112,7 +114,7 @@ private:
         }
     }
 
-    // Its branches would be mispredicted, so it has none.
+    // A binary search without branches, since they would be mispredicted.
     [[nodiscard]] uint32_t transfer_of(int64_t slot) const {
         size_t first = 0;
         for (size_t count = slots_.size(); count > 1; count -= count / 2)
@@ -151,7 +153,7 @@ private:
     uintptr_t origin_ = UINTPTR_MAX;
     int key_shift_ = 4, slot_bits_ = 0, word_bits_ = 0;
     std::vector<uint64_t> words_;
-    std::vector<uint64_t> strays_; // the sources of bad indices, which each run must report
+    std::vector<uint64_t> bad_indices_; // their sources, which each run must report
 };
 
 } // namespace

@@ -62,7 +62,8 @@ bool choose_width(TargetTable::Cell &cell, std::span<const Transfer *const> tran
     return true;
 }
 
-// Parts whose hulls form a chain, in their order. Only those can meet.
+// Parts whose targets lie in overlapping ranges of addresses, in the plan's order. Parts of
+// different clusters cannot meet.
 class Cluster {
 public:
     Cluster(std::span<RoutedTransfer> parts, std::span<const size_t> members, PlanOrder &order)
@@ -155,6 +156,7 @@ private:
         if (!sources)
             return false;
         using Source = TargetTable::Source;
+        // A transfer meets something unless each of its elements is its target's only source.
         std::vector<uint32_t> shares(transfers_.size());
         for (const uint64_t word : *sources)
             shares[Source::of(word).transfer] |= Source::of(word).length ^ 1;
@@ -174,7 +176,7 @@ private:
         return true;
     }
 
-    // Then it is cheaper to compare runs first, in case none meet.
+    // Long runs are cheaper to compare than their elements are to sort, and often none meet.
     [[nodiscard]] bool has_long_runs() const {
         constexpr int64_t long_run = 64; // elements
         return std::ranges::all_of(transfers_, [](const Transfer *transfer) {
@@ -184,7 +186,7 @@ private:
         });
     }
 
-    // Of the transfers that meet. The result has their numbers there.
+    // Adds the transfers that meet to the table, and returns their numbers in it.
     std::vector<uint32_t> move_to_table() {
         set_overlap(Overlap::in_table);
         std::vector<Transfer> &all = order_.tables[device()].transfers;

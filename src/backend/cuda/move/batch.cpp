@@ -71,8 +71,8 @@ std::vector<simt::Launch> CudaBatch::choose_all(std::span<const Transfer> parts,
     return tiled;
 }
 
-// An extended plan has few kernels. A large move that it would take element by element, or that
-// transposes or realigns, is worth a second launch.
+// The kernel of an extended plan has few variants. So a large move gets a second launch if that
+// kernel would take it element by element, or if it transposes or realigns.
 std::vector<simt::Launch> CudaBatch::choose_extended(std::span<const Transfer> parts,
                                                      Tables &tables) {
     std::vector<Transfer> own, others;
@@ -113,7 +113,7 @@ void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst) {
         launch_alone(*alone_, report, pageable, stream.handle());
     else if (small_)
         launch(kernel_, small_grid_, stream.handle(), *small_, src, dst);
-    else if (kernel_ != nullptr) // a plan that is not extended ignores the last two
+    else if (kernel_ != nullptr) // only an extended plan reads `pageable` and `table_`
         launch(kernel_, {table_.tile_count + tiles_}, stream.handle(), buffer_->data(),
                buffer_->data() + static_cast<size_t>(tiles_) * sizeof(simt::PlanTile),
                simt::Buffers{src, dst, report}, tiles_ <= simt::few_plan_tiles, pageable, table_);

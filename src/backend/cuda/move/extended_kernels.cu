@@ -19,7 +19,7 @@ __global__ void __launch_bounds__(simt::block_threads,
         simt::run_tile<variant>(job, buffers, blockIdx.x, Block(nullptr));
 }
 
-// Without a transform it has no use for the last parameter, which would slow its launch.
+// As extended_move, for moves without a transform. A PageableParameter would slow their launch.
 template <int variant>
 __global__ void __launch_bounds__(simt::block_threads, 6)
     listed_move(const __grid_constant__ simt::Job job, simt::Buffers buffers,

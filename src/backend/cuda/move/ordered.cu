@@ -22,20 +22,22 @@ constexpr int64_t most_slots = int64_t{1} << 24;
 constexpr int keys_per_thread = 4;
 constexpr int64_t most_long_blocks = 512;
 
-// A message with more slots than this sorts only those in use, in this many blocks at most.
-constexpr int64_t most_slots_sorted_blindly = 1 << 17, most_looping_blocks = 1024;
+// A message with more slots than this sorts only those in use.
+constexpr int64_t most_slots_sorted_at_capacity = 1 << 17;
+constexpr int64_t most_looping_blocks = 1024; // for such a message
 
-// With a loop, `slots` are the most that may be in use.
 template <class Key>
 struct Round {
-    Slots<Key> slots;
-    simt::TileLoop loop;
+    Slots<Key> slots;    // all that may be in use
+    simt::TileLoop loop; // says how many are, if its stride is not 0
+    const uint32_t *cancelled;
     IndexReport *report;
 
     [[nodiscard]] __device__ Slots<Key> in_use() const {
         Slots<Key> used = slots;
         if (loop.stride != 0) {
-            const int64_t end = loop.end(report);
+            // After a timeout, a late peer may change the count between two passes of the sort.
+            const int64_t end = cancelled != nullptr && *cancelled != 0 ? 0 : loop.end(report);
             used.count = end > slots.first ? lesser(end - slots.first, slots.count) : 0;
         }
         return used;
@@ -54,7 +56,7 @@ template <class Key>
 __global__ void __launch_bounds__(simt::block_threads, 8)
     make_keys(const __grid_constant__ ElementJob job, const Ordering order, Buffers buffers,
               const Selector selector, const Round<Key> round) {
-    buffers.select(selector); // the next kernels need keys even if the move is cancelled
+    buffers.select(selector); // CUB's sort needs keys even if the move is cancelled
     const Slots<Key> slots = round.in_use();
     SHEAF_ROLLED
     for (int64_t slot = thread_number(); slot < slots.count; slot += thread_count())
@@ -103,7 +105,8 @@ __global__ void __launch_bounds__(simt::block_threads, 5)
     fold_long(const __grid_constant__ ElementJob job, const Ordering order, Buffers buffers,
               const Selector selector, const Round<Key> round) {
     alignas(16) __shared__ unsigned char scratch[simt::SourceSlots::scratch_bytes];
-    buffers.select(selector); // if the move is cancelled, the list is empty
+    if (!buffers.select(selector))
+        return;
     const Slots<Key> slots = round.in_use();
     SHEAF_ROLLED
     for (uint32_t index = blockIdx.x; slots.count > 0 && index < *slots.long_count;
@@ -118,7 +121,7 @@ public:
     explicit Sorter(const simt::Launch &launch)
         : launch_(launch), capacity_(std::min(launch.tiles, most_slots)) {
         if (launch.loop.count.of != ListCount::Of::move &&
-            launch.tiles > most_slots_sorted_blindly && launch.tiles <= UINT32_MAX) {
+            launch.tiles > most_slots_sorted_at_capacity && launch.tiles <= UINT32_MAX) {
             loop_ = launch.loop;
             loop_.stride = 1;
             sort_bytes_ = radix::histogram_bytes;
@@ -151,18 +154,19 @@ public:
                 return Round<Key>{{first, count, keys.Current(), values.Current(), straddled,
                                    long_count, reinterpret_cast<uint32_t *>(keys.Alternate())},
                                   loop_,
+                                  launch_.selector.cancelled,
                                   buffers.report};
             };
             const auto blocks = [&](int per_thread) {
                 const int64_t all = divide_up(count, int64_t{per_thread} * simt::block_threads);
-                return Grid{loop_.stride != 0 ? std::min(all, most_looping_blocks) : all};
+                return Grid{sorts_part() ? std::min(all, most_looping_blocks) : all};
             };
             launch(handle(&make_keys<Key>), blocks(keys_per_thread), stream, job, order, buffers,
                    launch_.selector, round());
             size_t sort_bytes = sort_bytes_;
-            if (loop_.stride == 0)
+            if (!sorts_part())
                 sort(workspace + alignment, sort_bytes, keys, values, count, stream);
-            for (int shift = 0; loop_.stride != 0 && shift < order.key_bits();
+            for (int shift = 0; sorts_part() && shift < order.key_bits();
                  shift += radix::digit_bits) {
                 launch(handle(&count_digits<Key>), {radix::blocks}, stream, round(), shift,
                        workspace + alignment);
@@ -192,12 +196,15 @@ public:
         cub::DoubleBuffer<Key> keys{take<Key>(workspace), take<Key>(workspace)};
         cub::DoubleBuffer<uint64_t> values{take<uint64_t>(workspace), take<uint64_t>(workspace)};
         for (const int64_t count : {capacity_, launch_.tiles % capacity_})
-            if (size_t sort_bytes = sort_bytes_; loop_.stride == 0 && count > 0)
+            if (size_t sort_bytes = sort_bytes_; !sorts_part() && count > 0)
                 sort(workspace + alignment, sort_bytes, keys, values, count, stream);
     }
 
 private:
     static constexpr size_t alignment = 256;
+
+    // Only the slots in use, which CUB cannot do.
+    [[nodiscard]] bool sorts_part() const { return loop_.stride != 0; }
 
     template <class Function>
     static const void *handle(Function *kernel) {
@@ -227,7 +234,7 @@ private:
     const simt::Launch &launch_;
     int64_t capacity_;
     size_t sort_bytes_ = 0;
-    simt::TileLoop loop_{}; // with a stride if only the slots in use are sorted
+    simt::TileLoop loop_{};
 };
 
 template <class Action>

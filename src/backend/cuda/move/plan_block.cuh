@@ -17,7 +17,8 @@ __device__ inline const simt::PlanJob &load_job(const simt::PlanTile &tile, uint
     };
     if (threadIdx.x < bytes / 16) {
         simt::Word word;
-        if (job_for_each_tile) // then this load does not wait for the tile's
+        // With an `else`, the compiler makes one load of the two, which waits for the tile.
+        if (job_for_each_tile)
             word = word_of(number);
         if (!job_for_each_tile)
             word = word_of(tile.job);

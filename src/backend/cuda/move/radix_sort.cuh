@@ -12,7 +12,7 @@ constexpr int digit_bits = 7;
 constexpr uint32_t digits = 1 << digit_bits, blocks = 512;
 static_assert(digits == simt::block_threads);
 
-// For the number of each digit in each block's range.
+// The histograms say how often each digit occurs in each block's range.
 constexpr size_t histogram_bytes = size_t{blocks} * digits * sizeof(uint32_t);
 
 struct Ranges {
@@ -50,7 +50,7 @@ template <class Key>
 __device__ void scatter(Ranges ranges, Pairs<Key> from, Pairs<Key> to, int shift,
                         const uint32_t *histograms) {
     constexpr uint32_t warps = digits / simt::warp_threads;
-    // First how many keys of a digit each warp holds, and then where they go.
+    // `places` first counts each warp's keys with each digit, and then says where they go.
     __shared__ uint32_t places[warps][digits], totals[digits];
     if (blockIdx.x >= ranges.in_use())
         return;
