@@ -64,17 +64,21 @@ void Message::check_peer(int ranks) const {
 
 void DeviceFinder::add(const Message &message) {
     const Transfer packing = sheaf::check(message.packing_into(&message));
+    // With a queue, pinned memory is a kernel's work too, so that a start need not wait.
+    const auto for_kernel = [&](const RoutedTransfer &routed) {
+        return routed.src.on_gpu() || (queue_ != nullptr && routed.src.kind == SHEAF_MEMORY_PINNED);
+    };
     if (packing.bytes == 0) {
         const void *count = message.received != nullptr ? message.received : message.indices.count;
         if (count != nullptr)
             if (const RoutedTransfer routed = parts_of(Side::dense(count, 1), 1, queue_)[0];
-                routed.src.on_gpu())
+                for_kernel(routed))
                 of_counts_ = routed.device;
         return;
     }
+    has_bytes_ = true;
     for (const RoutedTransfer &routed : parts_of(packing.src, packing.bytes, queue_)) {
-        // With a queue, pinned memory is a kernel's work too, so that a start need not wait.
-        if (!routed.src.on_gpu() && (queue_ == nullptr || routed.src.kind != SHEAF_MEMORY_PINNED))
+        if (!for_kernel(routed))
             continue;
         if (device_ != nullptr && device_ != routed.device)
             fail(SHEAF_ERR_ARGUMENT, "the buffers are on GPUs ", device_->number(), " and ",

@@ -55,12 +55,14 @@ public:
     explicit DeviceFinder(const Queue *queue) : queue_(queue) {}
 
     void add(const Message &message);
-    [[nodiscard]] Device *device() const { return device_ != nullptr ? device_ : of_counts_; }
+    [[nodiscard]] Device *device() const { return has_bytes_ ? device_ : of_counts_; }
 
 private:
     const Queue *queue_;
     Device *device_ = nullptr;
-    Device *of_counts_ = nullptr; // of messages without room so far, which may be resized
+    // While all capacities are 0, only the counts tell where a resize will want to pack.
+    Device *of_counts_ = nullptr;
+    bool has_bytes_ = false;
 };
 
 } // namespace sheaf::mpi

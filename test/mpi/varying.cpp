@@ -123,6 +123,43 @@ TEST(Varying, ARefusedResizeLeavesOnlyThatPairAsItWas) {
     EXPECT_TRUE(ring.delivered(0));
 }
 
+TEST(Varying, AResizeOfAStartedExchangeIsRefusedAtOnce) {
+    const Queue queue = world().queue();
+    Migration ring(queue);
+    const int64_t capacity = 50;
+    ring.load(30);
+    ring.exchange.start(queue);
+    if (world().rank == 0)
+        EXPECT_TRUE(refused(sheaf_exchange_resize(ring.exchange, 1, &capacity, 1, &capacity),
+                            SHEAF_ERR_ARGUMENT, "is started"));
+    ring.exchange.finish(queue);
+    ring.exchange.resize({capacity}, {capacity});
+    EXPECT_EQ(step_and_wait(ring.exchange, queue), SHEAF_SUCCESS);
+    EXPECT_TRUE(ring.delivered(2));
+}
+
+// A rank whose buffers are all pageable packs on the host, wherever an empty message has its count.
+TEST(Varying, AnEmptyMessageDoesNotDecideWhereOthersArePacked) {
+    const Queue queue = world().queue();
+    const Numbers out = stamped(5, world().rank);
+    Numbers in(5);
+    const Array<int64_t> nothing(Numbers{0});
+    const sheaf_indices none = make_range<int64_t>(nullptr, 0, nothing.data());
+    sheaf_message empty = make_message(MPI_PROC_NULL, 1, out.data(), 0, SHEAF_INT64);
+    empty.indices = &none;
+    sheaf_message to_self = empty;
+    to_self.peer = world().rank;
+    const Exchange exchange = Exchange::create(
+        MPI_COMM_WORLD,
+        {make_message(world().ahead(), 0, out.data(), 5, SHEAF_INT64), empty, to_self},
+        {make_message(world().ahead(-1), 0, in.data(), 5, SHEAF_INT64),
+         make_message(world().rank, 1, in.data(), 0, SHEAF_INT64)},
+        queue);
+    EXPECT_EQ(step_and_wait(exchange, queue), SHEAF_SUCCESS);
+    EXPECT_EQ(in, stamped(5, world().ahead(-1)));
+    EXPECT_EQ(exchange.info().device_bytes, 0);
+}
+
 TEST(Varying, AResizeComesAfterEnqueuedSteps) {
     const Queue queue = world().queue();
     Migration ring(queue, SHEAF_EXCHANGE_ENQUEUED);

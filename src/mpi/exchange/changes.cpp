@@ -146,15 +146,12 @@ void Exchange::resize(std::span<const int64_t> sends, std::span<const int64_t> r
                                        ", but that message has a fixed length of ", message.count));
         }
 
-    if (!peers.empty()) {
-        const FailureFlag half_resized(broken_);
-        if (!channel_.drain()) {
-            channel_.shared().failure.throw_if_failed();
-            fail(SHEAF_ERR_DEVICE, "an earlier step of the exchange has failed");
-        }
-        for (const auto &[order, peer] : peers)
+    const auto with_each = [&](const std::map<int, int> &all, const auto &work) {
+        std::map<int, int> done;
+        for (const auto &[order, peer] : all)
             try {
-                resize_with(peer, sends, receives);
+                work(peer);
+                done.emplace(order, peer);
             } catch (const Failure &with_peer) {
                 if (with_peer.status() == SHEAF_ERR_TIMEOUT ||
                     with_peer.status() == SHEAF_ERR_MPI) {
@@ -164,19 +161,44 @@ void Exchange::resize(std::span<const int64_t> sends, std::span<const int64_t> r
                 if (!failure)
                     failure.emplace(with_peer);
             }
-        prepare_plans();
-        half_resized.disarm();
+        return done;
+    };
+    const FailureFlag half_resized(broken_);
+    bool usable = peers.empty() || channel_.drain();
+    const std::map<int, int> resized =
+        with_each(peers, [&](int peer) { resize_with(peer, sends, receives, usable); });
+    // The old links are gone, so a rank that cannot make its plans takes its peers with it.
+    std::exception_ptr without_plans;
+    try {
+        if (!resized.empty())
+            prepare_plans();
+    } catch (...) {
+        without_plans = std::current_exception();
     }
+    const std::map<int, int> ready = with_each(resized, [&](int peer) {
+        Group(group_, peer).agree_on_error([&] {
+            if (without_plans)
+                std::rethrow_exception(without_plans);
+        });
+    });
+    if (usable && ready == resized)
+        half_resized.disarm();
     if (failure)
         fail(failure->status(), failure->what());
 }
 
 void Exchange::resize_with(int peer, std::span<const int64_t> sends,
-                           std::span<const int64_t> receives) {
+                           std::span<const int64_t> receives, bool &usable) {
     const Group pair(group_, peer);
+    const auto link = [&] { return channel_.links().by_peer().at(peer).get(); };
+    const Link *const old_link = link();
     std::vector<std::pair<Message *, int64_t>> old_counts;
     try {
         pair.agree_on_error([&] {
+            if (!usable) {
+                channel_.shared().failure.throw_if_failed();
+                fail(SHEAF_ERR_DEVICE, "an earlier step of the exchange has failed");
+            }
             for (const auto &[direction, counts] :
                  {std::pair(&sends_, sends), {&receives_, receives}})
                 for (size_t index = 0; index < counts.size(); ++index)
@@ -191,8 +213,8 @@ void Exchange::resize_with(int peer, std::span<const int64_t> sends,
                                     old_counts.emplace_back(&message, message.count);
                                     message.count = count;
                                     message.validate();
-                                    DeviceFinder(queue_.get())
-                                        .add(message); // which refuses memory that ends too soon
+                                    // This refuses memory that ends too soon.
+                                    DeviceFinder(queue_.get()).add(message);
                                 });
         });
         const Matching matching = match(pair, capabilities_, sends_.given.messages,
@@ -206,6 +228,7 @@ void Exchange::resize_with(int peer, std::span<const int64_t> sends,
     } catch (...) {
         for (const auto &[message, count] : old_counts)
             message->count = count;
+        usable &= link() == old_link;
         throw;
     }
 }

@@ -92,7 +92,9 @@ private:
     [[nodiscard]] std::vector<PackedMove> packed_moves(Direction &direction);
     void wait_for_constant_lists(Queue *queue) const;
     void admit_change() const;
-    void resize_with(int peer, std::span<const int64_t> sends, std::span<const int64_t> receives);
+    // Clears `usable` if it fails after the old link has gone.
+    void resize_with(int peer, std::span<const int64_t> sends, std::span<const int64_t> receives,
+                     bool &usable);
 
     void admit(const CallStreams &streams) const;
     void admit_start(const CallStreams &streams) const;
