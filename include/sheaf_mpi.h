@@ -79,8 +79,8 @@ static inline sheaf_status sheaf_type_from_mpi(MPI_Datatype datatype, sheaf_type
  *
  * An exchange is a rank's sends and receives, described once and run at every step.
  *
- * - A send matches the peer's receive with the same tag and size. Several messages with the same
- *   peer and tag match in the order listed.
+ * - A send matches the peer's receive with the same tag and size. With a transform, sizes and kinds
+ *   are those on the wire. Several messages with the same peer and tag match in the order listed.
  * - If several receives do arithmetic on the same destination, they are applied in the order
  *   listed, not in order of arrival.
  * - The send for a receive with arithmetic must hold the same kinds in the same order, or be
@@ -92,9 +92,9 @@ enum {
     SHEAF_MESSAGE_UNORDERED = 1, /* as SHEAF_MOVE_UNORDERED, for a receive */
     /* This receive begins at the copy after the last one that the receive before it in the array
      * fills. It must have the same buffer and the same `type` handle as that one, and no list of
-     * its own. The first receive of such a series has a list with null values, whose `first` and
-     * `bound` serve for all of them. Any of them may have a fixed length, or MPI_PROC_NULL as its
-     * peer. */
+     * its own. The first receive of such a series has a list with null values and a `first`. That
+     * `first` and the list's `bound` serve for all of them. Any of them may have a fixed length, or
+     * MPI_PROC_NULL as its peer. */
     SHEAF_MESSAGE_APPEND = 2
 };
 
@@ -235,11 +235,11 @@ sheaf_status sheaf_exchange_test(sheaf_exchange exchange, sheaf_queue queue, int
  *   use. A start and its finish must be of one kind.
  * - Order successive steps yourself if one of them is a replay: launching on one stream does so.
  *   A blocking start, a resize and a free come after all enqueued steps, and after the replays that
- * were launched on the queue that captured them. So free that queue, or the exchange, before you
+ *   were launched on the queue that captured them. So free that queue, or the exchange, before you
  *   destroy its stream.
  * - A graph keeps the buffers that were bound when it was captured. It must not be launched after
  *   the exchange is resized or freed, or after MPI_Finalize. Over NCCL, a start and its finish must
- * be in the same graph.
+ *   be in the same graph.
  * - Messages to the rank itself, ipc and NCCL work at any thread level. The staged transport needs
  *   MPI_THREAD_MULTIPLE, since a progress thread makes its MPI calls from the first enqueued step
  *   on. That thread sleeps when it is idle, and stops inside MPI_Finalize. With SHEAF_TIMEOUT it
@@ -275,7 +275,8 @@ sheaf_status sheaf_exchange_rebind(sheaf_exchange exchange, int64_t send_count,
                                    void *const *receives);
 
 /* The same, but it also replaces index lists, with their bounds, as sheaf_plan_rebind_with does. A
- * send's new list must have the old one's index type, and a count if and only if that had one. */
+ * send's new list must have the old one's index type, and a count if and only if that had one. A
+ * receive that appends takes no list, and all receives of its series must get the same buffer. */
 sheaf_status sheaf_exchange_rebind_with(sheaf_exchange exchange, int64_t send_count,
                                         const void *const *sends,
                                         const sheaf_indices *const *send_indices,
@@ -286,13 +287,18 @@ sheaf_status sheaf_exchange_rebind_with(sheaf_exchange exchange, int64_t send_co
 /* Changes the capacities of variable-length messages: send i gets sends[i] as its `count`, and
  * receive i gets receives[i]. A null array leaves that side unchanged. Messages of a fixed length
  * must keep theirs, and those with MPI_PROC_NULL take any. Before a capacity grows, rebind to
- * buffers and lists that are large enough.
+ * buffers and lists that are large enough. Constant lists are read up to the new capacity, with no
+ * wait for any queue. An exchange that was created with all capacities 0 runs where its counts are.
  *
  * Call it between steps. It is not collective, but each peer with whom a capacity changes must call
  * it too, after the same step and with the same new capacities. It blocks for those peers, and for
  * this exchange's enqueued steps. If it fails with one peer, both ranks get the error, and the
- * capacities between them stay as they were; those with other peers still change. If no capacity
- * changes, it does nothing. */
+ * capacities between them stay as they were; those with other peers still change, and that
+ * invalidates graphs. If no capacity changes, it does nothing. Two kinds of error differ:
+ *  - An array of the wrong length, or an exchange that is started, is refused on that rank alone.
+ *    Its peers wait until it calls again.
+ *  - If a rank has its new message buffers but no memory for its plans, it and those peers get the
+ *    error, and their exchanges can only be freed. */
 sheaf_status sheaf_exchange_resize(sheaf_exchange exchange, int64_t send_count,
                                    const int64_t *sends, int64_t receive_count,
                                    const int64_t *receives);

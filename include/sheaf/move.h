@@ -21,10 +21,10 @@ extern "C" {
 #endif
 
 /* destination = destination OP source. The result has the same bits on every run, on host or GPU,
- * except for NaN payloads. Integers wrap, and nothing is fused or flushed to zero. Logical ops give
- * 0 or 1. MIN and MAX give NaN if either side is NaN, and order -0 below +0. In MINLOC and MAXLOC a
- * NaN wins; between two equal values, or two NaNs, the pair with the lower location wins. The
- * comments below say which kinds each group of ops accepts. */
+ * except for NaN payloads and with SHEAF_MOVE_UNORDERED. Integers wrap, and nothing is fused or
+ * flushed to zero. Logical ops give 0 or 1. MIN and MAX give NaN if either side is NaN, and order
+ * -0 below +0. In MINLOC and MAXLOC a NaN wins; between two equal values, or two NaNs, the pair
+ * with the lower location wins. The comments below say which kinds each group of ops accepts. */
 typedef enum sheaf_op {
     SHEAF_REPLACE = 0, /* everything */
     SHEAF_SUM = 1,     /* integers, floats, complex */
@@ -70,8 +70,9 @@ typedef struct sheaf_indices {
     int64_t unique;    /* 1 promises that no index repeats, so arithmetic needs no sort */
     const void *first; /* one number, which is added to every index; null for 0 */
     /* 1 promises that the values do not change while a plan or an exchange holds this list, so that
-     * its arithmetic can be ordered once. Its count still may. The call that is given the list
-     * waits for its queue, and reads all the values, those that are not in use too. */
+     * its arithmetic can be ordered once. Its count still may. For a destination's list, the call
+     * that creates or rebinds waits for its queue, and reads all the values, also those that are
+     * not in use. sheaf_move_run ignores this member. */
     int64_t constant;
 } sheaf_indices;
 
@@ -100,8 +101,8 @@ typedef struct sheaf_transform {
     int64_t period;
     const double *scale; /* null, or `period` numbers */
     const double *shift; /* likewise */
-    sheaf_type
-        wire; /* the kind that a SHEAF_PACKED side or a message holds; null: the other side's */
+    /* The kind that a SHEAF_PACKED side or a message holds. Null stands for the other side's. */
+    sheaf_type wire;
 } sheaf_transform;
 
 /* Use as the type of one side: that side is `count` contiguous bytes, which hold elements of the

@@ -2,10 +2,10 @@
  *
  * No move may read a byte that another writes. If several moves do arithmetic on the same
  * destination, they are applied in the order listed, and a SHEAF_REPLACE keeps its place among
- * them. Arithmetic alone is still one launch if their targets are known at creation, which they are
- * unless an index list has a `first`, or has values that are not `constant`. Moves whose order does
- * not matter (see SHEAF_MOVE_UNORDERED) need not be known. A plan may hold moves that block (see
- * sheaf/queue.h); running it then blocks. */
+ * them. Such moves take one launch if none is a SHEAF_REPLACE and their targets are known at
+ * creation. Targets are unknown if a list has a `first`, or values that are not `constant`. That
+ * costs nothing where the order does not matter (see SHEAF_MOVE_UNORDERED). A plan may hold moves
+ * that block (see sheaf/queue.h); running it then blocks. */
 #ifndef SHEAF_PLAN_H
 #define SHEAF_PLAN_H
 
