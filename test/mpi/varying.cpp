@@ -129,9 +129,10 @@ TEST(Varying, AResizeOfAStartedExchangeIsRefusedAtOnce) {
     const int64_t capacity = 50;
     ring.load(30);
     ring.exchange.start(queue);
-    if (world().rank == 0)
+    if (world().rank == 0) {
         EXPECT_TRUE(refused(sheaf_exchange_resize(ring.exchange, 1, &capacity, 1, &capacity),
                             SHEAF_ERR_ARGUMENT, "is started"));
+    }
     ring.exchange.finish(queue);
     ring.exchange.resize({capacity}, {capacity});
     EXPECT_EQ(step_and_wait(ring.exchange, queue), SHEAF_SUCCESS);

@@ -68,20 +68,23 @@ public:
 
     [[nodiscard]] T *data() const { return buffer_.data(); }
 
-    void write(const std::vector<T> &contents) const { copy(data(), contents.data()); }
+    // Fewer values than the array holds go to its start.
+    void write(const std::vector<T> &contents) const {
+        copy(data(), contents.data(), std::min(contents.size(), size_));
+    }
 
     [[nodiscard]] std::vector<T> read() const {
         std::vector<T> contents(size_);
-        copy(contents.data(), data());
+        copy(contents.data(), data(), size_);
         return contents;
     }
 
 private:
-    void copy(T *dst, const T *src) const {
-        if (size_ > 0 && world().on_gpu)
-            raw_copy(dst, src, size_ * sizeof(T));
+    static void copy(T *dst, const T *src, size_t count) {
+        if (count > 0 && world().on_gpu)
+            raw_copy(dst, src, count * sizeof(T));
         else
-            std::copy_n(src, size_, dst);
+            std::copy_n(src, count, dst);
     }
 
     Buffer<T> buffer_;
