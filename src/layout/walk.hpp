@@ -80,6 +80,9 @@ void for_each_rows(const Strip &strip, int64_t offset, Visit &&visit) {
         const int64_t at = offset + copy * strip.stride;
         if (node.shape == Shape::repeat)
             for_each_rows(node.copies(), at, visit);
+        else if (node.shape == Shape::list && node.child->shape == Shape::run)
+            for (int64_t index = 0; index < node.count; ++index)
+                visit(Rows{at + node.offsets[index], node.child->size, 1, 0});
         else
             for (int64_t index = 0; index < node.count; ++index)
                 for_each_rows(node.block(index), at + node.offsets[index], visit);

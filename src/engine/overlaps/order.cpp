@@ -161,13 +161,15 @@ private:
         for (const uint64_t word : *sources)
             shares[Source::of(word).transfer] |= Source::of(word).length ^ 1;
         meets_.assign(shares.begin(), shares.end());
-        std::erase_if(*sources,
-                      [&](uint64_t word) { return shares[Source::of(word).transfer] == 0; });
+        if (std::ranges::count(shares, 0U) > 0)
+            std::erase_if(*sources,
+                          [&](uint64_t word) { return shares[Source::of(word).transfer] == 0; });
         const std::vector<uint32_t> numbers = move_to_table();
-        for (uint64_t &word : *sources) {
-            const auto [position, transfer, length] = Source::of(word);
-            word = Source{position, numbers[transfer], length}.word();
-        }
+        if (!std::ranges::equal(numbers, std::views::iota(size_t{0}, numbers.size())))
+            for (uint64_t &word : *sources) {
+                const auto [position, transfer, length] = Source::of(word);
+                word = Source{position, numbers[transfer], length}.word();
+            }
         std::vector<uint64_t> &all = order_.tables[device()].sources;
         if (all.empty())
             all = std::move(*sources);
