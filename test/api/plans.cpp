@@ -121,6 +121,35 @@ TEST_P(Plans, GatherSeveralFieldsThroughAListThatChanges) {
     EXPECT_EQ(packed_charges.read<int8_t>(), (std::vector<int8_t>{-4, -2, 99}));
 }
 
+// On the GPU, this capacity has more tiles than the move gets blocks.
+TEST_P(Plans, FollowACountOnEitherSideUpToALargeCapacity) {
+    constexpr int64_t capacity = 700001;
+    const Numbers values = iota(capacity), backwards(values.rbegin(), values.rend());
+    const Held src = held(values), picks = held(backwards);
+    for (const int64_t used : Numbers{0, 1025, capacity - 1})
+        for (const auto &[op, unique] :
+             {std::pair(SHEAF_REPLACE, 1), {SHEAF_SUM, 1}, {SHEAF_SUM, 0}})
+            for (const auto &[of_src, of_dst] :
+                 {std::pair(true, false), {false, true}, {true, true}}) {
+                Numbers wanted(capacity, 7);
+                const Held dst = held(wanted), count = held(Numbers{used});
+                const auto *const counted = count.data<int64_t>();
+                const sheaf_indices from = make_range<int64_t>(nullptr, capacity, counted);
+                sheaf_indices into =
+                    make_indices(picks.data<int64_t>(), capacity, of_dst ? counted : nullptr);
+                into.unique = unique;
+                sheaf_move move = make_move(src.data(), capacity, SHEAF_INT64, dst.data(), capacity,
+                                            SHEAF_INT64, op);
+                move.src_indices = of_src ? &from : nullptr;
+                move.dst_indices = &into;
+                for (int64_t at = 0; at < used; ++at)
+                    wanted[static_cast<size_t>(capacity - 1 - at)] = at + (op == SHEAF_SUM ? 7 : 0);
+                EXPECT_EQ(library_plan_runner(queue_)({&move, 1}), SHEAF_SUCCESS);
+                EXPECT_TRUE(dst.read<int64_t>() == wanted)
+                    << used << ' ' << op << unique << of_src << of_dst;
+            }
+}
+
 TEST_P(Plans, AndEventsOrderTwoQueues) {
     const Held a = held(iota(100000)), b = held(Numbers(100000)), c = held(Numbers(100000));
     const Queue other = GetParam().queue();

@@ -140,19 +140,30 @@ private:
     // For kernels whose tile is a range of so many of the destination's bytes.
     void tiles_of(Kernel kernel, int width, int64_t tile_bytes) {
         finish(kernel, width, divide_up(bytes_, tile_bytes));
+        if (const Side *side = counted_side())
+            launch_.loop = {side->count(),
+                            side->strip.node->size,
+                            side->offset,
+                            std::countr_zero(static_cast<uint64_t>(
+                                side == &src_ ? transfer_.in_src(tile_bytes) : tile_bytes)),
+                            static_cast<uint32_t>(launch_.tiles),
+                            0};
+    }
+
+    // The side whose count ends the move, if there is one. With two counts, a loop that ends at one
+    // could miss an error in the other, unless they are the same, as in a direct copy.
+    [[nodiscard]] const Side *counted_side() const {
         const auto has_count = [](const Side &side) {
             return side.indexed() && side.count().value != nullptr;
         };
-        // With two counts, a loop that ends at one could miss an error in the other.
-        for (const Side *side : {&src_, &dst_})
-            if (has_count(*side) && has_count(src_) != has_count(dst_))
-                launch_.loop = {side->count(),
-                                side->strip.node->size,
-                                side->offset,
-                                std::countr_zero(static_cast<uint64_t>(
-                                    side == &src_ ? transfer_.in_src(tile_bytes) : tile_bytes)),
-                                static_cast<uint32_t>(launch_.tiles),
-                                0};
+        if (!has_count(src_) || !has_count(dst_))
+            return has_count(src_) ? &src_ : has_count(dst_) ? &dst_ : nullptr;
+        const ListCount from = src_.count(), to = dst_.count();
+        const bool same = from.value == to.value && from.width == to.width &&
+                          from.capacity == to.capacity &&
+                          src_.strip.node->size == transfer_.in_src(dst_.strip.node->size) &&
+                          src_.offset == transfer_.in_src(dst_.offset);
+        return same ? &dst_ : nullptr;
     }
 
     void words(Kernel kernel) {

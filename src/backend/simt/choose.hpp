@@ -21,6 +21,7 @@ struct Launch {
     [[nodiscard]] bool extended() const {
         return job.variant >= Variant::first_extended && kernel() != Kernel::ordered;
     }
+    [[nodiscard]] int64_t blocks() const { return loop.stride != 0 ? loop.stride : tiles; }
     [[nodiscard]] int width() const { return Variant::width(job.variant); }
 };
 

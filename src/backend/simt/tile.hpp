@@ -99,19 +99,26 @@ SHEAF_HOST_DEVICE void run_any_tile(const Job &job, const Buffers &buffers, uint
                                     TileRunner<Variants, Block>{job, buffers, tile, block});
 }
 
-// A block's tiles in an extended plan. None of them has a barrier.
-template <class Variants, class Block>
-SHEAF_HOST_DEVICE void run_extended_tiles(const PlanJob &planned, const Buffers &buffers,
-                                          uint32_t tile, const Block &block) {
-    const TileLoop &loop = planned.loop;
-    const uint32_t end = loop.stride != 0 ? loop.end(buffers.report) : tile + 1;
+// Calls run(tile) for a block's tiles of an extended move. None of them has a barrier.
+template <class Run>
+SHEAF_HOST_DEVICE void for_each_tile(const TileLoop &loop, uint32_t tile, IndexReport *report,
+                                     const Run &run) {
+    const uint32_t end = loop.stride != 0 ? loop.end(report) : tile + 1;
     SHEAF_ROLLED
     for (; tile < end; tile += loop.stride != 0 ? loop.stride : 1) {
-        run_any_tile<Variants>(planned.job, buffers, tile, block);
+        run(tile);
         // Without this barrier, the compiler reads the jobs of all variants before the loop, and
         // runs out of registers.
         asm volatile("" ::: "memory");
     }
+}
+
+template <class Variants, class Block>
+SHEAF_HOST_DEVICE void run_extended_tiles(const PlanJob &planned, const Buffers &buffers,
+                                          uint32_t first, const Block &block) {
+    for_each_tile(planned.loop, first, buffers.report, [&](uint32_t tile) {
+        run_any_tile<Variants>(planned.job, buffers, tile, block);
+    });
 }
 
 } // namespace sheaf::simt

@@ -34,7 +34,7 @@ TileTable::TileTable(std::span<const Launch> launches) {
         const auto [known, added] = numbers.try_emplace(std::move(bytes), std::ssize(jobs_));
         if (added)
             jobs_.push_back({launch.job, launch.selector, loop});
-        const int64_t blocks = loop.stride != 0 ? loop.stride : launch.tiles;
+        const int64_t blocks = launch.blocks();
         if (blocks > INT32_MAX - std::ssize(tiles_))
             fail(SHEAF_ERR_LIMIT, "the plan needs more blocks than one launch holds");
         for (int64_t tile = 0; tile < blocks; ++tile)

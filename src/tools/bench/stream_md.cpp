@@ -70,17 +70,25 @@ public:
 
     void beside_tight(const std::string &name, MdStep step, int64_t capacity) {
         const bool reverse = step != MdStep::forward, unique = step != MdStep::reverse_sorted;
-        const std::vector<Work> works{
-            exchanges({reverse, 1, [=](int64_t) { return capacity; }, unique}),
-            exchanges({reverse, 1, [](int64_t count) { return count; }, unique}), by_hand(reverse)};
-        expect_alike(name, array_, works);
-        const std::vector<double> times = time_in_turns(works);
-        report_.add({name,
-                     "enqueued",
-                     times[0],
-                     {{"tight", times[1]}, {"hand", times[2]}},
-                     1.10,
-                     launches(works[0])});
+        for (const bool copying : {false, true}) {
+            const auto with = [&](std::function<int64_t(int64_t)> capacity_for) {
+                return exchanges({.reverse = reverse,
+                                  .swaps_each = 1,
+                                  .capacity = std::move(capacity_for),
+                                  .unique = unique,
+                                  .direct = copying});
+            };
+            const std::vector<Work> works{with([=](int64_t) { return capacity; }),
+                                          with(std::identity{}), by_hand(reverse)};
+            expect_alike(name, array_, works);
+            const std::vector<double> times = time_in_turns(works);
+            report_.add({name,
+                         copying ? "direct" : "enqueued",
+                         times[0],
+                         {{"tight", times[1]}, {"hand", times[2]}},
+                         1.10,
+                         launches(works[0])});
+        }
     }
 
 private:

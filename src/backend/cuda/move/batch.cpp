@@ -125,9 +125,10 @@ void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst) {
 
 void CudaBatch::upload(std::span<const simt::Launch> tiled, bool extended) {
     std::vector<std::byte> contents;
-    if (!extended && tiled.size() == 1 && kernel_alone(tiled[0]) != nullptr) {
+    if (tiled.size() == 1 && (extended ? table_.tile_count == 0 && loops_alone(tiled[0].kernel())
+                                       : kernel_alone(tiled[0]) != nullptr)) {
         alone_ = tiled[0];
-        tiles_ = tiled[0].tiles;
+        tiles_ = tiled[0].blocks();
         kernel_ = kernel_alone(tiled[0]);
     } else if (!extended && fits_parameters(tiled)) {
         small_ = std::make_unique<SmallPlan>();

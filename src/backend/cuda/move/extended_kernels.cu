@@ -19,13 +19,15 @@ __global__ void __launch_bounds__(simt::block_threads,
         simt::run_tile<variant>(job, buffers, blockIdx.x, Block(nullptr));
 }
 
-// As extended_move, for moves without a transform. A PageableParameter would slow their launch.
+// For moves of whole words without a transform. A PageableParameter would slow their launch.
 template <int variant>
 __global__ void __launch_bounds__(simt::block_threads, 6)
     listed_move(const __grid_constant__ simt::Job job, simt::Buffers buffers,
-                const Selector selector) {
+                const Selector selector, const __grid_constant__ simt::TileLoop loop) {
     if (buffers.select(selector))
-        simt::run_tile<variant>(job, buffers, blockIdx.x, Block(nullptr));
+        simt::for_each_tile(loop, blockIdx.x, buffers.report, [&](uint32_t tile) {
+            simt::run_tile<variant>(job, buffers, tile, Block(nullptr));
+        });
 }
 
 struct NothingPageable {
@@ -65,8 +67,7 @@ template <int variant>
 const void *handle() {
     if constexpr (!Variant::exists(variant))
         return nullptr;
-    else if constexpr (Variant::kernel(variant) == Kernel::atomic ||
-                       Variant::kernel(variant) < Kernel::transform)
+    else if constexpr (loops_alone(Variant::kernel(variant)))
         return reinterpret_cast<const void *>(&listed_move<variant>);
     else
         return reinterpret_cast<const void *>(&extended_move<variant>);

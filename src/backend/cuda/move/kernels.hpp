@@ -48,7 +48,14 @@ struct PageableParameter {
     }
 };
 
-// An extended variant. Takes (simt::Job, simt::Buffers, Selector, PageableParameter).
+// Whether a move can loop over its tiles without a plan's kernel.
+constexpr bool loops_alone(simt::Kernel kernel) {
+    return kernel == simt::Kernel::extended_listed || kernel == simt::Kernel::extended_accumulate ||
+           kernel == simt::Kernel::atomic;
+}
+
+// An extended variant. Takes (simt::Job, simt::Buffers, Selector), and then a simt::TileLoop if it
+// loops alone, or else a PageableParameter.
 const void *extended_kernel(int variant);
 
 // Takes what plan_kernel does, then (PageableParameter, simt::DeviceTable). The table's blocks come

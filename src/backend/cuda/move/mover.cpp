@@ -129,7 +129,7 @@ PageableParameter read_pageable(const simt::PageableNumbers &numbers, std::byte 
 void launch_alone(const simt::Launch &move, IndexReport *report, const PageableParameter &pageable,
                   cudaStream_t stream) {
     // Claiming shared memory is the one way to limit the blocks on a multiprocessor.
-    Grid grid{move.tiles};
+    Grid grid{move.blocks()};
     if (move.resident_blocks > 0) {
         int device = 0, shared = 0;
         check(cudaGetDevice(&device), "cudaGetDevice");
@@ -140,7 +140,9 @@ void launch_alone(const simt::Launch &move, IndexReport *report, const PageableP
             grid.unused_shared_bytes = static_cast<size_t>(shared / (move.resident_blocks + 1));
     }
     const simt::Buffers buffers{move.src, move.dst, report};
-    if (move.extended())
+    if (loops_alone(move.kernel()))
+        launch(kernel_alone(move), grid, stream, move.job, buffers, move.selector, move.loop);
+    else if (move.extended())
         launch(kernel_alone(move), grid, stream, move.job, buffers, move.selector, pageable);
     else if (move.selector.any())
         launch(kernel_alone(move), grid, stream, move.job.small_maps, buffers, move.selector);
