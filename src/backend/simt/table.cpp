@@ -38,7 +38,7 @@ public:
         if (tiles_.size() > INT32_MAX / 2)
             fail(SHEAF_ERR_LIMIT, "the plan needs more blocks than one launch holds");
         return {upload(moves), upload(table_.sources), upload(tiles_),
-                static_cast<uint32_t>(tiles_.size())};
+                static_cast<uint32_t>(tiles_.size()), static_cast<uint32_t>(moves.size())};
     }
 
 private:

@@ -39,10 +39,28 @@ struct DeviceTable {
     const Move *moves;
     const uint64_t *sources;
     const Tile *tiles;
-    uint32_t tile_count;
+    uint32_t tile_count, move_count;
 };
 
 DeviceTable upload_table(const TargetTable &table, Descriptors &descriptors);
+
+// A source reads its move piece by piece, and each piece would wait for the one before it. So a
+// block first brings all the moves into its cache, if they are few.
+SHEAF_HOST_DEVICE void prefetch_moves(const DeviceTable &table, uint32_t thread) {
+    constexpr uint32_t sector = 32, sectors_per_thread = 8;
+    const size_t bytes = table.move_count * sizeof *table.moves;
+    if (bytes > size_t{sectors_per_thread} * block_threads * sector)
+        return;
+    const auto moves = reinterpret_cast<uintptr_t>(table.moves);
+    uint32_t bits = 0;
+    SHEAF_UNROLL
+    for (uint32_t i = 0; i < sectors_per_thread; ++i)
+        if (const uint32_t at = (i * block_threads + thread) * sector; at < bytes)
+            bits |= load<4>(moves + at).x;
+    // PTX's prefetch to that cache is slower than none. So these are loads, which need a use.
+    if (bits == 1)
+        prefetch(moves);
+}
 
 // Source `index` of a tile goes to its slot.
 SHEAF_HOST_DEVICE void gather_source(const DeviceTable &table, const DeviceTable::Tile &tile,
@@ -103,6 +121,8 @@ template <class Block>
 SHEAF_HOST_DEVICE void run_table_tile(const DeviceTable &table, uint32_t number,
                                       const Buffers &buffers, const Block &block) {
     const DeviceTable::Tile tile = table.tiles[number];
+    for (const uint32_t thread : block)
+        prefetch_moves(table, thread);
     const SourceSlots slots(block.scratch());
     SHEAF_ROLLED
     for (uint32_t done = 0; done < tile.sources; done += SourceSlots::count) {
