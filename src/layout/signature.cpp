@@ -23,7 +23,8 @@ ElementByte Signature::at(int64_t position) const {
     position %= period();
     if (!mixed())
         return {only_kind(), static_cast<int>(position)};
-    return element_byte(kind_map.origin + locate({kind_map.node.get(), 1, 0}, position).offset);
+    const Node &map = *kind_map.node;
+    return element_byte(kind_map.origin + locate({&map, 1, 0}, position).offset);
 }
 
 KindSet Signature::kinds_in(int64_t offset, int64_t bytes) const {

@@ -220,8 +220,8 @@ struct Buffers {
     const double *pageable = nullptr;
 
     [[nodiscard]] SHEAF_HOST_DEVICE const double *numbers_at(uintptr_t place) const {
-        return place % 2 != 0 ? pageable + place / sizeof(double)
-                              : reinterpret_cast<const double *>(place);
+        const uintptr_t index = place / sizeof(double);
+        return place % 2 != 0 ? pageable + index : reinterpret_cast<const double *>(place);
     }
 
     // False if the move is cancelled.

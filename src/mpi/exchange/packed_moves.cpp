@@ -66,7 +66,7 @@ ListCount receive_count(const Message &receive, const Place &place, const Link *
     ListCount count = count_of(receive, ListCount::Of::receive, nullptr, place.count_width);
     if (place.direct_from != nullptr) {
         count.value = place.direct_from->indices.count;
-    } else if (place.count_width != 0) {
+    } else if (link != nullptr && place.count_width != 0) {
         count.value = link->receive_buffer(1) + place.count_at;
         if (const Selector *selector = links.selector(link, false)) {
             count.phase = selector->phase;
