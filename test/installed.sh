@@ -44,7 +44,7 @@ linked_statically() {
 
 # shellcheck disable=SC2046,SC2086
 with_both_fortran_handles() {
-    $mpifort -o ranks "$tests/fortran/ranks.f90" $(pkg-config --cflags --libs sheaf-fortran) \
+    $mpifort -O2 -o ranks "$tests/fortran/ranks.f90" $(pkg-config --cflags --libs sheaf-fortran) \
         "-Wl,-rpath,$libdir" && says 0 " 0 wrong" launch 2 ./ranks
 }
 

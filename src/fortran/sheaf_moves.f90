@@ -1,4 +1,7 @@
 ! The functions of sheaf/move.h and sheaf/plan.h.
+!
+! In all modules, an argument is a target if sheaf keeps its address, or writes through or keeps an
+! address in it. Otherwise gfortran assumes that the caller's arrays stay as they were.
 module sheaf_moves
     use, intrinsic :: iso_c_binding
     use sheaf_definitions
@@ -42,14 +45,14 @@ module sheaf_moves
 
         integer(c_int) function sheaf_move_run(move, queue) bind(c)
             import
-            type(sheaf_move), intent(in) :: move
+            type(sheaf_move), target, intent(in) :: move
             type(sheaf_queue), value :: queue
         end function
 
         integer(c_int) function sheaf_plan_create(count, moves, queue, out) bind(c)
             import
             integer(c_int64_t), value :: count
-            type(sheaf_move), intent(in) :: moves(*)
+            type(sheaf_move), target, intent(in) :: moves(*)
             type(sheaf_queue), value :: queue
             type(sheaf_plan), intent(out) :: out
         end function
@@ -64,7 +67,7 @@ module sheaf_moves
             import
             type(sheaf_plan), value :: plan
             integer(c_int64_t), value :: count
-            type(c_ptr), optional, intent(in) :: src(*), dst(*)
+            type(c_ptr), optional, target, intent(in) :: src(*), dst(*)
         end function
 
         integer(c_int) function sheaf_plan_rebind_with(plan, count, src, dst, src_indices, &
@@ -72,7 +75,8 @@ module sheaf_moves
             import
             type(sheaf_plan), value :: plan
             integer(c_int64_t), value :: count
-            type(c_ptr), optional, intent(in) :: src(*), dst(*), src_indices(*), dst_indices(*)
+            type(c_ptr), optional, target, intent(in) :: src(*), dst(*), src_indices(*), &
+                dst_indices(*)
             type(sheaf_queue), value :: queue
         end function
 

@@ -118,7 +118,7 @@ module sheaf_mpi
             import
             type(sheaf_exchange), value :: exchange
             integer(c_int64_t), value :: send_count, receive_count
-            type(c_ptr), optional, intent(in) :: sends(*), receives(*)
+            type(c_ptr), optional, target, intent(in) :: sends(*), receives(*)
         end function
 
         integer(c_int) function sheaf_exchange_rebind_with(exchange, send_count, sends, &
@@ -126,7 +126,7 @@ module sheaf_mpi
             import
             type(sheaf_exchange), value :: exchange
             integer(c_int64_t), value :: send_count, receive_count
-            type(c_ptr), optional, intent(in) :: sends(*), send_indices(*), receives(*), &
+            type(c_ptr), optional, target, intent(in) :: sends(*), send_indices(*), receives(*), &
                 receive_indices(*)
             type(sheaf_queue), value :: queue
         end function
@@ -175,7 +175,7 @@ module sheaf_mpi
             import
             integer(c_int), value :: comm
             integer(c_int64_t), value :: send_count, receive_count
-            type(sheaf_message), intent(in) :: sends(*), receives(*)
+            type(sheaf_message), target, intent(in) :: sends(*), receives(*)
             type(sheaf_queue), value :: queue
             type(sheaf_exchange), intent(out) :: out
         end function
@@ -185,7 +185,7 @@ module sheaf_mpi
             import
             integer(c_int), value :: comm, order, flags
             integer(c_int64_t), value :: count
-            type(sheaf_field), intent(in) :: fields(*)
+            type(sheaf_field), target, intent(in) :: fields(*)
             type(sheaf_queue), value :: queue
             type(sheaf_exchange), intent(out) :: out
         end function
@@ -195,7 +195,7 @@ module sheaf_mpi
             import
             integer(c_int), value :: comm
             integer(c_int64_t), value :: send_count, receive_count
-            type(sheaf_message), intent(in) :: sends(*), receives(*)
+            type(sheaf_message), target, intent(in) :: sends(*), receives(*)
             type(sheaf_exchange_options), intent(in) :: options
             type(sheaf_queue), value :: queue
             type(sheaf_exchange), intent(out) :: out
@@ -206,7 +206,7 @@ module sheaf_mpi
             import
             integer(c_int), value :: comm, order, flags
             integer(c_int64_t), value :: count
-            type(sheaf_field), intent(in) :: fields(*)
+            type(sheaf_field), target, intent(in) :: fields(*)
             type(sheaf_exchange_options), intent(in) :: options
             type(sheaf_queue), value :: queue
             type(sheaf_exchange), intent(out) :: out
@@ -215,7 +215,7 @@ module sheaf_mpi
         integer(c_int) function sheaf_isend_f(buffer, count, type, peer, tag, comm, queue, out) &
             bind(c)
             import
-            type(*), intent(in) :: buffer(*)
+            type(*), target, intent(in) :: buffer(*)
             integer(c_int64_t), value :: count
             type(sheaf_type), value :: type
             integer(c_int), value :: peer, tag, comm
@@ -226,7 +226,7 @@ module sheaf_mpi
         integer(c_int) function sheaf_irecv_f(buffer, count, type, peer, tag, comm, queue, out) &
             bind(c)
             import
-            type(*), intent(inout) :: buffer(*)
+            type(*), target, intent(inout) :: buffer(*)
             integer(c_int64_t), value :: count
             type(sheaf_type), value :: type
             integer(c_int), value :: peer, tag, comm
@@ -282,7 +282,7 @@ contains
         receives, queue, out) result(status)
         type(*), target, intent(in) :: comm
         integer(c_int64_t), value :: send_count, receive_count
-        type(sheaf_message), intent(in) :: sends(*), receives(*)
+        type(sheaf_message), target, intent(in) :: sends(*), receives(*)
         type(sheaf_queue), value :: queue
         type(sheaf_exchange), intent(out) :: out
         status = sheaf_exchange_create_f(number_of(comm), send_count, sends, receive_count, &
@@ -293,7 +293,7 @@ contains
         result(status)
         type(*), target, intent(in) :: comm
         integer(c_int64_t), value :: count
-        type(sheaf_field), intent(in) :: fields(*)
+        type(sheaf_field), target, intent(in) :: fields(*)
         integer(c_int), value :: order, flags
         type(sheaf_queue), value :: queue
         type(sheaf_exchange), intent(out) :: out
@@ -304,7 +304,7 @@ contains
         receives, options, queue, out) result(status)
         type(*), target, intent(in) :: comm
         integer(c_int64_t), value :: send_count, receive_count
-        type(sheaf_message), intent(in) :: sends(*), receives(*)
+        type(sheaf_message), target, intent(in) :: sends(*), receives(*)
         type(sheaf_exchange_options), intent(in) :: options
         type(sheaf_queue), value :: queue
         type(sheaf_exchange), intent(out) :: out
@@ -316,7 +316,7 @@ contains
         queue, out) result(status)
         type(*), target, intent(in) :: comm
         integer(c_int64_t), value :: count
-        type(sheaf_field), intent(in) :: fields(*)
+        type(sheaf_field), target, intent(in) :: fields(*)
         integer(c_int), value :: order, flags
         type(sheaf_exchange_options), intent(in) :: options
         type(sheaf_queue), value :: queue
@@ -327,7 +327,7 @@ contains
 
     integer(c_int) function sheaf_isend(buffer, count, type, peer, tag, comm, queue, out) &
         result(status)
-        type(*), intent(in) :: buffer(*)
+        type(*), target, intent(in) :: buffer(*)
         integer(c_int64_t), value :: count
         type(sheaf_type), value :: type
         integer(c_int), value :: peer, tag
@@ -339,7 +339,7 @@ contains
 
     integer(c_int) function sheaf_irecv(buffer, count, type, peer, tag, comm, queue, out) &
         result(status)
-        type(*), intent(inout) :: buffer(*)
+        type(*), target, intent(inout) :: buffer(*)
         integer(c_int64_t), value :: count
         type(sheaf_type), value :: type
         integer(c_int), value :: peer, tag

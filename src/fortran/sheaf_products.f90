@@ -52,7 +52,7 @@ module sheaf_products
 
         integer(c_int) function sheaf_gemm_run(gemm, queue) bind(c)
             import
-            type(sheaf_gemm), intent(in) :: gemm
+            type(sheaf_gemm), target, intent(in) :: gemm
             type(sheaf_queue), value :: queue
         end function
     end interface

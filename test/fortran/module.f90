@@ -11,6 +11,7 @@ program module_test
     call types_and_moves()
     call plans_and_queues()
     call transforms()
+    call local_arrays()
     call products()
     call halves()
     call errors()
@@ -125,6 +126,35 @@ contains
         call check(sheaf_plan_run(plan, SHEAF_QUEUE_NULL))
         call expect('a list is bound anew', all(nint(to) == [36, 13, 23]))
         call check(sheaf_plan_free(plan))
+    end subroutine
+
+    ! The optimiser must not take these for unchanged, though no call names them.
+    subroutine local_arrays()
+        real(c_double), target :: from, moved, planned, rebound, product, factor
+        type(sheaf_move) :: move
+        type(sheaf_plan) :: plan
+        from = 3
+        moved = 0
+        move = sheaf_move(src=c_loc(from), src_count=1, src_type=SHEAF_DOUBLE, dst=c_loc(moved), &
+            dst_count=1, dst_type=SHEAF_DOUBLE)
+        call check(sheaf_move_run(move, SHEAF_QUEUE_NULL))
+        call expect('a move writes a local variable', nint(moved) == 3)
+        call check(sheaf_plan_create(one, [sheaf_move(src=c_loc(from), src_count=1, &
+            src_type=SHEAF_DOUBLE, dst=c_loc(planned), dst_count=1, dst_type=SHEAF_DOUBLE)], &
+            SHEAF_QUEUE_NULL, plan))
+        planned = 0
+        call check(sheaf_plan_run(plan, SHEAF_QUEUE_NULL))
+        call expect('a plan writes a local variable', nint(planned) == 3)
+        call check(sheaf_plan_rebind(plan, one, dst=[c_loc(rebound)]))
+        rebound = 0
+        call check(sheaf_plan_run(plan, SHEAF_QUEUE_NULL))
+        call expect('a rebound plan writes a local variable', nint(rebound) == 3)
+        call check(sheaf_plan_free(plan))
+        factor = 2
+        product = 1
+        call check(sheaf_gemm_run(sheaf_gemm(type=SHEAF_DOUBLE, m=1, n=1, k=1, alpha=c_loc(factor), &
+            beta=c_loc(factor), a=c_loc(factor), b=c_loc(factor), c=c_loc(product)), SHEAF_QUEUE_NULL))
+        call expect('the general GEMM writes a local variable', nint(product) == 10)
     end subroutine
 
     subroutine products()

@@ -120,7 +120,7 @@ contains
     subroutine grow(comm, rank)
         type(*), intent(in) :: comm
         integer, intent(in) :: rank
-        real(c_double), target, asynchronous :: sent(2), got(5), offset(1)
+        real(c_double), target :: sent(2), got(5), offset(1)
         integer(c_int32_t), target :: picks(2) = [1, 0], used = 2, first = 1
         type(sheaf_indices), target :: list, tail
         type(sheaf_transform), target :: transform
