@@ -174,7 +174,7 @@ test_faults_test_LDFLAGS = \
 	-Wl,--wrap=cudaEventCreateWithFlags,--wrap=cudaEventDestroy,--wrap=cudaMemPoolCreate \
 	-Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamDestroy
 else
-EXTRA_test_tiles_test_SOURCES += $(simt_sources)
+test_tiles_test_SOURCES += $(simt_sources)
 endif
 ## Last, since the internal headers must come before sheaf.hpp, which has some of their names.
 EXTRA_test_tiles_test_SOURCES += \
