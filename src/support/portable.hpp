@@ -4,9 +4,12 @@
 #ifdef __CUDACC__
 #define SHEAF_HOST_DEVICE __host__ __device__ inline __attribute__((always_inline))
 #define SHEAF_HOST_DEVICE_NOINLINE __host__ __device__ inline __attribute__((noinline))
+// clang leaves a large lambda a call, whose references then point to local memory.
+#define SHEAF_INLINE_LAMBDA __attribute__((always_inline))
 #else
 #define SHEAF_HOST_DEVICE inline
 #define SHEAF_HOST_DEVICE_NOINLINE inline
+#define SHEAF_INLINE_LAMBDA
 #endif
 
 // Arrays stay in registers only if their loops unroll; loops of unknown length only grow the code.

@@ -73,7 +73,10 @@ void run_ordered(const Launch &launch, const Buffers &buffers) {
     for (int64_t slot = 0; slot < launch.tiles && launch.ordering.may_straddle; ++slot)
         find_straddle(job, launch.ordering, slots, slot);
     for (int64_t thread = launch.tiles / slots_per_thread + 2; thread-- > 0;)
-        fold_short_targets(job, launch.ordering, buffers, slots, thread);
+        if (launch.ordering.folds_by_value())
+            fold_short_targets<true>(job, launch.ordering, buffers, slots, thread);
+        else
+            fold_short_targets<false>(job, launch.ordering, buffers, slots, thread);
     for (const uint32_t first : std::span(long_targets).first(long_count))
         fold_long_target(job, launch.ordering, buffers, slots, first, HostBlock());
 }

@@ -14,6 +14,11 @@ struct Ordering {
     int value_width;   // of elements that travel with their keys; 0 if positions do
     bool may_straddle; // elements might share some bytes but not all
 
+    // Whether the sorted values are all that the targets need.
+    [[nodiscard]] SHEAF_HOST_DEVICE bool folds_by_value() const {
+        return value_width != 0 && !may_straddle;
+    }
+
     [[nodiscard]] int key_bits() const { return static_cast<int>(std::bit_width(no_key)); }
 };
 
@@ -86,14 +91,14 @@ SHEAF_HOST_DEVICE uintptr_t target_of(const Ordering &order, const Buffers &buff
 }
 
 // Of the targets whose first source is among this thread's slots, it folds those with few sources,
-// and lists the others.
-template <class Key>
+// and lists the others. `by_value` is order.folds_by_value().
+template <bool by_value, class Key>
 SHEAF_HOST_DEVICE void fold_short_targets(const ElementJob &job, const Ordering &order,
                                           const Buffers &buffers, const Slots<Key> &slots,
                                           int64_t thread) {
     // Targets that half overlap have no parallel order, so one thread goes through the packed
     // bytes.
-    if (order.may_straddle && *slots.straddled != 0) {
+    if (!by_value && order.may_straddle && *slots.straddled != 0) {
         SHEAF_ROLLED
         for (int64_t slot = 0; thread == 0 && slot < slots.count; ++slot)
             update_element(job, buffers, (slots.first + slot) * job.kinds.step);
@@ -123,7 +128,7 @@ SHEAF_HOST_DEVICE void fold_short_targets(const ElementJob &job, const Ordering 
             slots.long_targets[increment(slots.long_count)] = static_cast<uint32_t>(slot);
             return;
         }
-        if (order.value_width == 0) {
+        if (!by_value && order.value_width == 0) {
             update_element(job, buffers, static_cast<int64_t>(slots.values[slot]));
         } else {
             if (opens)

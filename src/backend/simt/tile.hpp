@@ -116,9 +116,13 @@ SHEAF_HOST_DEVICE void for_each_tile(const TileLoop &loop, uint32_t tile, IndexR
 template <class Variants, class Block>
 SHEAF_HOST_DEVICE void run_extended_tiles(const PlanJob &planned, const Buffers &buffers,
                                           uint32_t first, const Block &block) {
-    for_each_tile(planned.loop, first, buffers.report, [&](uint32_t tile) {
+    const auto run = [&](uint32_t tile) SHEAF_INLINE_LAMBDA {
         run_any_tile<Variants>(planned.job, buffers, tile, block);
-    });
+    };
+    if constexpr (std::is_same_v<Variants, ExtendedVariants<true>>)
+        for_each_tile(planned.loop, first, buffers.report, run);
+    else // with all variants inline, clang runs out of registers
+        for_each_tile(planned.loop, first, buffers.report, [&](uint32_t tile) { run(tile); });
 }
 
 } // namespace sheaf::simt

@@ -113,14 +113,15 @@ SHEAF_HOST_DEVICE void transform_words(const TransformJob &job, const Buffers &b
                    first = tile * (block_threads * n) + first_of_thread<n>(thread);
     if (first >= length)
         return;
-    const typename Steps::Numbers scale(conversion.scale, buffers),
-        shift(conversion.shift, buffers);
     IndexMapWalk<n> src, dst;
     Word words[n];
     src.template walk<Lookups::any>(job.maps.src, buffers.src, first, length, buffers.report);
     with_real_kind(conversion.from, typename Steps::Load{src, words});
     dst.template walk<Lookups::any>(job.maps.dst, buffers.dst, first, length, buffers.report);
     dst.wanted &= src.wanted & words_within<n>(first, length);
+    // After the walks, which need all registers, and while the words are still on their way.
+    const typename Steps::Numbers scale(conversion.scale, buffers),
+        shift(conversion.shift, buffers);
 
     double reals[n * lanes]{};
     with_real_kind(conversion.from, typename Steps::Widen{words, reals});

@@ -92,18 +92,34 @@ SHEAF_HOST_DEVICE void atomic(uintptr_t at, uint64_t value) {
     }
 }
 
+// clang's atomicCAS fences, and with a fence in a kernel, all its atomics wait for their results.
+template <class Own>
+__device__ inline Own relaxed_swap(uintptr_t at, Own expected, Own wanted) {
+    Own found = 0;
+    if constexpr (sizeof found == 8)
+        asm volatile("atom.global.cas.b64 %0, [%1], %2, %3;"
+                     : "=l"(found)
+                     : "l"(at), "l"(expected), "l"(wanted)
+                     : "memory");
+    else
+        asm volatile("atom.global.cas.b32 %0, [%1], %2, %3;"
+                     : "=r"(found)
+                     : "l"(at), "r"(expected), "r"(wanted)
+                     : "memory");
+    return found;
+}
+
 template <int width>
 SHEAF_HOST_DEVICE uint64_t compare_and_swap(uintptr_t at, uint64_t expected, uint64_t wanted) {
     if constexpr (width == 8) {
-        return atomicCAS(global_pointer<unsigned long long>(at), expected, wanted);
+        return relaxed_swap(at, expected, wanted);
     } else {
         constexpr uint32_t mask = ~0U >> (32 - 8 * width);
         const auto shift = static_cast<uint32_t>(at % 4 * 8);
         const uint32_t before = static_cast<uint32_t>(expected) << shift,
                        after = static_cast<uint32_t>(wanted) << shift;
         for (uint32_t others = 0;;) {
-            const uint32_t found =
-                atomicCAS(global_pointer<unsigned>(at / 4 * 4), others | before, others | after);
+            const uint32_t found = relaxed_swap(at / 4 * 4, others | before, others | after);
             if (found == (others | before) || (found >> shift & mask) != expected)
                 return found >> shift & mask;
             others = found & ~(mask << shift);

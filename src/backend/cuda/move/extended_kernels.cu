@@ -21,7 +21,8 @@ __global__ void __launch_bounds__(simt::block_threads,
 
 // For moves of whole words without a transform. A PageableParameter would slow their launch.
 template <int variant>
-__global__ void __launch_bounds__(simt::block_threads, 6)
+__global__ void __launch_bounds__(simt::block_threads,
+                                  Variant::kernel(variant) == Kernel::atomic ? 5 : 6)
     listed_move(const __grid_constant__ simt::Job job, simt::Buffers buffers,
                 const Selector selector, const __grid_constant__ simt::TileLoop loop) {
     if (buffers.select(selector))

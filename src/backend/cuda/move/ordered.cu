@@ -87,17 +87,26 @@ __global__ void __launch_bounds__(simt::block_threads, 8)
         simt::find_straddle(job, order, slots, slot);
 }
 
+template <bool by_value, class Key>
+__device__ __forceinline__ void fold_short(const ElementJob &job, const Ordering &order,
+                                           const Buffers &buffers, const Slots<Key> &slots) {
+    SHEAF_ROLLED
+    for (int64_t thread = thread_number(); thread * simt::slots_per_thread < slots.count;
+         thread += thread_count())
+        simt::fold_short_targets<by_value>(job, order, buffers, slots, thread);
+}
+
 template <class Key>
 __global__ void __launch_bounds__(simt::block_threads, 8)
     fold(const __grid_constant__ ElementJob job, const Ordering order, Buffers buffers,
          const Selector selector, const Round<Key> round) {
     if (!buffers.select(selector))
         return;
-    const Slots<Key> slots = round.in_use();
-    SHEAF_ROLLED
-    for (int64_t thread = thread_number(); thread * simt::slots_per_thread < slots.count;
-         thread += thread_count())
-        simt::fold_short_targets(job, order, buffers, slots, thread);
+    // In a common loop, clang would first read all that elements need, and spill it.
+    if (order.folds_by_value())
+        fold_short<true>(job, order, buffers, round.in_use());
+    else
+        fold_short<false>(job, order, buffers, round.in_use());
 }
 
 template <class Key>
