@@ -1,7 +1,7 @@
 ! The functions of sheaf/move.h and sheaf/plan.h.
 !
-! In all modules, an argument is a target if sheaf keeps its address, or writes through or keeps an
-! address in it. Otherwise gfortran assumes that the caller's arrays stay as they were.
+! In all modules, an argument has the TARGET attribute if it holds addresses, or if sheaf uses it
+! after the call. Otherwise gfortran assumes that the caller's arrays stay as they were.
 module sheaf_moves
     use, intrinsic :: iso_c_binding
     use sheaf_definitions

@@ -4,7 +4,7 @@
 #ifdef __CUDACC__
 #define SHEAF_HOST_DEVICE __host__ __device__ inline __attribute__((always_inline))
 #define SHEAF_HOST_DEVICE_NOINLINE __host__ __device__ inline __attribute__((noinline))
-// clang leaves a large lambda a call, whose references then point to local memory.
+// clang does not inline a large lambda, and then keeps what it captures in local memory.
 #define SHEAF_INLINE_LAMBDA __attribute__((always_inline))
 #else
 #define SHEAF_HOST_DEVICE inline

@@ -14,7 +14,7 @@ struct Ordering {
     int value_width;   // of elements that travel with their keys; 0 if positions do
     bool may_straddle; // elements might share some bytes but not all
 
-    // Whether the sorted values are all that the targets need.
+    // Whether the fold can use the sorted values alone, without reading the move's layouts.
     [[nodiscard]] SHEAF_HOST_DEVICE bool folds_by_value() const {
         return value_width != 0 && !may_straddle;
     }

@@ -119,7 +119,7 @@ SHEAF_HOST_DEVICE void transform_words(const TransformJob &job, const Buffers &b
     with_real_kind(conversion.from, typename Steps::Load{src, words});
     dst.template walk<Lookups::any>(job.maps.dst, buffers.dst, first, length, buffers.report);
     dst.wanted &= src.wanted & words_within<n>(first, length);
-    // After the walks, which need all registers, and while the words are still on their way.
+    // Read after the walks, to spare registers. These loads still overlap those of the words.
     const typename Steps::Numbers scale(conversion.scale, buffers),
         shift(conversion.shift, buffers);
 

@@ -92,7 +92,8 @@ SHEAF_HOST_DEVICE void atomic(uintptr_t at, uint64_t value) {
     }
 }
 
-// clang's atomicCAS fences, and with a fence in a kernel, all its atomics wait for their results.
+// A compare-and-swap without a memory fence. clang's atomicCAS has one, and in a kernel with a
+// fence, ptxas makes every atomic wait for its result.
 template <class Own>
 __device__ inline Own relaxed_swap(uintptr_t at, Own expected, Own wanted) {
     Own found = 0;

@@ -20,6 +20,7 @@ __global__ void __launch_bounds__(simt::block_threads,
 }
 
 // For moves of whole words without a transform. A PageableParameter would slow their launch.
+// With six resident blocks, clang's atomic kernels would spill registers.
 template <int variant>
 __global__ void __launch_bounds__(simt::block_threads,
                                   Variant::kernel(variant) == Kernel::atomic ? 5 : 6)

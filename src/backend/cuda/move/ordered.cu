@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(simt::block_threads, 8)
          const Selector selector, const Round<Key> round) {
     if (!buffers.select(selector))
         return;
-    // In a common loop, clang would first read all that elements need, and spill it.
+    // With one loop for both cases, clang hoists the general case's loads and spills registers.
     if (order.folds_by_value())
         fold_short<true>(job, order, buffers, round.in_use());
     else
