@@ -1,5 +1,6 @@
 /* sheaf between MPI ranks: types from MPI, exchanges, halos, one-off messages, and GPU binding.
- * This header also includes sheaf/mpi/grid.h, for distributed matrices.
+ * This header also includes sheaf/mpi/pattern.h, for unstructured meshes, and sheaf/mpi/grid.h, for
+ * distributed matrices.
  *
  * Buffers may be in any kind of memory, and the MPI does not have to be CUDA-aware.
  *
@@ -336,18 +337,42 @@ sheaf_status sheaf_exchange_free(sheaf_exchange *exchange);
 
 /* ---- Halos ------------------------------------------------------------------------------------
  *
- * A field is a rank's part of a distributed array. Its axis d lies along dimension d of the
- * communicator, and `sizes`, `ghosts` and `ghosts_high` have one entry for each dimension. If a
- * cell has several components, give it a contiguous type. */
+ * A field is a rank's part of a distributed array. `sizes`, `ghosts`, `ghosts_high`, `axes`,
+ * `strides` and `staggered` have one entry for each of its axes. If a cell has several components,
+ * give it a contiguous type, or make them an axis that the rank holds whole.
+ *
+ * Interiors may differ from rank to rank, and may be empty. Ghosts may be wider than an interior:
+ * they are filled from as many ranks away as it takes, and a periodic axis wraps round as often.
+ *
+ * Along a staggered axis the field lies on the cells' faces. Its interior has one plane more than
+ * there are cells, and that last plane is the next rank's first. The next rank owns it, so every
+ * halo overwrites the last plane with that rank's first, and the reverse adds it there. At a
+ * boundary that is not periodic, the last rank owns its last plane. */
 typedef struct sheaf_field {
     size_t struct_size;
-    void *buffer;
+    void *buffer;               /* the cell whose indices are all 0, which may be a ghost */
     sheaf_type type;            /* of a cell */
     const int64_t *sizes;       /* of the local array, ghosts included */
-    const int64_t *ghosts;      /* layers before the interior; at most the interior's width */
+    const int64_t *ghosts;      /* layers before the interior */
     const int64_t *ghosts_high; /* layers after it; null for the same as `ghosts` */
     /* Null, or the floating kind to which cells are rounded on their way, as in sheaf_transform. */
     sheaf_type wire;
+    int32_t ndims;    /* its axes; 0 for as many as the communicator has dimensions */
+    int32_t reserved; /* 0 */
+    /* The dimension of the communicator that each axis lies along, or -1 if the rank holds it
+     * whole. Of such an axis the interior travels, and its ghosts are left alone. If this is null,
+     * axis d lies along dimension d, and any further axes are whole. */
+    const int32_t *axes;
+    /* The bytes from a cell to the next along each axis, for a padded array or a view of a larger
+     * one. Null for a dense array, in the halo's order. */
+    const int64_t *strides;
+    const int32_t *staggered; /* 1 for a staggered axis, or else 0; null for none */
+    /* The ghosts to fill, in place of those that the halo's flags name. A direction has one entry
+     * for each axis: -1 for the ghosts before the interior, 0 for the interior, and 1 for those
+     * after it. So in two dimensions {1, 0} is a face, and {1, -1} a corner. All ranks list the
+     * same ones. */
+    int64_t direction_count;
+    const int32_t *directions; /* null for the flags' */
 } sheaf_field;
 
 enum {
@@ -468,5 +493,6 @@ static inline sheaf_status sheaf_bind_device(MPI_Comm comm, int *device) {
 #endif
 
 #include <sheaf/mpi/grid.h>
+#include <sheaf/mpi/pattern.h>
 
 #endif

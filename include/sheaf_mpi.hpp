@@ -37,7 +37,20 @@ inline int bind_device(MPI_Comm comm) {
 
 [[gnu::abi_tag("v0_4")]] inline sheaf_field
 make_field(void *buffer, sheaf_type type, const int64_t *sizes, const int64_t *ghosts) {
-    return {sizeof(sheaf_field), buffer, type, sizes, ghosts, nullptr, nullptr};
+    return {sizeof(sheaf_field),
+            buffer,
+            type,
+            sizes,
+            ghosts,
+            nullptr,
+            nullptr,
+            0,
+            0,
+            nullptr,
+            nullptr,
+            nullptr,
+            0,
+            nullptr};
 }
 
 inline sheaf_exchange_options make_exchange_options(int flags,
@@ -132,6 +145,131 @@ public:
         sheaf_exchange_info result{};
         result.struct_size = sizeof result;
         check(sheaf_exchange_query(*this, &result));
+        return result;
+    }
+};
+
+// An empty `leaves` means that leaf i is entry i.
+inline sheaf_graph make_graph(int64_t root_count, List<int32_t> owners, List<int64_t> roots,
+                              List<int64_t> leaves = {}) {
+    const int64_t count = detail::common_size(owners, roots);
+    return {sizeof(sheaf_graph),
+            root_count,
+            leaves.empty() ? count : detail::common_size(owners, leaves),
+            owners.data(),
+            roots.data(),
+            detail::data_or_null(leaves)};
+}
+
+inline sheaf_ids make_ids(List<int64_t> root_ids, List<int64_t> leaf_ids,
+                          List<int64_t> leaves = {}) {
+    return {sizeof(sheaf_ids),
+            detail::common_size(root_ids),
+            root_ids.data(),
+            nullptr,
+            leaves.empty() ? detail::common_size(leaf_ids) : detail::common_size(leaf_ids, leaves),
+            leaf_ids.data(),
+            detail::data_or_null(leaves)};
+}
+
+inline sheaf_array make_array(const void *roots, const void *leaves, sheaf_type type,
+                              sheaf_op op = SHEAF_REPLACE) {
+    return {sizeof(sheaf_array),
+            const_cast<void *>(roots),
+            const_cast<void *>(leaves),
+            type,
+            nullptr,
+            nullptr,
+            op,
+            0};
+}
+
+// A call that is under way. The destructor finishes it and ignores an error, except while an
+// exception unwinds the stack.
+class [[nodiscard]] Pending {
+public:
+    Pending() = default;
+    explicit Pending(sheaf_request adopted) noexcept : request_(adopted) {}
+    Pending(Pending &&other) noexcept : request_(std::exchange(other.request_, nullptr)) {}
+    Pending &operator=(Pending &&other) noexcept {
+        std::swap(request_, other.request_);
+        return *this;
+    }
+    ~Pending() {
+        if (request_ != nullptr && std::uncaught_exceptions() == 0)
+            sheaf_request_finish(&request_, nullptr);
+    }
+
+    sheaf_envelope finish() { return detail::get<sheaf_envelope>(sheaf_request_finish, &request_); }
+    [[nodiscard]] bool test() {
+        int done = 0;
+        check(sheaf_request_test(&request_, &done, nullptr));
+        return done != 0;
+    }
+
+private:
+    sheaf_request request_ = nullptr;
+};
+
+// As with Exchange, the destructor is collective, and leaks the pattern during an exception.
+class Pattern : public detail::Owner<sheaf_pattern, sheaf_pattern_free> {
+public:
+    using Owner::Owner;
+    Pattern(Pattern &&) noexcept = default;
+    Pattern &operator=(Pattern &&) noexcept = default;
+    ~Pattern() {
+        if (std::uncaught_exceptions() > 0)
+            abandon();
+    }
+
+    static Pattern create(MPI_Comm comm, const sheaf_graph &graph, sheaf_queue queue = nullptr) {
+        return Pattern(detail::get<sheaf_pattern>(sheaf_pattern_create_abi, SHEAF_MPI_ABI, &comm,
+                                                  &graph, queue));
+    }
+    static Pattern create(MPI_Comm comm, const sheaf_ids &ids, sheaf_queue queue = nullptr) {
+        return Pattern(detail::get<sheaf_pattern>(sheaf_pattern_create_from_ids_abi, SHEAF_MPI_ABI,
+                                                  &comm, &ids, queue));
+    }
+
+    Pending broadcast(sheaf_type type, const void *roots, void *leaves, sheaf_op op = SHEAF_REPLACE,
+                      sheaf_queue queue = nullptr) const {
+        return Pending(detail::get<sheaf_request>(sheaf_pattern_broadcast, sheaf_pattern{*this},
+                                                  type, roots, leaves, op, queue));
+    }
+    Pending reduce(sheaf_type type, const void *leaves, void *roots, sheaf_op op,
+                   sheaf_queue queue = nullptr) const {
+        return Pending(detail::get<sheaf_request>(sheaf_pattern_reduce, sheaf_pattern{*this}, type,
+                                                  leaves, roots, op, queue));
+    }
+    Pending start(sheaf_direction direction, List<sheaf_array> arrays,
+                  sheaf_queue queue = nullptr) const {
+        return Pending(detail::get<sheaf_request>(sheaf_pattern_start, sheaf_pattern{*this},
+                                                  direction, detail::common_size(arrays),
+                                                  arrays.data(), queue));
+    }
+
+    void enqueue_start(sheaf_direction direction, List<sheaf_array> arrays,
+                       sheaf_queue queue) const {
+        check(sheaf_pattern_enqueue_start(*this, direction, detail::common_size(arrays),
+                                          arrays.data(), queue));
+    }
+    void enqueue_finish(sheaf_queue queue) const {
+        check(sheaf_pattern_enqueue_finish(*this, queue));
+    }
+    void enqueue(sheaf_direction direction, List<sheaf_array> arrays, sheaf_queue queue) const {
+        enqueue_start(direction, arrays, queue);
+        enqueue_finish(queue);
+    }
+
+    void reserve(int64_t entry_bytes, int calls = 0, int flags = 0,
+                 sheaf_queue queue = nullptr) const {
+        check(sheaf_pattern_reserve(*this, entry_bytes, calls, flags, queue));
+    }
+
+    [[nodiscard]] sheaf_pattern_info info() const {
+        sheaf_pattern_info result{};
+        result.struct_size = sizeof result;
+        check(sheaf_pattern_query(*this, &result));
         return result;
     }
 };

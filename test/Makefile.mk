@@ -202,6 +202,8 @@ EXTRA_test_mpi_test_SOURCES = \
 	test/mpi/distributed.hpp \
 	test/mpi/enqueued.cpp \
 	test/mpi/exchanges.cpp \
+	test/mpi/forests.cpp \
+	test/mpi/forests.hpp \
 	test/mpi/graphs.cpp \
 	test/mpi/grid_products.cpp \
 	test/mpi/grid_refusals.cpp \
@@ -210,6 +212,7 @@ EXTRA_test_mpi_test_SOURCES = \
 	test/mpi/main.cpp \
 	test/mpi/memory.cpp \
 	test/mpi/messages.cpp \
+	test/mpi/patterns.cpp \
 	test/mpi/products.cpp \
 	test/mpi/refusals.cpp \
 	test/mpi/replays.cpp \

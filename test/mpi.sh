@@ -15,7 +15,7 @@ fi
 
 only=${1-${SHEAF_TEST_RUNS-}}
 lists='Varying.*:Transform.*'
-anywhere="Exchange.*:Halo.*:Message.*:Refusal.*:Memory.*:$lists"
+anywhere="Exchange.*:Halo.*:Pattern.*:Message.*:Refusal.*:Memory.*:$lists"
 on_gpu="$anywhere:Gpu.*"
 grids='Grid*'
 on_streams='Enqueued.*:Streams.*:Replays.*:Barrier.*:Halo.*'
@@ -120,7 +120,7 @@ streams_everywhere() {
     given "streams, threads" "$seeded $threads" "$1" ipc 2 'ProgressThread.*'
     given "streams, threads" "$seeded $threads" "$1" staged 2 'ProgressThread.*'
     given "streams, threads" "$seeded $threads $leaks" "$1" staged 2 'ThreadTeardown.*'
-    given "streams, threads" "$seeded $threads SHEAF_PROGRESS_THREAD=yes" "$1" staged 2 'ThreadSetting.*:Gpu.A*'
+    given "streams, threads" "$seeded $threads SHEAF_PROGRESS_THREAD=yes" "$1" staged 2 'ThreadSetting.*:Gpu.A*:Pattern.Random*:Pattern.Long*'
     given "streams, simulated nodes" "$seeded $threads $nodes SHEAF_CUDA_AWARE=no" \
         "$1" auto 4 'Enqueued.*:Streams.*:Replays.*'
     outside=$why
@@ -129,7 +129,7 @@ streams_everywhere() {
         given "streams, first uses" "$seeded $threads" "$1" $transport 2 'Hazards.*'
         given "streams, a timeout" "$seeded $threads $timeout" "$1" $transport 2 'Timeout.*:StreamTimeout.*'
     done
-    given "streams, simulated nodes" "$seeded $nodes" "$1" nccl 2 "Enqueued.*:Streams.*:Replays.*:Barrier.*:$lists"
+    given "streams, simulated nodes" "$seeded $nodes" "$1" nccl 2 "Enqueued.*:Streams.*:Replays.*:Barrier.*:Pattern.Random*:$lists"
     given "streams, simulated nodes" "$seeded $nodes" "$1" nccl 3 'Replays.Carry*:Memory.*:Grid.*Redistri*'
     why=$outside
     for transport in ipc staged; do
@@ -168,12 +168,12 @@ heat_everywhere() {
 why=
 ! test -x examples/heat/heat ||
     checksum=$(launch 1 examples/heat/heat --on host --size 30 --steps 20 --picture /dev/null | grep '^Checksum')
-run host auto 1 "Import.*:Binding.*:$anywhere"
+run host auto 1 "Import.*:Binding.*:ManyLeaves.*:$anywhere"
 run host auto 2 "$anywhere:Long.*Steps*"
 run host auto 2 'Teardown.*'
-run host ipc 5 "$anywhere"
+run host ipc 5 "$anywhere:ManyLeaves.*"
 run host auto 8 "$anywhere"
-run host staged 2 "$anywhere"
+run host staged 2 "$anywhere:ManyLeaves.*"
 run host staged 3 "$anywhere" 4K
 given threads "$threads" host auto 2 'Threads.*'
 given threads "$threads" host staged 2 'Threads.*'
@@ -182,12 +182,12 @@ run host staged 2 'Enqueued.*:Barrier.*'
 given "a timeout" "$timeout" host auto 2 'Timeout.*:HostTimeout.*'
 given "a timeout" "$timeout" host staged 2 'Timeout.*'
 run mock auto 1 "$on_gpu:Products.*:Access.*"
-run mock auto 2 "$on_gpu:Hidden.*:TwoGpus.*"
+run mock auto 2 "$on_gpu:Hidden.*:TwoGpus.*:ManyLeaves.*"
 run mock auto 2 'Teardown.*'
 run mock ipc 4 "$on_gpu"
 run mock staged 3 "$on_gpu" 4K
 run mock cuda-aware 2 "$on_gpu"
-run mock auto 7 'Bind.*:Halo.*'
+run mock auto 7 'Bind.*:Halo.*:Pattern.Random*'
 given threads "$threads" mock auto 2 'Threads.*'
 run mock nccl 3 "$on_gpu:Grid.*"
 streams_everywhere mock
@@ -204,12 +204,13 @@ run mock auto 4 "$grids"
 run mock auto 2 'Grid.*' '' 64K
 run mock staged 4 'Grid.*' 4K 64K
 run mock cuda-aware 2 'Grid.*'
-given "simulated nodes" "$nodes" host auto 5 'Nodes.*:Exchange.*:Halo.*'
+given "simulated nodes" "$nodes" host auto 5 'Nodes.*:Exchange.*:Halo.*:Pattern.*'
+run host auto 6 'Pattern.Random*:Halo.Random*'
 given "simulated nodes" "$nodes" host auto 4 'Grid.*'
-given "simulated nodes" "$nodes" mock auto 4 "Node*:Exchange.*:Halo.*:Gpu.*:Grid.*:$lists"
+given "simulated nodes" "$nodes" mock auto 4 "Node*:Exchange.*:Halo.*:Pattern.*:Gpu.*:Grid.*:$lists"
 given "simulated nodes, a CUDA-aware MPI" "$nodes SHEAF_TEST_AWARE=1" mock auto 4 'Nodes.*:Halo.*:Gpu.*'
 given "two GPUs" "SHEAF_TEST_GPUS=2 SHEAF_TEST_PEERS=1" mock auto 4 "BindOnTwoGpus.*:$on_gpu:Grid.*"
-given "two GPUs without peer access" SHEAF_TEST_GPUS=2 mock auto 2 'BindOnTwoGpus.*:Exchange.*:Halo.*:Gpu.*:Grid.*'
+given "two GPUs without peer access" SHEAF_TEST_GPUS=2 mock auto 2 'BindOnTwoGpus.*:Exchange.*:Halo.*:Pattern.*:Gpu.*:Grid.*'
 given "a CUDA-aware MPI" SHEAF_TEST_AWARE=1 mock auto 2 'Hidden.*'
 given "an MPI that wrongly says yes" "$nodes SHEAF_TEST_LIES=1 SHEAF_CUDA_AWARE=no" \
     mock auto 3 'Overridden.*:Nodes.*:Message.*'
@@ -227,8 +228,8 @@ if wanted tools; then
 fi
 
 why=$no_gpu
-run gpu auto 1 "$on_gpu:Cuda.*"
-run gpu ipc 2 "$on_gpu:Cuda.*"
+run gpu auto 1 "$on_gpu:Cuda.*:ManyLeaves.*"
+run gpu ipc 2 "$on_gpu:Cuda.*:ManyLeaves.*"
 run gpu ipc 2 'Teardown.*'
 run gpu staged 2 "$on_gpu:Cuda.*"
 run gpu staged 3 "$on_gpu" 4K
@@ -241,7 +242,7 @@ done
 run gpu auto 3 'Grid.*' '' 64K
 run gpu staged 2 'Grid.*'
 run gpu staged 4 'Grid.*' 4K 64K
-given "simulated nodes" "$nodes SHEAF_CUDA_AWARE=no" gpu auto 4 'Nodes.*:Exchange.*:Halo.*:Gpu.*:Grid.*'
+given "simulated nodes" "$nodes SHEAF_CUDA_AWARE=no" gpu auto 4 'Nodes.*:Exchange.*:Halo.*:Pattern.*:Gpu.*:Grid.*'
 run gpu auto 2 'Hidden.*'
 heat_everywhere gpu
 if test -n "$why" || wanted "host, auto, 2 ranks: Stray"; then

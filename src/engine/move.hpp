@@ -37,7 +37,9 @@ struct Move {
     bool all_bytes; // in place of `bytes`: the rest of the source
     sheaf_op op;
     bool unordered = false;
+    bool apart = false;                 // no two targets meet, of its own or of its plan's
     const Selector *selector = nullptr; // for a plan to borrow
+    Relocation relocation;
     GivenTransform transform;
 
     // As with Transfer, faster than an aggregate.
@@ -124,5 +126,8 @@ inline void check_range(int64_t size, int64_t offset, int64_t bytes, const char 
         check_arithmetic(move, transfer);
     return transfer;
 }
+
+// The same for a move of a plan, whose selector it borrows too.
+Transfer check_planned(const Move &move);
 
 } // namespace sheaf

@@ -124,7 +124,8 @@ Plan::~Plan() = default;
 void Plan::read_constant(BoundSide &dst, const Move &move, const Queue *queue) {
     const IndexList &list = dst.list;
     const Locator locator = locator_for(queue);
-    if (!list.constant || list.consecutive() || move.dst.count <= 0 || !locator)
+    if (!list.constant || list.consecutive() || list.known != nullptr || move.dst.count <= 0 ||
+        !locator)
         return;
     Device *const device = locator.locate(reinterpret_cast<uintptr_t>(list.values.values)).device;
     if (device == nullptr)
@@ -156,9 +157,7 @@ std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
         move.dst.buffer = dst.buffer;
         move.dst.indices = dst.list;
         try {
-            Transfer transfer = check(move);
-            transfer.selector = move.selector;
-            if (transfer.bytes > 0)
+            if (const Transfer transfer = check_planned(move); transfer.bytes > 0)
                 std::ranges::copy(router.parts(transfer), std::back_inserter(parts));
         } catch (const Failure &failure) {
             fail(failure.status(), "moves[", index, "]: ", failure.what());
@@ -236,7 +235,7 @@ bool Plan::only_launches() {
            std::ranges::all_of(binding.waves, [](const Wave &wave) { return wave.others.empty(); });
 }
 
-void Plan::run(CallStreams &streams) {
+void Plan::run(CallStreams &streams, Displacements displacements) {
     const Queue *queue = streams.queue();
     const bool capturing = queue != nullptr && queue->capturing();
     std::shared_ptr<Binding> binding;
@@ -265,13 +264,14 @@ void Plan::run(CallStreams &streams) {
         for (const Launch &launch : wave.launches) {
             streams.before_shared_memory(launch.shared_within, launch.device);
             with_peers(launch.peers, *launch.device, streams,
-                       [&](Stream &stream) { launch.batch->run(stream); });
+                       [&](Stream &stream) { launch.batch->run(stream, displacements); });
         }
         for (const RoutedTransfer &routed : wave.others)
             if (routed.transfer.selector != nullptr)
-                run_selected(routed, streams.stream(*planned_queue_->device()), streams);
+                run_selected(routed.displaced(displacements),
+                             streams.stream(*planned_queue_->device()), streams);
             else
-                run_routed(routed, streams);
+                run_routed(routed.displaced(displacements), streams);
         if (binding->devices.size() > 1) // no one stream orders the waves
             for (Device *device : binding->devices)
                 streams.stream(*device).wait();

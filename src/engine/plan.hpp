@@ -31,7 +31,7 @@ public:
     void rebind(NewSides src, NewSides dst, const Queue *queue = nullptr);
     // The bindings that newer ones have pushed out.
     std::vector<std::shared_ptr<void>> take_dropped() { return std::exchange(dropped_, {}); }
-    void run(CallStreams &streams);
+    void run(CallStreams &streams, Displacements displacements = {});
 
     // Whether a run, with the buffers that it has now, does nothing but launch on one GPU.
     [[nodiscard]] bool only_launches();

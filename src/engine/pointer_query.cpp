@@ -122,6 +122,15 @@ std::optional<MemoryType> PointerQuery::if_uniform(const Side &side) {
     return whole(side.footprint(), side.address);
 }
 
+std::optional<MemoryType> PointerQuery::uniform(const Side &side, int64_t bytes, const char *name) {
+    if (const auto memory_type = if_uniform(side))
+        return memory_type;
+    const Strip all = side.footprint();
+    const auto found = side.indexed() ? regions({side.address, all}, all.size(), name)
+                                      : regions(side, bytes, name);
+    return found.size() == 1 ? std::optional(found[0].memory_type) : std::nullopt;
+}
+
 // Access is granted by the allocation, the pool or the mapping, so each is asked about.
 bool PointerQuery::reached_by_peer(const Side &side, int64_t bytes, Device &device,
                                    Access access) const {

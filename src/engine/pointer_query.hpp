@@ -58,6 +58,10 @@ public:
     // `name` is the side's, for messages. The side has no index list.
     std::vector<Region> regions(const Side &side, int64_t bytes, const char *name);
 
+    // Nothing if the side has several regions. One with an index list counts with all that it might
+    // touch.
+    std::optional<MemoryType> uniform(const Side &side, int64_t bytes, const char *name);
+
     // Whether kernels on `device` may touch a side that lies in another GPU's device memory.
     [[nodiscard]] bool reached_by_peer(const Side &side, int64_t bytes, Device &device,
                                        Access access) const;

@@ -59,6 +59,12 @@ bool reads_lists(const Transfer &transfer) {
            (transform.shift != nullptr && !transform.pageable_shift);
 }
 
+bool has_checked_lists(const Transfer &transfer) {
+    const auto checked = [](const Side &side) { return !side.indexed() || side.indices.checked; };
+    return (transfer.src.indexed() || transfer.dst.indexed()) && checked(transfer.src) &&
+           checked(transfer.dst);
+}
+
 } // namespace
 
 Locator locator_for(const Queue *queue) {
@@ -120,24 +126,18 @@ RoutedTransfer Router::decide(const Transfer &transfer, const MemoryType &src,
     return routed;
 }
 
-std::optional<MemoryType> Router::uniform(const Side &side, int64_t bytes, const char *name) {
-    if (const auto memory_type = query_->if_uniform(side))
-        return memory_type;
-    const Strip all = side.footprint();
-    const auto regions = side.indexed() ? query_->regions({side.address, all}, all.size(), name)
-                                        : query_->regions(side, bytes, name);
-    return regions.size() == 1 ? std::optional(regions[0].memory_type) : std::nullopt;
-}
-
 RoutedTransfer Router::with_indices(const Transfer &transfer) {
+    const bool checked = has_checked_lists(transfer);
     if (!query_)
-        return {.transfer = transfer, .route = Route::indices_on_host, .all_on_host = true};
+        return {.transfer = transfer,
+                .route = checked ? Route::host : Route::indices_on_host,
+                .all_on_host = true};
 
     std::vector<std::optional<MemoryType>> all;
     Backend *lists_shared_within = nullptr;
     for_each_list(transfer, [&](const void *array, int64_t bytes, const char *name) {
         const Side entries = Side::dense(array, bytes);
-        if (const auto memory = all.emplace_back(uniform(entries, bytes, name));
+        if (const auto memory = all.emplace_back(query_->uniform(entries, bytes, name));
             memory && lists_shared_within == nullptr)
             lists_shared_within = shared_within(*memory, entries);
     });
@@ -145,7 +145,7 @@ RoutedTransfer Router::with_indices(const Transfer &transfer) {
     const auto locate_side = [&](const Side &side, int64_t bytes, const char *name) {
         // With a bound of 0 there is no buffer, and something else may stand in for it.
         if (side.footprint().count > 0)
-            all.push_back(uniform(side, bytes, name));
+            all.push_back(query_->uniform(side, bytes, name));
         return all.empty() ? MemoryType{} : all.back().value_or(MemoryType{});
     };
     const MemoryType src = locate_side(transfer.src, transfer.bytes, "src");
@@ -169,6 +169,8 @@ RoutedTransfer Router::with_indices(const Transfer &transfer) {
     for (const auto &memory : all)
         if (routed.device == nullptr && memory != MemoryType{})
             routed.device = queue_device_ != nullptr || !memory ? queue_device_ : memory->device;
+    if (checked && routed.all_on_host)
+        routed.route = routed.device != nullptr ? Route::host_after_stream : Route::host;
     return routed;
 }
 
@@ -176,8 +178,8 @@ Transfer Router::with_pageable_marked(Transfer transfer) {
     Transform &transform = transfer.transform;
     const auto pageable = [&](const double *numbers, const char *name) {
         const int64_t bytes = transform.period * int64_t{sizeof(double)};
-        return numbers != nullptr &&
-               (!query_ || uniform(Side::dense(numbers, bytes), bytes, name) == MemoryType{});
+        return numbers != nullptr && (!query_ || query_->uniform(Side::dense(numbers, bytes), bytes,
+                                                                 name) == MemoryType{});
     };
     transform.pageable_scale = pageable(transform.scale, "scale");
     transform.pageable_shift = pageable(transform.shift, "shift");

@@ -24,6 +24,14 @@ struct RoutedTransfer {
     Backend *shared_within = nullptr; // if it touches pinned or managed memory
     bool over_bus = false;    // between one allocation on the device and one of pinned memory
     bool all_on_host = false; // for indices_on_host: the processor can access all that it touches
+
+    [[nodiscard]] RoutedTransfer displaced(Displacements displacements) const {
+        RoutedTransfer moved = *this;
+        transfer.relocation.apply(displacements, moved.transfer.src.address,
+                                  moved.transfer.dst.address);
+        moved.transfer.relocation = {};
+        return moved;
+    }
 };
 
 // It asks no backend if the process holds no GPU memory, or the queue promises that the buffers do
@@ -56,7 +64,6 @@ private:
     RoutedTransfer with_indices(const Transfer &transfer);
     Transfer with_pageable_marked(Transfer transfer);
     std::optional<RoutedTransfer> route_if_uniform(const Transfer &transfer);
-    std::optional<MemoryType> uniform(const Side &side, int64_t bytes, const char *name);
 
     Device *queue_device_;
     bool blocking_;

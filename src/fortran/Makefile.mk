@@ -13,7 +13,8 @@ libsheaf_fortran_la_SOURCES = \
 	src/fortran/sheaf_queues.f90 \
 	src/fortran/sheaf_types.f90
 if HAVE_MPI
-libsheaf_fortran_la_SOURCES += src/fortran/sheaf_grids.f90 src/fortran/sheaf_mpi.f90
+libsheaf_fortran_la_SOURCES += src/fortran/sheaf_grids.f90 src/fortran/sheaf_mpi.f90 \
+	src/fortran/sheaf_patterns.f90
 endif
 
 fortran_modules = $(notdir $(libsheaf_fortran_la_SOURCES:.f90=.mod))
@@ -26,8 +27,8 @@ $(fortran_modules): libsheaf_fortran.la
 	@test -f $@
 fortran_interfaces = src/fortran/sheaf_moves.lo src/fortran/sheaf_products.lo \
 	src/fortran/sheaf_queues.lo src/fortran/sheaf_types.lo
-$(fortran_interfaces) src/fortran/sheaf_grids.lo: src/fortran/sheaf_definitions.lo
+$(fortran_interfaces) src/fortran/sheaf_grids.lo src/fortran/sheaf_patterns.lo: src/fortran/sheaf_definitions.lo
 src/fortran/sheaf_grids.lo src/fortran/sheaf_products.lo: src/fortran/sheaf_letters.lo
 src/fortran/sheaf.lo: $(fortran_interfaces)
-src/fortran/sheaf_mpi.lo: src/fortran/sheaf.lo src/fortran/sheaf_grids.lo
+src/fortran/sheaf_mpi.lo: src/fortran/sheaf.lo src/fortran/sheaf_grids.lo src/fortran/sheaf_patterns.lo
 endif

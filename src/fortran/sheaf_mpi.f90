@@ -5,6 +5,7 @@ module sheaf_mpi
         c_intptr_t, c_null_ptr, c_ptr, c_size_t
     use sheaf
     use sheaf_grids
+    use sheaf_patterns
     implicit none
     private :: c_char, c_f_pointer, c_int, c_int32_t, c_int64_t, c_loc, c_intptr_t, c_null_ptr, &
         c_ptr, c_size_t
@@ -39,11 +40,15 @@ module sheaf_mpi
     end type
 
     type, bind(c) :: sheaf_field
-        integer(c_size_t) :: struct_size = 56
+        integer(c_size_t) :: struct_size = 104
         type(c_ptr) :: buffer = c_null_ptr
         type(sheaf_type) :: type = SHEAF_TYPE_NULL
         type(c_ptr) :: sizes = c_null_ptr, ghosts = c_null_ptr, ghosts_high = c_null_ptr
         type(sheaf_type) :: wire = SHEAF_TYPE_NULL
+        integer(c_int32_t) :: ndims = 0, reserved = 0
+        type(c_ptr) :: axes = c_null_ptr, strides = c_null_ptr, staggered = c_null_ptr
+        integer(c_int64_t) :: direction_count = 0
+        type(c_ptr) :: directions = c_null_ptr
     end type
 
     type, bind(c) :: sheaf_exchange_options
@@ -255,6 +260,41 @@ module sheaf_mpi
             type(sheaf_envelope), optional, intent(out) :: envelope
         end function
 
+        integer(c_int) function sheaf_pattern_broadcast(pattern, type, roots, leaves, op, queue, &
+            out) bind(c)
+            import
+            type(sheaf_pattern), value :: pattern
+            type(sheaf_type), value :: type
+            type(*), target, intent(in) :: roots(*)
+            type(*), target, intent(inout) :: leaves(*)
+            integer(c_int), value :: op
+            type(sheaf_queue), value :: queue
+            type(sheaf_request), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_pattern_reduce(pattern, type, leaves, roots, op, queue, &
+            out) bind(c)
+            import
+            type(sheaf_pattern), value :: pattern
+            type(sheaf_type), value :: type
+            type(*), target, intent(in) :: leaves(*)
+            type(*), target, intent(inout) :: roots(*)
+            integer(c_int), value :: op
+            type(sheaf_queue), value :: queue
+            type(sheaf_request), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_pattern_start(pattern, direction, count, arrays, queue, &
+            out) bind(c)
+            import
+            type(sheaf_pattern), value :: pattern
+            integer(c_int), value :: direction
+            integer(c_int64_t), value :: count
+            type(sheaf_array), target, intent(in) :: arrays(*)
+            type(sheaf_queue), value :: queue
+            type(sheaf_request), intent(out) :: out
+        end function
+
         integer(c_int) function sheaf_bind_device_f(comm, device) bind(c)
             import
             integer(c_int), value :: comm
@@ -376,6 +416,22 @@ contains
         type(*), target, intent(in) :: comm
         integer(c_int), intent(out) :: device
         status = sheaf_bind_device_f(number_of(comm), device)
+    end function
+
+    integer(c_int) function sheaf_pattern_create(comm, graph, queue, out) result(status)
+        type(*), target, intent(in) :: comm
+        type(sheaf_graph), target, intent(in) :: graph
+        type(sheaf_queue), value :: queue
+        type(sheaf_pattern), intent(out) :: out
+        status = sheaf_pattern_create_f(number_of(comm), graph, queue, out)
+    end function
+
+    integer(c_int) function sheaf_pattern_create_from_ids(comm, ids, queue, out) result(status)
+        type(*), target, intent(in) :: comm
+        type(sheaf_ids), target, intent(in) :: ids
+        type(sheaf_queue), value :: queue
+        type(sheaf_pattern), intent(out) :: out
+        status = sheaf_pattern_create_from_ids_f(number_of(comm), ids, queue, out)
     end function
 
     integer(c_int) function sheaf_grid_create(comm, rows, columns, order, out) result(status)

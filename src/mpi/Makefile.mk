@@ -4,7 +4,7 @@ EXTRA_DIST += src/mpi/probe.sh
 if HAVE_MPI
 include_HEADERS += include/sheaf_mpi.h include/sheaf_mpi.hpp
 mpiincludedir = $(pkgincludedir)/mpi
-mpiinclude_HEADERS = include/sheaf/mpi/grid.h
+mpiinclude_HEADERS = include/sheaf/mpi/grid.h include/sheaf/mpi/pattern.h
 libsheaf_la_LIBADD += libranks.la $(MPI_LIBS)
 noinst_LTLIBRARIES += libranks.la
 libranks_la_LIBTOOLFLAGS = $(libcore_la_LIBTOOLFLAGS)
@@ -17,6 +17,9 @@ EXTRA_libranks_la_SOURCES = \
 	src/api/mpi/exchanges.cpp \
 	src/api/mpi/grids.cpp \
 	src/api/mpi/handle.hpp \
+	src/api/mpi/patterns.cpp \
+	src/api/mpi/requests.cpp \
+	src/api/mpi/requests.hpp \
 	src/api/mpi/types/contents.cpp \
 	src/api/mpi/types/contents.hpp \
 	src/api/mpi/types/import.cpp \
@@ -28,6 +31,8 @@ EXTRA_libranks_la_SOURCES = \
 	src/mpi/bind.hpp \
 	src/mpi/channel.cpp \
 	src/mpi/channel.hpp \
+	src/mpi/exchange/cartesian.cpp \
+	src/mpi/exchange/cartesian.hpp \
 	src/mpi/exchange/changes.cpp \
 	src/mpi/exchange/exchange.cpp \
 	src/mpi/exchange/exchange.hpp \
@@ -39,6 +44,8 @@ EXTRA_libranks_la_SOURCES = \
 	src/mpi/exchange/pack_plan.hpp \
 	src/mpi/exchange/packed_moves.cpp \
 	src/mpi/exchange/packed_moves.hpp \
+	src/mpi/exchange/steps.cpp \
+	src/mpi/exchange/steps.hpp \
 	src/mpi/grid/arguments.cpp \
 	src/mpi/grid/arguments.hpp \
 	src/mpi/grid/cyclic_axis.hpp \
@@ -63,6 +70,20 @@ EXTRA_libranks_la_SOURCES = \
 	src/mpi/group.hpp \
 	src/mpi/message.cpp \
 	src/mpi/message.hpp \
+	src/mpi/pattern/arrays.cpp \
+	src/mpi/pattern/arrays.hpp \
+	src/mpi/pattern/call_plans.cpp \
+	src/mpi/pattern/call_plans.hpp \
+	src/mpi/pattern/entries.cpp \
+	src/mpi/pattern/entries.hpp \
+	src/mpi/pattern/forest.cpp \
+	src/mpi/pattern/forest.hpp \
+	src/mpi/pattern/ids.cpp \
+	src/mpi/pattern/ids.hpp \
+	src/mpi/pattern/pattern.cpp \
+	src/mpi/pattern/pattern.hpp \
+	src/mpi/pattern/pattern_channel.cpp \
+	src/mpi/pattern/pattern_channel.hpp \
 	src/mpi/progress.cpp \
 	src/mpi/progress.hpp \
 	src/mpi/progress_thread.cpp \

@@ -20,7 +20,7 @@ void Channel::abandon_buffers() noexcept {
 void Channel::connect(Device *device, const RankCapabilities &mine,
                       const std::map<int, Peer> &peers) {
     device_ = device;
-    links_->connect(group_, device, mine, peers);
+    links_->connect(group_, piece_tag + number_, device, mine, peers);
 }
 
 void Channel::disconnect() try {

@@ -14,7 +14,8 @@ namespace sheaf::mpi {
 
 class Channel final : public PendingOperation {
 public:
-    explicit Channel(const Group &group) : group_(group) {}
+    // Channels of one group that run together have different numbers.
+    explicit Channel(const Group &group, int number = 0) : group_(group), number_(number) {}
     ~Channel() override;
 
     // Before it connects: the two never run together, and share their message buffers.
@@ -28,6 +29,7 @@ public:
     // As in Links, after drain().
     void reconnect(const Group &pair, const RankCapabilities &mine, const Peer &peer);
 
+    [[nodiscard]] Device *device() const { return device_; }
     [[nodiscard]] const Links &links() const { return *links_; }
     [[nodiscard]] SharedState &shared() const { return *shared_; }
 
@@ -80,6 +82,7 @@ private:
     [[nodiscard]] StreamWork work_on(Stream &stream) const;
 
     const Group &group_;
+    int number_;
     Device *device_ = nullptr;
     std::shared_ptr<SharedState> shared_ = std::make_shared<SharedState>();
     std::unique_ptr<Links> links_ = std::make_unique<Links>(shared_);

@@ -46,7 +46,8 @@ public:
     // Runs local work. If it throws on any rank, all throw what the lowest such rank did.
     void agree_on_error(const std::function<void()> &work) const;
 
-    // Delivers metadata to ranks that do not know who writes to them. Once for a group.
+    // Delivers metadata to ranks that do not know who writes to them. Between two of these, the
+    // ranks must agree on an error, lest the second's messages meet the first.
     using MetadataByRank = std::map<int, std::vector<std::byte>>;
     [[nodiscard]] MetadataByRank post(MetadataByRank all) const;
 
@@ -57,6 +58,19 @@ public:
         std::vector<T> theirs(mine.size());
         sendrecv_bytes(peers, std::as_bytes(std::span(mine)).data(),
                        std::as_writable_bytes(std::span(theirs)).data(), sizeof(T));
+        return theirs;
+    }
+
+    // The same array to each of them, who all give one of this length. The result holds theirs in a
+    // row.
+    template <class T>
+    [[nodiscard]] std::vector<T> share(std::span<const int> peers, std::span<const T> mine) const {
+        std::vector<T> copies, theirs(peers.size() * mine.size());
+        for (size_t copy = 0; copy < peers.size(); ++copy)
+            copies.insert(copies.end(), mine.begin(), mine.end());
+        sendrecv_bytes(peers, std::as_bytes(std::span(copies)).data(),
+                       std::as_writable_bytes(std::span(theirs)).data(),
+                       static_cast<int>(mine.size_bytes()));
         return theirs;
     }
 

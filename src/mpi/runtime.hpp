@@ -71,7 +71,7 @@ inline bool completed(MPI_Request &request) {
     return done != 0;
 }
 
-// On a private communicator.
-enum Tag : uint8_t { offer_tag, swap_tag, piece_tag, unused_tag };
+// On a private communicator. Its channel number n sends with piece_tag + n.
+enum Tag : uint8_t { offer_tag, swap_tag, unused_tag, piece_tag };
 
 } // namespace sheaf::mpi

@@ -51,8 +51,21 @@ TEST(Abi, StructsKeepTheirOffsets) {
                      AT(flags)),
               (Numbers{0, 8, 16, 24, 32, 40, 48, 52, 56, 60, 64, 72, 80}));
     EXPECT_EQ(LAYOUT(sheaf_field, AT(struct_size), AT(buffer), AT(type), AT(sizes), AT(ghosts),
-                     AT(ghosts_high), AT(wire)),
+                     AT(ghosts_high), AT(wire), AT(ndims), AT(reserved), AT(axes), AT(strides),
+                     AT(staggered), AT(direction_count), AT(directions)),
+              (Numbers{0, 8, 16, 24, 32, 40, 48, 56, 60, 64, 72, 80, 88, 96, 104}));
+    EXPECT_EQ(LAYOUT(sheaf_graph, AT(struct_size), AT(root_count), AT(leaf_count), AT(owners),
+                     AT(roots), AT(leaves)),
+              (Numbers{0, 8, 16, 24, 32, 40, 48}));
+    EXPECT_EQ(LAYOUT(sheaf_ids, AT(struct_size), AT(root_count), AT(root_ids), AT(roots),
+                     AT(leaf_count), AT(leaf_ids), AT(leaves)),
               (Numbers{0, 8, 16, 24, 32, 40, 48, 56}));
+    EXPECT_EQ(LAYOUT(sheaf_array, AT(struct_size), AT(roots), AT(leaves), AT(type), AT(leaf_type),
+                     AT(transform), AT(op), AT(flags)),
+              (Numbers{0, 8, 16, 24, 32, 40, 48, 52, 56}));
+    EXPECT_EQ(
+        LAYOUT(sheaf_pattern_info, AT(struct_size), AT(peers), AT(device_bytes), AT(host_bytes)),
+        (Numbers{0, 8, 16, 24, 32}));
     EXPECT_EQ(
         LAYOUT(sheaf_exchange_options, AT(struct_size), AT(share_with), AT(flags), AT(reserved)),
         (Numbers{0, 8, 16, 20, 24}));

@@ -149,6 +149,53 @@ contains
         if (any(nint(got) /= [0, 2, 1, 11, 12])) error stop 'wrong data after a resize'
     end subroutine
 
+    ! Each rank's two leaves mirror the next rank's second root, which is found by its id the second time.
+    subroutine mirror(comm, rank, ranks)
+        type(*), intent(in) :: comm
+        integer, intent(in) :: rank, ranks
+        integer(c_int32_t), target :: owners(2)
+        integer(c_int64_t), target :: picks(2), owned(2)
+        real(c_double), target, asynchronous :: roots(2), leaves(2)
+        type(sheaf_pattern) :: pattern
+        type(sheaf_pattern_info) :: info
+        type(sheaf_request) :: request
+        type(sheaf_graph) :: graph
+        type(sheaf_ids) :: ids
+        type(sheaf_array) :: arrays(1)
+        if (graph%struct_size /= c_sizeof(graph) .or. ids%struct_size /= c_sizeof(ids) .or. &
+            arrays(1)%struct_size /= c_sizeof(arrays) .or. info%struct_size /= c_sizeof(info)) &
+            error stop 'a struct does not begin with its size'
+        owners = modulo(rank + 1, ranks)
+        picks = 1
+        roots = [1, 2] + 10*rank
+        leaves = 0
+        graph = sheaf_graph(root_count=2, leaf_count=2, owners=c_loc(owners), roots=c_loc(picks))
+        call check(sheaf_pattern_create(comm, graph, SHEAF_QUEUE_NULL, pattern))
+        call check(sheaf_pattern_broadcast(pattern, SHEAF_DOUBLE, roots, leaves, SHEAF_REPLACE, &
+            SHEAF_QUEUE_NULL, request))
+        call check(sheaf_request_finish(request))
+        if (any(nint(leaves) /= 2 + 10*owners)) error stop 'a wrong broadcast'
+        call check(sheaf_pattern_reduce(pattern, SHEAF_DOUBLE, leaves, roots, SHEAF_SUM, &
+            SHEAF_QUEUE_NULL, request))
+        call check(sheaf_request_finish(request))
+        call check(sheaf_pattern_free(pattern))
+
+        owned = [100, 200] + rank
+        picks = 200 + owners
+        ids = sheaf_ids(root_count=2, root_ids=c_loc(owned), leaf_count=2, leaf_ids=c_loc(picks))
+        call check(sheaf_pattern_create_from_ids(comm, ids, SHEAF_QUEUE_NULL, pattern))
+        call check(sheaf_pattern_reserve(pattern, 8*one, 0, SHEAF_EXCHANGE_ENQUEUED, SHEAF_QUEUE_NULL))
+        arrays = sheaf_array(roots=c_loc(roots), leaves=c_loc(leaves), type=SHEAF_DOUBLE, op=SHEAF_SUM)
+        call check(sheaf_pattern_start(pattern, SHEAF_REDUCE, one, arrays, SHEAF_QUEUE_NULL, request))
+        call check(sheaf_request_finish(request))
+        call check(sheaf_pattern_enqueue_start(pattern, SHEAF_BROADCAST, one, arrays, SHEAF_QUEUE_NULL))
+        call check(sheaf_pattern_enqueue_finish(pattern, SHEAF_QUEUE_NULL))
+        call check(sheaf_pattern_query(pattern, info))
+        call check(sheaf_pattern_free(pattern))
+        if (any(nint(leaves) /= 6*(2 + 10*owners)) .or. info%peers /= min(ranks - 1, 2)) &
+            error stop 'wrong data over a pattern from ids'
+    end subroutine
+
     subroutine with_integers(rank, ranks)
         use mpi
         integer, intent(in) :: rank, ranks
@@ -174,6 +221,7 @@ program ranks_test
     call MPI_Type_free(datatype)
     call square(MPI_COMM_WORLD, rank, ranks)
     call grow(MPI_COMM_WORLD, rank)
+    call mirror(MPI_COMM_WORLD, rank, ranks)
     call with_integers(rank, ranks)
     call MPI_Finalize()
     print '(a)', 'Both kinds of handle work: 0 wrong.'

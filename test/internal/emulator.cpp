@@ -22,10 +22,15 @@ public:
         return descriptors_.emplace_back(flatten(node)).data();
     }
 
+    void displace_by(Displacements displacements) {
+        displacements_ = displacements;
+        pageable.reserve_displacements(std::ssize(displacements));
+    }
+
     // As a launch would take them along.
     [[nodiscard]] std::vector<double> pageable_numbers() const {
         std::vector<double> numbers(static_cast<size_t>(pageable.size()));
-        pageable.read(numbers.data());
+        pageable.read(numbers.data(), displacements_);
         return numbers;
     }
 
@@ -35,6 +40,7 @@ private:
     }
 
     std::vector<std::vector<std::byte>> descriptors_;
+    Displacements displacements_;
 };
 
 class HostBlock {
@@ -93,7 +99,8 @@ Transfer transfer_of(const sheaf_move &given) {
 
 void run_launch(const Launch &launch, const HostDescriptors &descriptors, IndexReport &report) {
     const std::vector<double> pageable = descriptors.pageable_numbers();
-    const Buffers buffers{launch.src, launch.dst, &report, pageable.data()};
+    Buffers buffers{launch.src, launch.dst, &report, pageable.data()};
+    buffers.relocate(launch.relocation);
     if (launch.kernel() == Kernel::ordered)
         return run_ordered(launch, buffers);
     const HostBlock block;
@@ -122,10 +129,17 @@ sheaf_status Emulator::run(const sheaf_move &move, bool general_only) {
 
 // Each wave runs as an extended plan, from its last move to its first.
 sheaf_status Emulator::run_plan(std::span<const sheaf_move> moves) {
+    // It is prepared for other addresses, and each source has a displacement of its own.
+    std::vector<int64_t> displacements{-4096};
     std::vector<RoutedTransfer> parts;
     for (const sheaf_move &move : moves)
-        if (const Transfer transfer = transfer_of(move); transfer.bytes > 0)
+        if (Transfer transfer = transfer_of(move); transfer.bytes > 0) {
+            transfer.relocation = {static_cast<int32_t>(displacements.size()), 0};
+            transfer.src.address -=
+                static_cast<uint64_t>(displacements.emplace_back(16 * std::ssize(displacements)));
+            transfer.dst.address -= static_cast<uint64_t>(displacements[0]);
             parts.push_back({transfer, Route::device});
+        }
     PlanOrder order = order_overlaps(parts);
     const TargetTable &table = order.tables[nullptr];
     with_cells += table.cells.empty() ? 0 : 1;
@@ -135,6 +149,7 @@ sheaf_status Emulator::run_plan(std::span<const sheaf_move> moves) {
     const HostBlock block;
     for (size_t wave = 0; wave < parts.size(); ++wave) {
         HostDescriptors descriptors;
+        descriptors.displace_by(displacements);
         const DeviceTable device_table =
             wave == 0 ? upload_table(table, descriptors) : DeviceTable{};
         std::vector<Launch> tiled;
@@ -155,11 +170,12 @@ sheaf_status Emulator::run_plan(std::span<const sheaf_move> moves) {
         }
         const std::vector<double> pageable = descriptors.pageable_numbers();
         const TileTable tiles(tiled);
-        for (const PlanTile &tile : tiles.tiles())
-            run_extended_tiles<ExtendedVariants<false>>(
-                tiles.jobs()[static_cast<size_t>(tile.job)],
-                {tile.src, tile.dst, &report, pageable.data()}, static_cast<uint32_t>(tile.tile),
-                block);
+        for (const PlanTile &tile : tiles.tiles()) {
+            Buffers buffers{tile.src, tile.dst, &report, pageable.data()};
+            buffers.relocate(tile.relocation);
+            run_extended_tiles<ExtendedVariants<false>>(tiles.jobs()[tile.job], buffers, tile.tile,
+                                                        block);
+        }
         for (uint32_t tile = device_table.tile_count; tile-- > 0;)
             run_table_tile(device_table, tile, {0, 0, &report, pageable.data()}, block);
     }

@@ -334,10 +334,10 @@ public:
         transfers_.insert(transfers_.end(), transfers.rbegin(), transfers.rend());
     }
 
-    void run(Stream &stream) override {
+    void run(Stream &stream, Displacements displacements) override {
         count_launch();
         for (const Transfer &transfer : transfers_)
-            static_cast<MockStream &>(stream).launch(transfer);
+            static_cast<MockStream &>(stream).launch(transfer.displaced(displacements));
     }
     [[nodiscard]] bool usable() const override { return true; }
 

@@ -1,10 +1,10 @@
-// The functions of sheaf_mpi.h.
+// The functions of sheaf_mpi.h, but for those of requests.
 #include "api/mpi/handle.hpp"
+#include "api/mpi/requests.hpp"
 #include "api/mpi/types/import.hpp"
 #include "api/operands.hpp"
 #include "mpi/bind.hpp"
 #include "mpi/exchange/halo.hpp"
-#include "mpi/request.hpp"
 
 #include <utility>
 
@@ -17,33 +17,18 @@ template <>
 inline constexpr std::array released_sizes<sheaf_message>{offsetof(sheaf_message, transform),
                                                           sizeof(sheaf_message)};
 template <>
-inline constexpr std::array released_sizes<sheaf_field>{offsetof(sheaf_field, wire),
-                                                        sizeof(sheaf_field)};
+inline constexpr std::array released_sizes<sheaf_field>{
+    offsetof(sheaf_field, wire), offsetof(sheaf_field, ndims), sizeof(sheaf_field)};
 } // namespace sheaf::api
 
 struct sheaf_exchange_s : Exchange {
     using Exchange::Exchange;
 };
 
-struct sheaf_request_s {
-    Request request;
-};
-
 namespace {
 
-Message message_of(const void *buffer, int64_t count, sheaf_type type, int peer, int tag) {
-    Message message;
-    message.buffer = buffer;
-    message.count = not_negative(count, "count");
-    if (type != SHEAF_PACKED)
-        message.type = type_of(type, "type");
-    message.peer = peer;
-    message.tag = tag;
-    return message;
-}
-
 Message message_of(const sheaf_message &given, bool sending, int ranks) {
-    Message message = message_of(given.buffer, given.count, given.type, given.peer, given.tag);
+    Message message = plain_message(given.buffer, given.count, given.type, given.peer, given.tag);
     message.indices = indices_of(given.indices, given.count, "indices");
     message.received = given.received;
     message.op = op_of(given.op);
@@ -118,14 +103,18 @@ ExchangeOptions options_of(const sheaf_exchange_options *given) {
 
 template <class Describe>
 sheaf_status create(const char *function, Handle comm, const sheaf_exchange_options *options,
-                    sheaf_queue queue, sheaf_exchange *out, const Describe &describe) {
+                    sheaf_queue queue, sheaf_exchange *out, const Describe &describe,
+                    const std::function<void(const Group &)> &prepare = {}) {
     return guarded(function, [&] {
-        auto *const made = new sheaf_exchange_s(comm.comm(), queue, [&](const Group &group) {
-            required(out, "out");
-            Description description = describe(group);
-            description.options = options_of(options);
-            return description;
-        });
+        auto *const made = new sheaf_exchange_s(
+            comm.comm(), queue,
+            [&](const Group &group) {
+                required(out, "out");
+                Description description = describe(group);
+                description.options = options_of(options);
+                return description;
+            },
+            prepare);
         *out = made;
     });
 }
@@ -143,78 +132,22 @@ sheaf_status exchange_create(Handle comm, int64_t send_count, const sheaf_messag
 sheaf_status halo_create(Handle comm, int64_t count, const sheaf_field *fields,
                          const sheaf_order &order, int flags, const sheaf_exchange_options *options,
                          sheaf_queue queue, sheaf_exchange *out) {
-    return create("sheaf_halo_create", comm, options, queue, out, [&](const Group &group) {
-        Halo halo(group.comm(), enumerator(order, SHEAF_ORDER_FORTRAN, "order"), flags);
+    std::unique_ptr<Halo> halo;
+    const auto read_fields = [&](const Group &group) {
+        halo = std::make_unique<Halo>(group.comm(), enumerator(order, SHEAF_ORDER_FORTRAN, "order"),
+                                      flags);
         for_each_sized(
             fields, not_negative(count, "count"), "fields", "field", [&](const sheaf_field &field) {
-                halo.add(field, type_of(field.type, "type"), wire_of(field.wire, "wire"));
+                halo->add(field, type_of(field.type, "type"), wire_of(field.wire, "wire"));
             });
-        return std::move(halo).description();
-    });
-}
-
-// The arguments that the one-off calls share.
-struct OneOff {
-    Request::Way way;
-    const void *buffer;
-    int64_t count;
-    sheaf_type type;
-    int peer, tag;
-    Handle comm;
-    sheaf_queue queue;
-
-    [[nodiscard]] sheaf_request begin(bool blocking) const {
-        MPI_Comm handle = comm.comm();
-        return new sheaf_request_s{
-            Request(way, message_of(buffer, count, type, peer, tag), handle, queue, blocking)};
-    }
-};
-
-// Whether it has ended. Then, or when it fails, it is freed.
-bool end_if_done(sheaf_request &request, sheaf_envelope *envelope) {
-    std::unique_ptr<sheaf_request_s> owner(std::exchange(request, nullptr));
-    const std::optional<sheaf_envelope> result = owner->request.test();
-    if (!result)
-        request = owner.release();
-    else if (envelope != nullptr)
-        *envelope = *result;
-    return result.has_value();
-}
-
-void wait_for_end(sheaf_request &request, sheaf_envelope *envelope) {
-    wait_until([&] { return end_if_done(request, envelope); },
-               [&] {
-                   const std::unique_ptr<sheaf_request_s> owner(std::exchange(request, nullptr));
-                   owner->request.give_up();
-               });
-}
-
-// Whether there is a request to end.
-bool admit(sheaf_request *request, sheaf_envelope *envelope) {
-    required(request, "request");
-    require_running();
-    if (*request == nullptr) {
-        PendingOperation::advance_all();
-        if (envelope != nullptr)
-            *envelope = {MPI_PROC_NULL, MPI_ANY_TAG, 0};
-        return false;
-    }
-    (*request)->request.admit();
-    return true;
-}
-
-sheaf_status begin(const OneOff &call, sheaf_request *out) {
-    return guarded(call.way == Request::Way::send ? "sheaf_isend" : "sheaf_irecv", [&] {
-        sheaf_request &result = required(out, "out");
-        result = call.begin(false);
-    });
-}
-
-sheaf_status block_on(const OneOff &call, sheaf_envelope *envelope) {
-    return guarded(call.way == Request::Way::send ? "sheaf_send" : "sheaf_recv", [&] {
-        sheaf_request request = call.begin(true);
-        wait_for_end(request, envelope);
-    });
+    };
+    return create(
+        "sheaf_halo_create", comm, options, queue, out,
+        [&](const Group & /*group*/) { return halo->description(); },
+        [&](const Group &group) {
+            group.agree_on_error([&] { read_fields(group); });
+            halo->meet_neighbours(group);
+        });
 }
 
 sheaf_status bind_to_gpu(Handle comm, int *device) {
@@ -404,63 +337,6 @@ sheaf_status sheaf_exchange_transport(sheaf_exchange exchange, int peer, sheaf_t
 
 sheaf_status sheaf_exchange_free(sheaf_exchange *exchange) {
     return guarded(__func__, [&] { close_and_destroy(exchange, "exchange"); });
-}
-
-sheaf_status sheaf_isend_abi(int abi, const void *buffer, int64_t count, sheaf_type type, int peer,
-                             int tag, const void *comm, sheaf_queue queue, sheaf_request *out) {
-    return begin({Request::Way::send, buffer, count, type, peer, tag, {abi, comm}, queue}, out);
-}
-
-sheaf_status sheaf_isend_f(const void *buffer, int64_t count, sheaf_type type, int peer, int tag,
-                           sheaf_fint comm, sheaf_queue queue, sheaf_request *out) {
-    return begin({Request::Way::send, buffer, count, type, peer, tag, comm, queue}, out);
-}
-
-sheaf_status sheaf_irecv_abi(int abi, void *buffer, int64_t count, sheaf_type type, int peer,
-                             int tag, const void *comm, sheaf_queue queue, sheaf_request *out) {
-    return begin({Request::Way::receive, buffer, count, type, peer, tag, {abi, comm}, queue}, out);
-}
-
-sheaf_status sheaf_irecv_f(void *buffer, int64_t count, sheaf_type type, int peer, int tag,
-                           sheaf_fint comm, sheaf_queue queue, sheaf_request *out) {
-    return begin({Request::Way::receive, buffer, count, type, peer, tag, comm, queue}, out);
-}
-
-sheaf_status sheaf_request_finish(sheaf_request *request, sheaf_envelope *envelope) {
-    return guarded(__func__, [&] {
-        if (admit(request, envelope))
-            wait_for_end(*request, envelope);
-    });
-}
-
-sheaf_status sheaf_request_test(sheaf_request *request, int *done, sheaf_envelope *envelope) {
-    return guarded(__func__, [&] {
-        int &result = required(done, "done");
-        result = !admit(request, envelope) || end_if_done(*request, envelope) ? 1 : 0;
-    });
-}
-
-sheaf_status sheaf_send_abi(int abi, const void *buffer, int64_t count, sheaf_type type, int peer,
-                            int tag, const void *comm, sheaf_queue queue) {
-    return block_on({Request::Way::send, buffer, count, type, peer, tag, {abi, comm}, queue},
-                    nullptr);
-}
-
-sheaf_status sheaf_send_f(const void *buffer, int64_t count, sheaf_type type, int peer, int tag,
-                          sheaf_fint comm, sheaf_queue queue) {
-    return block_on({Request::Way::send, buffer, count, type, peer, tag, comm, queue}, nullptr);
-}
-
-sheaf_status sheaf_recv_abi(int abi, void *buffer, int64_t count, sheaf_type type, int peer,
-                            int tag, const void *comm, sheaf_queue queue,
-                            sheaf_envelope *envelope) {
-    return block_on({Request::Way::receive, buffer, count, type, peer, tag, {abi, comm}, queue},
-                    envelope);
-}
-
-sheaf_status sheaf_recv_f(void *buffer, int64_t count, sheaf_type type, int peer, int tag,
-                          sheaf_fint comm, sheaf_queue queue, sheaf_envelope *envelope) {
-    return block_on({Request::Way::receive, buffer, count, type, peer, tag, comm, queue}, envelope);
 }
 
 sheaf_status sheaf_bind_device_abi(int abi, const void *comm, int *device) {

@@ -31,7 +31,7 @@ struct Capabilities {
 // while runs are queued.
 class Batch : public Interface {
 public:
-    virtual void run(Stream &stream) = 0;
+    virtual void run(Stream &stream, Displacements displacements) = 0;
     // False once its device was reset.
     [[nodiscard]] virtual bool usable() const = 0;
 

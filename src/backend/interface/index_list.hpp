@@ -34,6 +34,7 @@ struct IndexList {
     const void *known = nullptr; // a plan's host copy of constant values
     int32_t appended = 0;
     bool unique = false, constant = false;
+    bool checked = false; // it is the library's own: all values are in use, and within the bound
 
     [[nodiscard]] bool consecutive() const { return values.values == nullptr; }
     [[nodiscard]] bool starts_at_zero() const { return first == nullptr && appended == 0; }

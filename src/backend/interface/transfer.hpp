@@ -5,6 +5,7 @@
 #include "layout/signature.hpp"
 
 #include <cstddef>
+#include <span>
 
 namespace sheaf {
 
@@ -18,6 +19,24 @@ struct Selector {
     [[nodiscard]] SHEAF_HOST_DEVICE bool any() const {
         return cancelled != nullptr || phase != nullptr;
     }
+};
+
+// What one run of a plan adds to addresses, so that the plan serves other arrays of the same kind
+// of memory. Each is a multiple of 16.
+using Displacements = std::span<const int64_t>;
+
+// Which of a run's displacements each side of a transfer takes. Targets that take different ones
+// never meet.
+struct Relocation {
+    static constexpr int32_t none = -1;
+
+    int32_t src = none, dst = none;
+
+    void apply(Displacements all, uintptr_t &src_address, uintptr_t &dst_address) const {
+        src_address += src != none ? static_cast<uint64_t>(all[static_cast<size_t>(src)]) : 0;
+        dst_address += dst != none ? static_cast<uint64_t>(all[static_cast<size_t>(dst)]) : 0;
+    }
+    bool operator==(const Relocation &) const = default;
 };
 
 // As sheaf_transform, with the kinds of the two sides' reals.
@@ -102,6 +121,7 @@ struct Transfer {
     const Signature *signature = nullptr; // of the targets, unless it is plain()
     int64_t signature_offset = 0;
     const Selector *selector = nullptr; // only in a plan
+    Relocation relocation;              // likewise
     Transform transform;
 
     // Not an aggregate, which GCC would first clear with a slow string instruction.
@@ -158,6 +178,14 @@ struct Transfer {
             fixed.dst.address += static_cast<uint64_t>(selector->dst_shift);
         }
         return fixed;
+    }
+
+    // What it does in a run with these displacements.
+    [[nodiscard]] Transfer displaced(Displacements displacements) const {
+        Transfer moved = *this;
+        relocation.apply(displacements, moved.src.address, moved.dst.address);
+        moved.relocation = {};
+        return moved;
     }
 
     // The two halves of the transfer, with the source's packed bytes at `buffer` in between.

@@ -376,6 +376,7 @@ private:
 Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice) {
     Launch launch;
     launch.selector = transfer.selector != nullptr ? *transfer.selector : Selector{};
+    launch.relocation = transfer.relocation;
     launch.ordering = {};
     launch.loop = {};
     launch.resident_blocks = 0;

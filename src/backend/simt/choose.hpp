@@ -11,6 +11,7 @@ struct Launch {
     uintptr_t src;
     uintptr_t dst;
     Selector selector;
+    Relocation relocation;
     int64_t tiles;       // or slots, for Kernel::ordered
     Ordering ordering;   // for Kernel::ordered
     TileLoop loop;       // with no count if it has none, and with a stride of 0

@@ -1,6 +1,7 @@
 // What a kernel is told: a move, cut into tiles of which a block of threads does one.
 #pragma once
 
+#include "backend/interface/floats.hpp"
 #include "backend/simt/index_map.hpp"
 #include "backend/simt/view.hpp"
 
@@ -224,6 +225,14 @@ struct Buffers {
         return place % 2 != 0 ? pageable + index : reinterpret_cast<const double *>(place);
     }
 
+    // A launch's pageable numbers begin with its displacements.
+    SHEAF_HOST_DEVICE void relocate(Relocation relocation) {
+        if (relocation.src != Relocation::none)
+            src += bits_of(pageable[relocation.src]);
+        if (relocation.dst != Relocation::none)
+            dst += bits_of(pageable[relocation.dst]);
+    }
+
     // False if the move is cancelled.
     SHEAF_HOST_DEVICE bool select(const Selector &selector) {
         const uint32_t cancelled = selector.cancelled != nullptr ? *selector.cancelled : 0;
@@ -262,8 +271,8 @@ struct alignas(16) PlanJob {
 struct alignas(16) PlanTile {
     uintptr_t src;
     uintptr_t dst;
-    int64_t job;
-    int64_t tile;
+    uint32_t job, tile;
+    Relocation relocation; // only in an extended plan
 };
 
 } // namespace sheaf::simt

@@ -89,7 +89,9 @@ int64_t PageableNumbers::place(std::span<const double> numbers) {
     return known->second;
 }
 
-void PageableNumbers::read(double *into) const {
+void PageableNumbers::read(double *into, Displacements displacements) const {
+    std::ranges::copy(std::as_bytes(displacements.first(static_cast<size_t>(displacements_))),
+                      reinterpret_cast<std::byte *>(into));
     for (const auto &[numbers, at] : places_)
         std::copy_n(numbers.first, numbers.second, into + at);
 }

@@ -8,18 +8,22 @@
 
 namespace sheaf::simt {
 
-// The scales and shifts in pageable memory, which a launch takes along as one array.
+// A run's displacements, and then the scales and shifts in pageable memory. A launch takes them
+// along as one array.
 class PageableNumbers {
 public:
+    // Before any are placed.
+    void reserve_displacements(int64_t count) { size_ = displacements_ = count; }
+
     // Where these begin in that array.
     int64_t place(std::span<const double> numbers);
 
     [[nodiscard]] int64_t size() const { return size_; }
-    void read(double *into) const;
+    void read(double *into, Displacements displacements = {}) const;
 
 private:
     std::map<std::pair<const double *, size_t>, int64_t> places_;
-    int64_t size_ = 0;
+    int64_t displacements_ = 0, size_ = 0;
 };
 
 // Puts what a job refers to where the kernel can read it.

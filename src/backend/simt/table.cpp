@@ -26,7 +26,8 @@ public:
         std::vector<DeviceTable::Move> moves;
         for (const Transfer &transfer : table_.transfers) {
             const Launch launch = choose(transfer, descriptors_, Choice::general);
-            moves.push_back({launch.job.elements, launch.src, launch.dst, launch.selector});
+            moves.push_back(
+                {launch.job.elements, launch.src, launch.dst, launch.selector, launch.relocation});
             operations_.push_back(
                 transfer.signature->mixed() ? mixed : launch.job.elements.views.operation);
             may_omit_sources_.push_back(

@@ -13,6 +13,7 @@ struct DeviceTable {
         ElementJob job;
         uintptr_t src, dst;
         Selector selector;
+        Relocation relocation;
     };
 
     struct Member {
@@ -98,6 +99,7 @@ SHEAF_HOST_DEVICE void gather_source(const DeviceTable &table, const DeviceTable
     const ElementJob &job = move->job;
     buffers.src = move->src;
     buffers.dst = move->dst;
+    buffers.relocate(move->relocation);
     const Kind kind = job.kinds.kind_map == nullptr ? job.kinds.only : job.kinds.at(position).kind;
     size = size != 0 ? size : size_of(kind);
     Run run;

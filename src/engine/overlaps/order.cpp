@@ -228,13 +228,17 @@ PlanOrder order_overlaps(std::span<RoutedTransfer> parts) {
 
     std::vector<size_t> by_address;
     for (size_t index = 0; index < parts.size(); ++index)
-        if (parts[index].transfer.dst.footprint().count > 0)
+        if (const Transfer &transfer = parts[index].transfer;
+            transfer.dst.footprint().count > 0 && transfer.overlap != Overlap::none)
             by_address.push_back(index);
     const auto hull = [&](size_t index) { return hull_of(parts[index].transfer.dst); };
-    std::ranges::sort(by_address, {}, [&](size_t index) { return hull(index).begin; });
+    const auto array = [&](size_t index) { return parts[index].transfer.relocation.dst; };
+    std::ranges::sort(by_address, {},
+                      [&](size_t index) { return std::pair(array(index), hull(index).begin); });
     for (auto first = by_address.begin(); first != by_address.end();) {
         auto next = first + 1;
-        for (uintptr_t end = hull(*first).end; next != by_address.end() && hull(*next).begin < end;
+        for (uintptr_t end = hull(*first).end;
+             next != by_address.end() && array(*next) == array(*first) && hull(*next).begin < end;
              ++next)
             end = std::max(end, hull(*next).end);
         std::sort(first, next);

@@ -86,7 +86,7 @@ void MessageList::link_appended() {
 }
 
 void Exchange::admit_change() const {
-    if (started_ != Started::no)
+    if (steps_.under_way())
         fail(SHEAF_ERR_ARGUMENT, "exchange is started, and must be finished first");
 }
 
@@ -112,7 +112,7 @@ void Exchange::rebind(NewMessages sends, NewMessages receives, Queue *queue) {
         if (receives_change && receives_.plan)
             receives_.plan->rebind(packed_moves(receives_), new_receive_lists);
     } catch (...) {
-        const FailureFlag half_bound(broken_);
+        const FailureFlag half_bound(steps_.broken);
         old_sends.restore();
         old_receives.restore();
         (void)packed_moves(receives_); // for its counts
@@ -163,7 +163,7 @@ void Exchange::resize(std::span<const int64_t> sends, std::span<const int64_t> r
             }
         return done;
     };
-    const FailureFlag half_resized(broken_);
+    const FailureFlag half_resized(steps_.broken);
     bool usable = peers.empty() || channel_.drain();
     const std::map<int, int> resized =
         with_each(peers, [&](int peer) { resize_with(peer, sends, receives, usable); });

@@ -5,8 +5,11 @@
 namespace sheaf::mpi {
 
 Exchange::Exchange(MPI_Comm comm, Queue *queue,
-                   const std::function<Description(const Group &)> &describe)
+                   const std::function<Description(const Group &)> &describe,
+                   const std::function<void(const Group &)> &prepare)
     : group_(comm) {
+    if (prepare)
+        prepare(group_);
     group_.agree_on_error([&] {
         CallStreams(queue).refuse_capture("creating an exchange");
         read(describe(group_), queue);
@@ -40,10 +43,7 @@ Exchange::Exchange(MPI_Comm comm, Queue *queue,
 }
 
 Exchange::~Exchange() {
-    if (!broken_)
-        return;
-    channel_.abandon_buffers();
-    if (device_ == nullptr)
+    if (!steps_.broken || device_ == nullptr)
         return;
     // Queued kernels may still read the plans' tables.
     abandon(std::move(sends_.plan));
@@ -68,7 +68,7 @@ void Exchange::read(Description description, Queue *queue) {
     const Exchange *other = options_.share_with;
     if (other == nullptr)
         return;
-    if (other->broken_ || other->channel_.shared().failure.failed())
+    if (other->steps_.broken || other->channel_.shared().failure.failed())
         fail(SHEAF_ERR_ARGUMENT, "share_with failed earlier, and can only be freed");
     // A rank may have no data in one of the two, and then that one has no GPU.
     if (other->device_ == device_)
@@ -107,18 +107,12 @@ std::vector<PackedMove> Exchange::packed_moves(Direction &direction) {
 }
 
 void Exchange::prepare_plans() {
-    std::vector<Allocation> buffers{zero_.allocation()};
-    all_links_.clear();
-    for (const auto &[peer, link] : channel_.links().by_peer()) {
-        all_links_.push_back(link.get());
-        std::ranges::copy(link->allocations(), std::back_inserter(buffers));
-    }
+    std::vector<Allocation> buffers = steps_.list_links();
+    buffers.push_back(zero_.allocation());
     for (Direction *direction : {&sends_, &receives_}) {
         direction->plan.reset();
         if (const std::vector<PackedMove> all = packed_moves(*direction); !all.empty())
-            direction->plan = device_ != nullptr
-                                  ? gpu_pack_plan(all, device_, buffers, channel_.shared().order)
-                                  : host_pack_plan(all, queue_.get());
+            direction->plan = steps_.plan(all, buffers, queue_.get());
     }
 }
 
@@ -129,7 +123,7 @@ void Exchange::wait_for_constant_lists(Queue *queue) const {
 }
 
 void Exchange::admit(const CallStreams &streams) const {
-    if (broken_)
+    if (steps_.broken)
         fail(SHEAF_ERR_ARGUMENT, "exchange failed earlier, and can only be freed");
     channel_.shared().failure.throw_if_failed();
     if (const Queue *queue = streams.queue();
@@ -140,7 +134,7 @@ void Exchange::admit(const CallStreams &streams) const {
 
 void Exchange::admit_start(const CallStreams &streams) const {
     admit(streams);
-    if (started_ != Started::no)
+    if (steps_.under_way())
         fail(SHEAF_ERR_ARGUMENT, "exchange is already started");
     if (channel_.shared().order.busy)
         fail(SHEAF_ERR_ARGUMENT, "an exchange that shares its message buffers is started and not "
@@ -149,7 +143,7 @@ void Exchange::admit_start(const CallStreams &streams) const {
 
 void Exchange::admit_finish(const CallStreams &streams, Started kind) const {
     admit(streams);
-    if (started_ != Started::no && started_ != kind)
+    if (steps_.under_way() && started_by_ != kind)
         fail(SHEAF_ERR_ARGUMENT, "the step was begun by ",
              kind == Started::blocking
                  ? "sheaf_exchange_enqueue_start, so sheaf_exchange_enqueue_finish"
@@ -168,20 +162,9 @@ void Exchange::require_only_launches() const {
 }
 
 void Exchange::begin(CallStreams &streams, Started kind) {
-    started_on_stream_ = kind == Started::enqueued && on_stream(streams.queue());
-    const FailureFlag half_started(broken_);
-    Stream *const stream = device_ != nullptr ? &streams.stream(*device_) : nullptr;
-    // A direct copy must follow the work that wrote its sends, as a pack would.
-    channel_.begin_step({all_links_, sends_.plan || copies_directly_, started_on_stream_}, stream,
-                        streams.queue());
-    if (sends_.plan)
-        sends_.plan->pack(streams);
-    else if (copies_directly_ && device_ == nullptr)
-        streams.before_pageable();
-    channel_.after_pack(stream);
-    report_ = streams.settle();
-    started_ = kind;
-    half_started.disarm();
+    started_by_ = kind;
+    steps_.begin(streams, {sends_.plan.get()},
+                 kind == Started::enqueued && on_stream(streams.queue()), copies_directly_);
 }
 
 void Exchange::start(Queue *queue) {
@@ -195,61 +178,23 @@ void Exchange::start_and_post(Queue *queue) {
     admit_start(CallStreams(queue));
     channel_.stage_whole();
     start(queue);
-    const FailureFlag half_posted(broken_);
+    const FailureFlag half_posted(steps_.broken);
     wait_until([&] { return channel_.poll() || channel_.posted(); }, [&] { channel_.give_up(); });
     half_posted.disarm();
-}
-
-bool Exchange::try_to_finish(CallStreams &streams) {
-    if (started_ == Started::no) {
-        PendingOperation::advance_all();
-        return true;
-    }
-    const FailureFlag half_finished(broken_);
-    const bool arrived = started_on_stream_ || channel_.poll();
-    Stream *stream = nullptr;
-    if (arrived && device_ != nullptr && (receives_.plan || channel_.ends_on_stream())) {
-        stream = &streams.stream(*device_);
-        channel_.before_unpack(*stream, streams.queue());
-    }
-    // The host unpacks as the data comes, unless a timeout may yet forbid that.
-    if (receives_.plan && (arrived || timeout_setting().count() == 0))
-        receives_.plan->unpack(streams, arrived);
-    if (arrived) {
-        channel_.after_unpack(stream);
-        started_ = Started::no;
-    }
-    // Bad indices are told at the end, when they can no longer keep a peer waiting.
-    streams.report(std::exchange(report_, {}));
-    report_ = streams.settle();
-    half_finished.disarm();
-    if (arrived) {
-        report_ = {};
-        streams.finish();
-    }
-    return arrived;
-}
-
-void Exchange::wait_and_finish(CallStreams &streams) {
-    wait_until([&] { return try_to_finish(streams); },
-               [&] {
-                   broken_ = true;
-                   channel_.give_up();
-               });
 }
 
 bool Exchange::test(Queue *queue) {
     CallStreams streams = CallStreams::ordering_pageable(queue);
     admit_finish(streams, Started::blocking);
     streams.refuse_capture("a test of an exchange");
-    return try_to_finish(streams);
+    return steps_.try_to_finish(streams, {receives_.plan.get()}, true);
 }
 
 void Exchange::finish(Queue *queue) {
     CallStreams streams = CallStreams::ordering_pageable(queue);
     admit_finish(streams, Started::blocking);
     streams.refuse_capture("sheaf_exchange_finish, unlike sheaf_exchange_enqueue_finish,");
-    wait_and_finish(streams);
+    steps_.finish(streams, {receives_.plan.get()});
 }
 
 void Exchange::enqueue_start(Queue *queue) {
@@ -269,13 +214,13 @@ void Exchange::enqueue_start(Queue *queue) {
 void Exchange::enqueue_finish(Queue *queue) {
     CallStreams streams = CallStreams::ordering_pageable(queue);
     admit_finish(streams, Started::enqueued);
-    if (started_ == Started::no)
+    if (!steps_.under_way())
         return;
-    if (started_on_stream_ && queue == nullptr)
+    if (steps_.on_stream() && queue == nullptr)
         fail(SHEAF_ERR_ARGUMENT, "queue is null, but the step was enqueued on one");
-    if (!started_on_stream_ && (sends_.plan || receives_.plan))
+    if (!steps_.on_stream() && (sends_.plan || receives_.plan))
         streams.refuse_capture("the finish of a step that began on the host");
-    wait_and_finish(streams);
+    steps_.finish(streams, {receives_.plan.get()});
 }
 
 sheaf_transport Exchange::transport(int peer) const {
@@ -295,18 +240,18 @@ void Exchange::describe(sheaf_exchange_info &info) const {
 
 void Exchange::close() {
     if (finalized()) {
-        broken_ |= !channel_.drain() || started_ != Started::no;
+        steps_.broken |= !channel_.drain() || steps_.under_way();
         return;
     }
     require_running();
     try {
         group_.agree_on_error([&] {
-            if (started_ != Started::no && !broken_ && !channel_.shared().failure.failed())
+            if (steps_.under_way() && !steps_.broken && !channel_.shared().failure.failed())
                 fail(SHEAF_ERR_ARGUMENT, "exchange is started, and must be finished first");
-            broken_ |= !channel_.drain();
+            steps_.broken |= !channel_.drain();
         });
     } catch (const Failure &failure) {
-        broken_ |= failure.status() == SHEAF_ERR_TIMEOUT;
+        steps_.broken |= failure.status() == SHEAF_ERR_TIMEOUT;
         throw;
     }
     channel_.disconnect();

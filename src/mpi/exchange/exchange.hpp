@@ -1,8 +1,8 @@
 // A rank's sends and receives, prepared once and run at every step.
 #pragma once
 
-#include "mpi/channel.hpp"
 #include "mpi/exchange/packed_moves.hpp"
+#include "mpi/exchange/steps.hpp"
 
 namespace sheaf::mpi {
 
@@ -31,9 +31,10 @@ struct Description {
 
 class Exchange : public Interface {
 public:
-    // Collective. If `describe` throws on one rank, all fail.
-    Exchange(MPI_Comm comm, Queue *queue,
-             const std::function<Description(const Group &)> &describe);
+    // Collective. If `describe` throws on one rank, all fail. `prepare`, if given, is a collective
+    // call that comes before it.
+    Exchange(MPI_Comm comm, Queue *queue, const std::function<Description(const Group &)> &describe,
+             const std::function<void(const Group &)> &prepare);
     ~Exchange() override;
 
     void start(Queue *queue);
@@ -73,18 +74,8 @@ private:
         std::unique_ptr<PackPlan> plan; // null if nothing moves
     };
 
-    // Sets a flag if its scope ends by an exception.
-    class FailureFlag {
-    public:
-        explicit FailureFlag(bool &tripped) : tripped_(tripped) { tripped_ = true; }
-        void disarm() const { tripped_ = false; }
-
-    private:
-        bool &tripped_;
-    };
-
     // Which calls began the step.
-    enum class Started : uint8_t { no, blocking, enqueued };
+    enum class Started : uint8_t { blocking, enqueued };
 
     void read(Description description, Queue *queue);
     void prepare_links();
@@ -105,25 +96,20 @@ private:
     }
 
     void begin(CallStreams &streams, Started kind);
-    bool try_to_finish(CallStreams &streams);
-    void wait_and_finish(CallStreams &streams);
 
     Group group_;
     Device *device_ = nullptr;
     ExchangeOptions options_;
     std::unique_ptr<Queue> queue_; // stands for the one that it was made for, if any
-    std::vector<Link *> all_links_;
-    Channel channel_{group_};
+    Steps steps_{group_};
+    Channel &channel_ = steps_.channel;
     RankCapabilities capabilities_;
     MessageBuffer zero_; // as in PlacedMessages
     Direction sends_, receives_;
     bool copies_directly_ = false;
     std::string why_not_enqueued_; // the same on all ranks
 
-    Started started_ = Started::no;
-    bool started_on_stream_ = false;
-    bool broken_ = false; // a step failed halfway, and MPI or a peer may still use its buffers
-    IndexReport report_{};
+    Started started_by_ = Started::blocking;
 };
 
 } // namespace sheaf::mpi

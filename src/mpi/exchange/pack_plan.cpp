@@ -35,11 +35,13 @@ public:
         }
     }
 
-    void pack(CallStreams &streams) override { plan_.run(streams); }
+    void pack(CallStreams &streams, Displacements displacements) override {
+        plan_.run(streams, displacements);
+    }
 
-    bool unpack(CallStreams &streams, bool all_arrived) override {
+    bool unpack(CallStreams &streams, Displacements displacements, bool all_arrived) override {
         if (all_arrived)
-            plan_.run(streams);
+            plan_.run(streams, displacements);
         return all_arrived;
     }
 
@@ -62,20 +64,20 @@ public:
         chunks_ = split_into_chunks(packed_moves);
     }
 
-    void pack(CallStreams &streams) override {
+    void pack(CallStreams &streams, Displacements displacements) override {
         for (const Chunk &chunk : chunks_) {
-            run_in_order(chunk.routed, streams);
+            run_in_order(chunk.routed.displaced(displacements), streams);
             if (chunk.announced)
                 chunk.link->advance(chunk.end, true);
         }
     }
 
-    bool unpack(CallStreams &streams, bool all_arrived) override {
+    bool unpack(CallStreams &streams, Displacements displacements, bool all_arrived) override {
         for (; next_ < chunks_.size(); ++next_) {
             const Chunk &chunk = chunks_[next_];
             if (!all_arrived && chunk.link != nullptr && chunk.link->arrived() < chunk.end)
                 return false;
-            run_in_order(chunk.routed, streams);
+            run_in_order(chunk.routed.displaced(displacements), streams);
         }
         if (all_arrived)
             next_ = 0;
@@ -97,13 +99,11 @@ private:
     static constexpr int64_t least_chunk = 8 << 10, largest_chunk = 128 << 10, chunks_wanted = 16;
 
     // Every GPU reaches pinned memory, so the queue need not be on the one that allocated it.
-    static void run_in_order(const RoutedTransfer &routed, CallStreams &streams) {
+    static void run_in_order(RoutedTransfer routed, CallStreams &streams) {
         streams.before_pageable();
-        if (routed.transfer.selector == nullptr)
-            return run_routed(routed, streams);
-        RoutedTransfer selected = routed;
-        selected.transfer = routed.transfer.in_phase(*routed.transfer.selector->phase);
-        run_routed(selected, streams);
+        if (routed.transfer.selector != nullptr)
+            routed.transfer = routed.transfer.in_phase(*routed.transfer.selector->phase);
+        run_routed(routed, streams);
     }
 
     [[nodiscard]] std::vector<Chunk>
@@ -113,8 +113,7 @@ private:
         int64_t gathered = 0;
         for (const PackedMove &packed : packed_moves) {
             int64_t end = packed.begin;
-            Transfer transfer = sheaf::check(packed.move);
-            transfer.selector = packed.move.selector;
+            const Transfer transfer = check_planned(packed.move);
             const auto packed_bytes = [&](int64_t src_bytes) {
                 return packed.move.dst.type == nullptr ? transfer.in_dst(src_bytes) : src_bytes;
             };

@@ -22,10 +22,10 @@ public:
     virtual void rebind(std::span<const PackedMove> packed_moves, bool new_lists) = 0;
 
     // The moves of each link are in the order of its packed bytes.
-    virtual void pack(CallStreams &streams) = 0;
+    virtual void pack(CallStreams &streams, Displacements displacements) = 0;
 
     // Goes on in the moves' order, as far as it can. True once it has done all.
-    virtual bool unpack(CallStreams &streams, bool all_arrived) = 0;
+    virtual bool unpack(CallStreams &streams, Displacements displacements, bool all_arrived) = 0;
 
     // Whether it never makes the host wait for the stream.
     [[nodiscard]] virtual bool only_launches() = 0;

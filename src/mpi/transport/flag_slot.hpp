@@ -18,6 +18,7 @@ struct alignas(128) Flags {
     } awaiting_flags, awaiting_nccl;
     uint8_t packed;
     uint8_t failed;
+    std::array<uint8_t, 2> lengths; // which the step has, if they vary. Neither is 0 once it is set
     int64_t count;
 };
 

@@ -24,7 +24,7 @@ struct PackedLayout {
 // What a link is made from. Both ends have the same piece size.
 struct LinkSetup {
     MPI_Comm comm;
-    int peer;
+    int peer, tag;
     Device *device;
     int64_t piece_bytes;
     PackedLayout out, in;
@@ -78,7 +78,8 @@ public:
     // Null unless the two phases have different message buffers.
     [[nodiscard]] virtual DirectBuffers *direct_buffers() const { return nullptr; }
 
-    // Between steps: from now on only so much of each buffer is in use. Neither may vary.
+    // Between steps: from now on only so much of each buffer is in use. Neither may vary. With the
+    // progress thread, a link that is ever shortened is so before its first step.
     virtual void shorten(int64_t /*out*/, int64_t /*in*/) {}
 
     virtual void begin_step() {}

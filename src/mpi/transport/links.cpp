@@ -217,12 +217,22 @@ RankCapabilities RankCapabilities::of_this_rank(const Device *device) {
 
 LinkSetup Links::setup_for(const Group &group, int rank, Device *device,
                            const RankCapabilities &mine, const Peer &peer) const {
-    return {group.comm(),      rank,  device,           0, peer.out, peer.in, mine.stream_signals,
-            &shared_->buffers, user_, &shared_->failure};
+    return {group.comm(),
+            rank,
+            tag_,
+            device,
+            0,
+            peer.out,
+            peer.in,
+            mine.stream_signals,
+            &shared_->buffers,
+            user_,
+            &shared_->failure};
 }
 
-void Links::connect(const Group &group, Device *device, const RankCapabilities &mine,
+void Links::connect(const Group &group, int tag, Device *device, const RankCapabilities &mine,
                     const std::map<int, Peer> &peers) {
+    tag_ = tag;
     std::vector<RankPair> pairs;
     std::vector<RankPair *> near;
     const auto remote = [&](const RankPair &pair) {

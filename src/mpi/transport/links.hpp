@@ -41,7 +41,7 @@ public:
     explicit Links(std::shared_ptr<SharedState> shared) : shared_(std::move(shared)) {}
 
     // Collective. After a failure, too, it must be disconnected.
-    void connect(const Group &group, Device *device, const RankCapabilities &mine,
+    void connect(const Group &group, int tag, Device *device, const RankCapabilities &mine,
                  const std::map<int, Peer> &peers);
 
     // Between steps, with the partner of `pair`: replaces their link by one of the same transport
@@ -88,6 +88,7 @@ private:
     void make_selectors();
 
     std::shared_ptr<SharedState> shared_;
+    int tag_ = piece_tag;
     int64_t user_ = 0;                    // of the shared buffers
     Device *cuda_aware_device_ = nullptr; // if MPI is handed its memory
     std::unique_ptr<NcclSession> nccl_;

@@ -19,7 +19,7 @@ constexpr int64_t most_without_ring = 256 << 10;
 // A copy cannot follow a count that the GPU holds. So kernels pack varying messages straight into
 // pinned memory, and only what is in use crosses the bus.
 MessagePipeline::MessagePipeline(const LinkSetup &setup, const PackedLayout &layout, bool aware)
-    : comm_(setup.comm), peer_(setup.peer), layout_(layout),
+    : comm_(setup.comm), peer_(setup.peer), tag_(setup.tag), layout_(layout),
       piece_bytes_(aware ? largest_piece
                          : std::clamp(divide_up(layout.fixed_bytes, most_pieces * 256) * 256,
                                       setup.piece_bytes, largest_piece)) {
@@ -121,7 +121,7 @@ bool SendPipeline::advance(int64_t packed) {
          ring_.push())
         copy(ring_.head(), ring_.head() + 1, false);
     for (; second_ < ring_.head() && (!copies_ || ring_[second_].idle()); ++second_)
-        check(PMPI_Isend(for_mpi(second_), bytes_in_use(second_), MPI_BYTE, peer_, piece_tag, comm_,
+        check(PMPI_Isend(for_mpi(second_), bytes_in_use(second_), MPI_BYTE, peer_, tag_, comm_,
                          &ring_[second_].contents),
               "MPI_Isend");
     return ring_.tail() == pieces_.size();
@@ -135,7 +135,7 @@ void ReceivePipeline::begin_step() {
 
 bool ReceivePipeline::advance(bool buffer_free) {
     for (; buffer_free && slot_free(); ring_.push())
-        check(PMPI_Irecv(for_mpi(ring_.head()), bytes_of(ring_.head()), MPI_BYTE, peer_, piece_tag,
+        check(PMPI_Irecv(for_mpi(ring_.head()), bytes_of(ring_.head()), MPI_BYTE, peer_, tag_,
                          comm_, &ring_[ring_.head()].contents),
               "MPI_Irecv");
     const size_t landed = second_;

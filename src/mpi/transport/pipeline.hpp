@@ -41,7 +41,7 @@ protected:
     void copy(size_t begin, size_t end, bool into_buffer);
 
     MPI_Comm comm_;
-    int peer_;
+    int peer_, tag_;
     PackedLayout layout_;
     int64_t piece_bytes_;
     std::shared_ptr<MessageBuffer> buffer_, pinned_;

@@ -36,6 +36,8 @@ CudaBatch::CudaBatch(std::span<const Transfer> transfers, const TargetTable &tab
             parts.push_back(transfer);
 
     Tables tables(nullptr);
+    const int32_t displacements = share_relocation(parts, table);
+    tables.pageable.reserve_displacements(displacements);
     table_ = simt::upload_table(table, tables);
     reports_ = std::ranges::any_of(table.transfers, [](const Transfer &transfer) {
         return transfer.src.indexed() || transfer.dst.indexed();
@@ -46,6 +48,7 @@ CudaBatch::CudaBatch(std::span<const Transfer> transfers, const TargetTable &tab
                                                  : parts.size() == 1 ? simt::Choice::alone
                                                                      : simt::Choice::in_plan);
     const bool extended = simt::add_tile_loops(tiled) || table_.tile_count > 0 ||
+                          displacements > 0 ||
                           (tiled.size() > 1 && std::ranges::any_of(tiled, &simt::Launch::extended));
     if (extended)
         tiled = choose_extended(parts, tables);
@@ -57,6 +60,23 @@ CudaBatch::CudaBatch(std::span<const Transfer> transfers, const TargetTable &tab
     if (reports_)
         context_.reports.give_back(context_.reports.take()); // so that the first run allocates none
     upload(tiled, extended);
+}
+
+// Every kernel takes one pair of displacements. Only an extended plan takes more.
+int32_t CudaBatch::share_relocation(std::span<Transfer> parts, const TargetTable &table) {
+    if (table.transfers.empty() && !parts.empty() &&
+        std::ranges::count(parts, parts[0].relocation, &Transfer::relocation) ==
+            std::ssize(parts)) {
+        relocation_ = parts[0].relocation;
+        for (Transfer &part : parts)
+            part.relocation = {};
+    }
+    int32_t highest = Relocation::none;
+    for (const std::span<const Transfer> all :
+         {std::span<const Transfer>(parts), {table.transfers}})
+        for (const Transfer &transfer : all)
+            highest = std::max({highest, transfer.relocation.src, transfer.relocation.dst});
+    return highest + 1;
 }
 
 std::vector<simt::Launch> CudaBatch::choose_all(std::span<const Transfer> parts, Tables &tables,
@@ -95,8 +115,14 @@ std::vector<simt::Launch> CudaBatch::choose_extended(std::span<const Transfer> p
     return tiled;
 }
 
-void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst) {
+void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst,
+                       Displacements displacements) {
     context_.require_alive("the plan");
+    relocation_.apply(displacements, src, dst);
+    const auto displaced = [&](simt::Launch move) {
+        move.relocation.apply(displacements, move.src += src, move.dst += dst);
+        return move;
+    };
     const Scope scope = stream.enter();
     IndexReport *report = reports_ ? stream.report() : nullptr;
     if (settings().log)
@@ -108,9 +134,10 @@ void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst) {
     if (!outlives_runs && ((!alone_ && !small_) || !tables_.empty() || !ordered_.empty() ||
                            pageable_room_ != nullptr))
         use.emplace(*buffer_, stream);
-    const PageableParameter pageable = read_pageable(pageable_, pageable_room_, stream.handle());
+    const PageableParameter pageable =
+        read_pageable(pageable_, pageable_room_, stream.handle(), displacements);
     if (alone_)
-        launch_alone(*alone_, report, pageable, stream.handle());
+        launch_alone(displaced(*alone_), report, pageable, stream.handle());
     else if (small_)
         launch(kernel_, small_grid_, stream.handle(), *small_, src, dst);
     else if (kernel_ != nullptr) // only an extended plan reads `pageable` and `table_`
@@ -118,9 +145,9 @@ void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst) {
                buffer_->data() + static_cast<size_t>(tiles_) * sizeof(simt::PlanTile),
                simt::Buffers{src, dst, report}, tiles_ <= simt::few_plan_tiles, pageable, table_);
     for (const simt::Launch &sorted : ordered_)
-        run_ordered(sorted, report, pageable.elsewhere, workspace_, stream.handle());
+        run_ordered(displaced(sorted), report, pageable.elsewhere, workspace_, stream.handle());
     if (beside_)
-        beside_->run(stream);
+        beside_->run_at(stream, src, dst, displacements);
 }
 
 void CudaBatch::upload(std::span<const simt::Launch> tiled, bool extended) {

@@ -13,13 +13,18 @@ public:
     // Within a Scope.
     CudaBatch(std::span<const Transfer> transfers, const TargetTable &table);
 
-    void run(Stream &stream) override { run_at(static_cast<CudaStream &>(stream), 0, 0); }
+    void run(Stream &stream, Displacements displacements) override {
+        run_at(static_cast<CudaStream &>(stream), 0, 0, displacements);
+    }
     [[nodiscard]] bool usable() const override { return context_.alive(); }
 
-    // Moves the sources and the destinations of a plan kernel by these multiples of 16 bytes.
-    void run_at(CudaStream &stream, uintptr_t src, uintptr_t dst);
+    // Also moves all sources and destinations, but those of a target table, by these multiples of
+    // 16 bytes.
+    void run_at(CudaStream &stream, uintptr_t src, uintptr_t dst, Displacements displacements = {});
 
 private:
+    // Returns the number of displacements that the kernel must look up.
+    int32_t share_relocation(std::span<Transfer> parts, const TargetTable &table);
     std::vector<simt::Launch> choose_all(std::span<const Transfer> parts, Tables &tables,
                                          simt::Choice choice);
     std::vector<simt::Launch> choose_extended(std::span<const Transfer> parts, Tables &tables);
@@ -30,6 +35,7 @@ private:
     std::unique_ptr<DeviceBuffer> buffer_; // after tables_, to be destroyed before them
     std::byte *workspace_ = nullptr, *pageable_room_ = nullptr;
     simt::PageableNumbers pageable_;
+    Relocation relocation_; // that all transfers share
     simt::DeviceTable table_{};
     const void *kernel_ = nullptr;
     int64_t tiles_ = 0;

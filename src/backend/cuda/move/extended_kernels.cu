@@ -52,11 +52,13 @@ __global__ void __launch_bounds__(simt::block_threads, 5)
     const simt::PlanTile tile = tiles[number];
     const simt::PlanJob &planned =
         load_job<sizeof(simt::PlanJob)>(tile, number, jobs, job_for_each_tile);
-    buffers.src = tile.src;
-    buffers.dst = tile.dst;
+    buffers.src += tile.src;
+    buffers.dst += tile.dst;
+    if constexpr (!std::is_same_v<Pageable, NothingPageable>)
+        buffers.relocate(tile.relocation);
     if (buffers.select(planned.selector))
-        simt::run_extended_tiles<simt::ExtendedVariants<only_packs>>(
-            planned, buffers, static_cast<uint32_t>(tile.tile), Block(nullptr));
+        simt::run_extended_tiles<simt::ExtendedVariants<only_packs>>(planned, buffers, tile.tile,
+                                                                     Block(nullptr));
 }
 
 __global__ void __launch_bounds__(simt::block_threads)

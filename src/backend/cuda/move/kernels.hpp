@@ -95,7 +95,7 @@ void launch_alone(const simt::Launch &move, IndexReport *report, const PageableP
 // Reads the numbers now. With `room`, which is device memory for all of them, launches put them
 // there. Unlike a copy, those neither block nor read the caller's memory again in a graph.
 PageableParameter read_pageable(const simt::PageableNumbers &numbers, std::byte *room,
-                                cudaStream_t stream);
+                                cudaStream_t stream, Displacements displacements = {});
 
 // The bytes of that room, or 0 if they need none. The kernels of a sort take no such parameter.
 size_t pageable_room(const simt::PageableNumbers &numbers, bool sorts);

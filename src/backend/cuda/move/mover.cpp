@@ -109,16 +109,16 @@ size_t pageable_room(const simt::PageableNumbers &numbers, bool sorts) {
 }
 
 PageableParameter read_pageable(const simt::PageableNumbers &numbers, std::byte *room,
-                                cudaStream_t stream) {
+                                cudaStream_t stream, Displacements displacements) {
     auto *const to = reinterpret_cast<double *>(room);
     PageableParameter parameter{to, {}};
     if (room == nullptr) {
-        numbers.read(parameter.numbers);
+        numbers.read(parameter.numbers, displacements);
         return parameter;
     }
     std::vector<ManyNumbers> pieces(
         static_cast<size_t>(numbers.size() / ManyNumbers::capacity + 1));
-    numbers.read(reinterpret_cast<double *>(pieces.data()));
+    numbers.read(reinterpret_cast<double *>(pieces.data()), displacements);
     for (int64_t done = 0; done < numbers.size(); done += ManyNumbers::capacity)
         launch(store_numbers_kernel(), {1}, stream, to + done,
                std::min(numbers.size() - done, ManyNumbers::capacity),

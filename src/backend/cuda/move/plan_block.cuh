@@ -12,7 +12,7 @@ __device__ inline const simt::PlanJob &load_job(const simt::PlanTile &tile, uint
                                                 const simt::PlanJob *jobs, bool job_for_each_tile) {
     static_assert(bytes % 16 == 0 && bytes / 16 <= simt::block_threads);
     alignas(simt::PlanJob) __shared__ unsigned char job_bytes[sizeof(simt::PlanJob)];
-    const auto word_of = [&](int64_t job) {
+    const auto word_of = [&](uint32_t job) {
         return simt::load<16>(reinterpret_cast<uintptr_t>(jobs + job) + 16 * threadIdx.x);
     };
     if (threadIdx.x < bytes / 16) {

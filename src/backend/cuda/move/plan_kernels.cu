@@ -26,8 +26,8 @@ __global__ void __launch_bounds__(simt::block_threads, limit == nests_only   ? 8
         load_job<sizeof(simt::Job) + sizeof(Selector)>(tile, blockIdx.x, jobs, job_for_each_tile);
     if (simt::Buffers buffers{bases.src + tile.src, bases.dst + tile.dst, bases.report};
         buffers.select(planned.selector))
-        simt::run_any_tile<simt::VariantsBelow<limit>>(
-            planned.job, buffers, static_cast<uint32_t>(tile.tile), Block(scratch));
+        simt::run_any_tile<simt::VariantsBelow<limit>>(planned.job, buffers, tile.tile,
+                                                       Block(scratch));
 }
 
 struct SmallMover {
