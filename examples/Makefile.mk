@@ -1,5 +1,10 @@
-## Each folder builds alone, from its own Makefile. Four are also built here, for the demo and the tests.
+## Each folder builds alone, from its own Makefile. Most are also built here, for the demo and the tests.
 nobase_dist_doc_DATA += \
+	examples/cg/Makefile \
+	examples/cg/cg.cpp \
+	examples/cg/kernels.cu \
+	examples/cg/kernels.hpp \
+	examples/cg/mesh.hpp \
 	examples/halo/Makefile \
 	examples/halo/halo.f90 \
 	examples/heat/Makefile \
@@ -14,6 +19,8 @@ nobase_dist_doc_DATA += \
 	examples/md/domain.hpp \
 	examples/md/md.cpp \
 	examples/md/swap.hpp \
+	examples/ocean/Makefile \
+	examples/ocean/ocean.cpp \
 	examples/pack/Makefile \
 	examples/pack/faces.c \
 	examples/pencil/Makefile \
@@ -59,6 +66,21 @@ if HAVE_CUDA
 examples_md_md_SOURCES += examples/md/atoms.cu
 examples_md_md_CPPFLAGS += -DMD_WITH_CUDA
 endif
+
+check_PROGRAMS += examples/cg/cg
+examples_cg_cg_SOURCES = examples/cg/cg.cpp examples/cg/kernels.hpp examples/cg/mesh.hpp
+examples_cg_cg_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+examples_cg_cg_CXXFLAGS = $(examples_heat_heat_CXXFLAGS)
+examples_cg_cg_LDADD = $(examples_heat_heat_LDADD)
+if HAVE_CUDA
+examples_cg_cg_SOURCES += examples/cg/kernels.cu
+examples_cg_cg_CPPFLAGS += -DCG_WITH_CUDA
+endif
+
+check_PROGRAMS += examples/ocean/ocean
+examples_ocean_ocean_SOURCES = examples/ocean/ocean.cpp
+examples_ocean_ocean_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
+examples_ocean_ocean_LDADD = $(examples_heat_heat_LDADD)
 
 check_PROGRAMS += examples/pencil/pencil
 examples_pencil_pencil_SOURCES = examples/pencil/pencil.cpp

@@ -85,6 +85,8 @@ check_or_skip "a C client links statically" linked_statically
 needs mpi
 check_or_skip "the heat solver" example heat "All heat is conserved"
 check_or_skip "the pencil transposes" example pencil " 0 wrong"
+check_or_skip "conjugate gradients" example cg " 0 wrong"
+check_or_skip "the ocean grid" example ocean " 0 wrong"
 needs mpi cmake
 check_or_skip "the molecular dynamics, by CMake" example md " 0 wrong"
 needs mpi fortran

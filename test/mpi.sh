@@ -148,7 +148,7 @@ heat() {
     return $status
 }
 
-heat_everywhere() {
+examples_everywhere() {
     tag_for "$1"
     for ranks in 1 2 4 8; do
         label="$1, $ranks ranks: the heat example gives the same bits"
@@ -159,6 +159,11 @@ heat_everywhere() {
         label="$1, $ranks ranks: the md example finds the right forces"
         ! wanted "$label" || check_or_skip "$label" says 0 "grew [1-9][0-9]* times. 0 wrong" \
             launch $ranks examples/md/md --on "$1"
+        label="$1, $ranks ranks: the cg example converges, with the host's iterates"
+        ! wanted "$label" || check_or_skip "$label" says 0 " 0 wrong" \
+            launch $ranks examples/cg/cg --on "$1" --size 30
+        label="$1, $ranks ranks: the ocean example fills and folds"
+        ! wanted "$label" || check_or_skip "$label" says 0 " 0 wrong" launch $ranks examples/ocean/ocean --on "$1"
         label="$1, $ranks ranks: the heat example gives the same bits from one graph"
         test "$1" = host || ! wanted "$label" ||
             check_or_skip "$label" heat $ranks examples/heat/heat --on gpu --mode graph
@@ -168,12 +173,12 @@ heat_everywhere() {
 why=
 ! test -x examples/heat/heat ||
     checksum=$(launch 1 examples/heat/heat --on host --size 30 --steps 20 --picture /dev/null | grep '^Checksum')
-run host auto 1 "Import.*:Binding.*:ManyLeaves.*:$anywhere"
+run host auto 1 "Import.*:Binding.*:Many*:$anywhere"
 run host auto 2 "$anywhere:Long.*Steps*"
 run host auto 2 'Teardown.*'
-run host ipc 5 "$anywhere:ManyLeaves.*"
+run host ipc 5 "$anywhere:Many*"
 run host auto 8 "$anywhere"
-run host staged 2 "$anywhere:ManyLeaves.*"
+run host staged 2 "$anywhere:Many*"
 run host staged 3 "$anywhere" 4K
 given threads "$threads" host auto 2 'Threads.*'
 given threads "$threads" host staged 2 'Threads.*'
@@ -182,7 +187,7 @@ run host staged 2 'Enqueued.*:Barrier.*'
 given "a timeout" "$timeout" host auto 2 'Timeout.*:HostTimeout.*'
 given "a timeout" "$timeout" host staged 2 'Timeout.*'
 run mock auto 1 "$on_gpu:Products.*:Access.*"
-run mock auto 2 "$on_gpu:Hidden.*:TwoGpus.*:ManyLeaves.*"
+run mock auto 2 "$on_gpu:Hidden.*:TwoGpus.*:Many*"
 run mock auto 2 'Teardown.*'
 run mock ipc 4 "$on_gpu"
 run mock staged 3 "$on_gpu" 4K
@@ -216,11 +221,13 @@ given "an MPI that wrongly says yes" "$nodes SHEAF_TEST_LIES=1 SHEAF_CUDA_AWARE=
     mock auto 3 'Overridden.*:Nodes.*:Message.*'
 given "an MPI that wrongly says no" "SHEAF_TEST_LIES=1 SHEAF_CUDA_AWARE=yes" \
     mock cuda-aware 2 'Overridden.*:Message.*:Gpu.*'
-heat_everywhere host
+examples_everywhere host
 if wanted tools; then
     check "sheaf-info shows the binding" says 0 "^rank 1 on .*: (GPU|no GPU)" launch 2 ./sheaf-info --bind
     check "sheaf-bench times an exchange" says 0 "^host-exchange-1K " \
         launch 2 ./sheaf-bench --suite exchange --filter 'host-exchange-1K' --repeats 1
+    check "sheaf-bench times a pattern" says 0 "^scattered-100 +reduce " \
+        launch 2 ./sheaf-bench --suite pattern --filter 'scattered-100$' --repeats 1
     check "sheaf-bench counts a product's bytes" says 0 "^traffic-192.* 144.00 KiB +1.000 " \
         launch 2 ./sheaf-bench --suite grid --filter traffic-192
     check "SHEAF_LOG names the transport" says 0 "rank 0 and peer 1: transport staged" \
@@ -228,8 +235,8 @@ if wanted tools; then
 fi
 
 why=$no_gpu
-run gpu auto 1 "$on_gpu:Cuda.*:ManyLeaves.*"
-run gpu ipc 2 "$on_gpu:Cuda.*:ManyLeaves.*"
+run gpu auto 1 "$on_gpu:Cuda.*:Many*"
+run gpu ipc 2 "$on_gpu:Cuda.*:Many*"
 run gpu ipc 2 'Teardown.*'
 run gpu staged 2 "$on_gpu:Cuda.*"
 run gpu staged 3 "$on_gpu" 4K
@@ -244,7 +251,7 @@ run gpu staged 2 'Grid.*'
 run gpu staged 4 'Grid.*' 4K 64K
 given "simulated nodes" "$nodes SHEAF_CUDA_AWARE=no" gpu auto 4 'Nodes.*:Exchange.*:Halo.*:Pattern.*:Gpu.*:Grid.*'
 run gpu auto 2 'Hidden.*'
-heat_everywhere gpu
+examples_everywhere gpu
 if test -n "$why" || wanted "host, auto, 2 ranks: Stray"; then
     run host auto 2 'Stray.*'
 fi

@@ -43,13 +43,4 @@ void check_arithmetic(const Move &move, Transfer &transfer) {
     transfer.signature_offset = typed.offset;
 }
 
-Transfer check_planned(const Move &move) {
-    Transfer transfer = check(move);
-    transfer.selector = move.selector;
-    transfer.relocation = move.relocation;
-    if (move.apart)
-        transfer.overlap = Overlap::none;
-    return transfer;
-}
-
 } // namespace sheaf

@@ -127,7 +127,4 @@ inline void check_range(int64_t size, int64_t offset, int64_t bytes, const char 
     return transfer;
 }
 
-// The same for a move of a plan, whose selector it borrows too.
-Transfer check_planned(const Move &move);
-
 } // namespace sheaf

@@ -31,6 +31,7 @@ Wave prepare(std::span<const RoutedTransfer *const> parts, std::span<Device *con
     for (Device *device : devices) {
         Launch launch;
         std::vector<Transfer> transfers;
+        reserve_in_huge_pages(transfers, parts.size());
         for (const RoutedTransfer *routed : parts) {
             if (routed->route != Route::device || routed->device != device)
                 continue;
@@ -107,13 +108,15 @@ Plan::Plan(std::vector<Move> moves, Queue *queue, std::vector<Allocation> own, b
     if (queue != nullptr)
         planned_queue_ = Queue::naming(queue->device());
     Buffers buffers;
+    reserve_in_huge_pages(buffers, moves_.size());
     for (Move &move : moves_) {
         buffers.push_back(
             {{move.src.buffer, move.src.indices, {}}, {move.dst.buffer, move.dst.indices, {}}});
         read_constant(buffers.back().second, move, queue);
         for (Operand *operand : {&move.src, &move.dst})
             if (operand->type != nullptr)
-                operand->type = &types_.try_emplace(operand->type, *operand->type).first->second;
+                operand->type =
+                    &types_.try_emplace(operand->type->identity(), *operand->type).first->second;
     }
     bindings_.push_back(bind(std::move(buffers)));
 }
@@ -149,6 +152,7 @@ std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
     Router router(planned_queue_.get(), false, &binding->answers);
     router.assume(own_);
     std::vector<RoutedTransfer> parts;
+    reserve_in_huge_pages(parts, moves_.size());
     for (size_t index = 0; index < moves_.size(); ++index) {
         Move move = moves_[index];
         const auto &[src, dst] = buffers[index];
@@ -157,8 +161,13 @@ std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
         move.dst.buffer = dst.buffer;
         move.dst.indices = dst.list;
         try {
-            if (const Transfer transfer = check_planned(move); transfer.bytes > 0)
-                std::ranges::copy(router.parts(transfer), std::back_inserter(parts));
+            Transfer transfer = check(move);
+            transfer.selector = move.selector;
+            transfer.relocation = move.relocation;
+            if (move.apart)
+                transfer.overlap = Overlap::none;
+            if (transfer.bytes > 0)
+                router.add_parts(transfer, parts);
         } catch (const Failure &failure) {
             fail(failure.status(), "moves[", index, "]: ", failure.what());
         }

@@ -52,7 +52,7 @@ private:
     [[nodiscard]] std::shared_ptr<Binding> bind(Buffers buffers) const;
     void add_binding(Buffers buffers);
 
-    std::map<const Type *, Type> types_; // the plan's own copies
+    std::map<Type::Identity, Type> types_; // the plan's own copies
     std::vector<Move> moves_;
     std::vector<Allocation> own_;
     bool outlives_runs_;

@@ -206,10 +206,16 @@ std::optional<RoutedTransfer> Router::route_if_uniform(const Transfer &transfer)
     return routed;
 }
 
-std::vector<RoutedTransfer> Router::parts(const Transfer &given) {
+std::vector<RoutedTransfer> Router::parts(const Transfer &transfer) {
+    std::vector<RoutedTransfer> all;
+    add_parts(transfer, all);
+    return all;
+}
+
+void Router::add_parts(const Transfer &given, std::vector<RoutedTransfer> &parts) {
+    if (const auto routed = if_uniform(given))
+        return parts.push_back(*routed);
     const Transfer transfer = with_pageable_marked(given);
-    if (const auto routed = route_if_uniform(transfer))
-        return {*routed};
     auto src = query_->regions(transfer.src, transfer.bytes, "src");
     auto dst = query_->regions(transfer.dst, transfer.dst_bytes(), "dst");
     const auto require_whole_reals = [&](int64_t dst_position, bool whole) {
@@ -225,23 +231,22 @@ std::vector<RoutedTransfer> Router::parts(const Transfer &given) {
     }
     src.push_back({transfer.bytes, {}});
     dst.push_back({transfer.bytes, {}});
-    std::vector<RoutedTransfer> result;
     auto from = src.begin(), to = dst.begin();
     for (int64_t begin = 0; begin < transfer.bytes;) {
         const int64_t end = std::min(from[1].begin, to[1].begin);
-        result.push_back(
+        parts.push_back(
             decide(transfer.slice(begin, end - begin), from->memory_type, to->memory_type));
         from += from[1].begin == end ? 1 : 0;
         to += to[1].begin == end ? 1 : 0;
         begin = end;
     }
-    return result;
 }
 
-std::vector<RoutedTransfer> parts_of(const Side &side, int64_t bytes, const Queue *queue) {
-    Router router(queue, false);
-    router.dst_access_ = Access::read;
-    return router.parts({side, side, bytes});
+std::vector<RoutedTransfer> Router::parts_of(const Side &side, int64_t bytes) {
+    dst_access_ = Access::read;
+    std::vector<RoutedTransfer> all = parts({side, side, bytes});
+    dst_access_ = Access::write;
+    return all;
 }
 
 } // namespace sheaf

@@ -38,9 +38,6 @@ struct RoutedTransfer {
 // not.
 Locator locator_for(const Queue *queue);
 
-// One side, cut where its kind of memory changes. Each part has it as both source and target.
-std::vector<RoutedTransfer> parts_of(const Side &side, int64_t bytes, const Queue *queue);
-
 class Router {
 public:
     // `blocking`: the caller will wait in any case, so the processor may as well move pinned
@@ -53,12 +50,13 @@ public:
     // Nothing if the transfer needs parts().
     std::optional<RoutedTransfer> if_uniform(const Transfer &transfer);
 
-    std::vector<RoutedTransfer> parts(const Transfer &given);
+    std::vector<RoutedTransfer> parts(const Transfer &transfer);
+    void add_parts(const Transfer &given, std::vector<RoutedTransfer> &parts);
+
+    // One side, cut where its kind of memory changes. Each part has it as both source and target.
+    std::vector<RoutedTransfer> parts_of(const Side &side, int64_t bytes);
 
 private:
-    friend std::vector<RoutedTransfer> parts_of(const Side &side, int64_t bytes,
-                                                const Queue *queue);
-
     [[nodiscard]] RoutedTransfer decide(const Transfer &transfer, const MemoryType &src,
                                         const MemoryType &dst) const;
     RoutedTransfer with_indices(const Transfer &transfer);

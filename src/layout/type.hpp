@@ -4,6 +4,7 @@
 #include "layout/normal.hpp"
 #include "layout/signature.hpp"
 
+#include <compare>
 #include <span>
 
 namespace sheaf {
@@ -17,6 +18,19 @@ struct Type {
     int alignment = 1;
     int depth = 0;       // constructors nested
     bool sticky = false; // the bounds were set, not derived from the data
+
+    // Types with the same one move alike. Its pointers hold while a copy of the type lives.
+    struct Identity {
+        const Node *node, *kind_map;
+        int64_t origin, kind_origin, extent;
+        KindSet kinds;
+        auto operator<=>(const Identity &) const = default;
+    };
+    [[nodiscard]] Identity identity() const {
+        return {data.node.get(), signature.kind_map.node.get(),
+                data.origin,     signature.kind_map.origin,
+                extent,          signature.kinds};
+    }
 
     [[nodiscard]] int64_t size() const { return data.node ? data.node->size : 0; }
     [[nodiscard]] int64_t true_lb() const { return data.node ? data.origin + data.node->low : 0; }

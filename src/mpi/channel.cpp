@@ -21,6 +21,7 @@ void Channel::connect(Device *device, const RankCapabilities &mine,
                       const std::map<int, Peer> &peers) {
     device_ = device;
     links_->connect(group_, piece_tag + number_, device, mine, peers);
+    only_shares_memory_ = device == nullptr && !links_->peer_over(SHEAF_TRANSPORT_STAGED);
 }
 
 void Channel::disconnect() try {
@@ -174,8 +175,18 @@ void Channel::after_pack(Stream *stream) {
         if (watch_ && watch_->calls_mpi())
             progress_thread::wake();
     }
-    if (!step_.enqueued)
+    if (only_shares_memory_)
+        advance();
+    else if (!step_.enqueued)
         launch();
+}
+
+// Its lock would be a tenth of a short step between two host ranks.
+bool Channel::poll() {
+    if (!only_shares_memory_)
+        return PendingOperation::poll();
+    advance_all();
+    return advance();
 }
 
 bool Channel::advance() {

@@ -53,7 +53,7 @@ public:
     // `queue`, which may be null, is the stream's.
     void begin_step(const Step &step, Stream *stream, Queue *queue = nullptr);
     void after_pack(Stream *stream);
-    using PendingOperation::poll;
+    bool poll();
     // Whether the peers can finish with no more polling. It follows the last poll.
     [[nodiscard]] bool posted() const { return posted_; }
     // Whether the step must end on a stream even if it has nothing to unpack.
@@ -86,6 +86,9 @@ private:
     Device *device_ = nullptr;
     std::shared_ptr<SharedState> shared_ = std::make_shared<SharedState>();
     std::unique_ptr<Links> links_ = std::make_unique<Links>(shared_);
+    // On the host, with no link through MPI: once it has packed, it has nothing to advance for
+    // others.
+    bool only_shares_memory_ = false;
     bool staged_whole_ = false, uses_thread_ = false;
     const FlagSlot *flags_ = nullptr; // of the watch
     std::unique_ptr<StreamWatch> watch_;

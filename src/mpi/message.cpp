@@ -1,6 +1,5 @@
 #include "mpi/message.hpp"
 
-#include "engine/route.hpp"
 #include "mpi/runtime.hpp"
 #include "support/checked.hpp"
 
@@ -71,13 +70,13 @@ void DeviceFinder::add(const Message &message) {
     if (packing.bytes == 0) {
         const void *count = message.received != nullptr ? message.received : message.indices.count;
         if (count != nullptr)
-            if (const RoutedTransfer routed = parts_of(Side::dense(count, 1), 1, queue_)[0];
+            if (const RoutedTransfer routed = router_.parts_of(Side::dense(count, 1), 1)[0];
                 for_kernel(routed))
                 of_counts_ = routed.device;
         return;
     }
     has_bytes_ = true;
-    for (const RoutedTransfer &routed : parts_of(packing.src, packing.bytes, queue_)) {
+    for (const RoutedTransfer &routed : router_.parts_of(packing.src, packing.bytes)) {
         if (!for_kernel(routed))
             continue;
         if (device_ != nullptr && device_ != routed.device)

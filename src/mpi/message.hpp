@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/move.hpp"
-#include "engine/queue.hpp"
+#include "engine/route.hpp"
 
 #include <optional>
 #include <span>
@@ -52,13 +52,15 @@ Operand plain(const void *buffer, int64_t bytes);
 // Finds the GPU on which messages are packed, if any.
 class DeviceFinder {
 public:
-    explicit DeviceFinder(const Queue *queue) : queue_(queue) {}
+    explicit DeviceFinder(const Queue *queue) : queue_(queue), router_(queue, false, &answers_) {}
 
     void add(const Message &message);
     [[nodiscard]] Device *device() const { return has_bytes_ ? device_ : of_counts_; }
 
 private:
     const Queue *queue_;
+    PointerQuery::Answers answers_; // so that each allocation is asked about once
+    Router router_;
     Device *device_ = nullptr;
     // While all capacities are 0, only the counts tell where a resize will want to pack.
     Device *of_counts_ = nullptr;

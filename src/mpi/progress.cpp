@@ -1,5 +1,6 @@
 #include "mpi/progress.hpp"
 
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -9,6 +10,7 @@ namespace {
 struct Live {
     std::mutex mutex;
     std::vector<PendingOperation *> operations;
+    std::atomic<bool> any = false; // it may stay set after the last has gone
 };
 
 Live &live() {
@@ -32,9 +34,12 @@ void PendingOperation::advance_all_locked() {
     std::erase_if(live().operations, [](const PendingOperation *operation) {
         return operation->complete_ || operation->failure_;
     });
+    live().any.store(!live().operations.empty(), std::memory_order_relaxed);
 }
 
 void PendingOperation::advance_all() {
+    if (!live().any.load(std::memory_order_relaxed))
+        return;
     const std::scoped_lock lock(live().mutex);
     advance_all_locked();
 }
@@ -45,6 +50,8 @@ void PendingOperation::launch() {
     advance_or_record();
     if (complete_ || failure_)
         live().operations.pop_back();
+    else
+        live().any.store(true, std::memory_order_relaxed);
 }
 
 bool PendingOperation::poll() {

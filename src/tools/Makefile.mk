@@ -4,8 +4,8 @@ sheaf_info_SOURCES = src/tools/command_line.hpp src/tools/info.cpp
 sheaf_info_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 sheaf_info_LDADD = libsheaf.la $(CUDA_LIBS) $(MPI_LIBS)
 
-sheaf_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
-sheaf_bench_LDADD = libsheaf.la $(SCALAPACK_LIBS) $(CUDA_LIBS) $(MPI_LIBS)
+sheaf_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(PETSC_CFLAGS)
+sheaf_bench_LDADD = libsheaf.la $(SCALAPACK_LIBS) $(PETSC_LIBS) $(CUDA_LIBS) $(MPI_LIBS)
 nodist_sheaf_bench_SOURCES = unity/sheaf_bench.cpp
 sheaf_bench_SOURCES = src/tools/bench/hand_loops.cpp src/tools/bench/hand_loops.hpp
 EXTRA_sheaf_bench_SOURCES = \
@@ -49,11 +49,17 @@ EXTRA_sheaf_bench_SOURCES += \
 	src/tools/bench/interposer_suite.cpp \
 	src/tools/bench/mpi_peer.cpp \
 	src/tools/bench/mpi_types.cpp \
-	src/tools/bench/mpi_types.hpp
+	src/tools/bench/mpi_types.hpp \
+	src/tools/bench/pattern_suite.cpp \
+	src/tools/bench/petsc_peer.hpp
+if HAVE_PETSC
+sheaf_bench_SOURCES += src/tools/bench/petsc_peer.cpp
+endif
 if HAVE_CUDA
 sheaf_bench_SOURCES += src/tools/bench/stencil_kernels.cu
 EXTRA_sheaf_bench_SOURCES += \
 	src/tools/bench/hand_exchange.cpp \
+	src/tools/bench/stream_boxes.cpp \
 	src/tools/bench/stream_lists.hpp \
 	src/tools/bench/stream_md.cpp \
 	src/tools/bench/stream_mesh.cpp \

@@ -152,7 +152,7 @@ sheaf_status Emulator::run_plan(std::span<const sheaf_move> moves) {
         descriptors.displace_by(displacements);
         const DeviceTable device_table =
             wave == 0 ? upload_table(table, descriptors) : DeviceTable{};
-        std::vector<Launch> tiled;
+        Launches tiled;
         for (size_t index = parts.size(); index-- > 0;) {
             if (order.waves[index] != wave || parts[index].transfer.overlap == Overlap::in_table)
                 continue;
@@ -166,7 +166,7 @@ sheaf_status Emulator::run_plan(std::span<const sheaf_move> moves) {
                 << name_of(launch.kernel());
             if (launch.loop.count.value != nullptr) // so that small moves loop too
                 launch.loop.stride = static_cast<uint32_t>(1 + index % 2);
-            tiled.push_back(launch);
+            tiled.add(launch);
         }
         const std::vector<double> pageable = descriptors.pageable_numbers();
         const TileTable tiles(tiled);

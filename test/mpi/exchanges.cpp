@@ -76,6 +76,27 @@ TEST(Exchange, AChainOfOneWayStepsLosesNone) {
                 (first ? Numbers(count * steps, -1) : stamped(count * steps, world().ahead(-1))));
 }
 
+// The sends' tags are in no order.
+TEST(ManyMessages, AHundredThousandAreMatched) {
+    constexpr int64_t count = 100000;
+    const Queue queue = world().queue();
+    const Array<int64_t> out(stamped(4 * count, world().rank)), in(Numbers(4 * count, -1));
+    const Type alternate = Type::vector(2, 1, 2, SHEAF_INT64);
+    std::vector<sheaf_message> sends, receives;
+    Numbers wanted(4 * count, -1);
+    for (int64_t box = 0; box < count; ++box) {
+        const auto tag = static_cast<int>(box * 7919 % count);
+        sends.push_back(make_message(world().ahead(), tag, out.data() + 4 * box, 1, alternate));
+        receives.push_back(make_message(world().ahead(-1), static_cast<int>(box),
+                                        in.data() + 4 * box, 1, alternate));
+        for (const int64_t cell : {0, 2})
+            wanted[static_cast<size_t>(4 * tag + cell)] =
+                stamped(1, world().ahead(-1))[0] + 4 * box + cell;
+    }
+    Exchange::create(MPI_COMM_WORLD, sends, receives, queue).run(queue);
+    EXPECT_TRUE(in.read() == wanted);
+}
+
 TEST(Exchange, OnlyTheFinishWritesAndOneBufferServesBothWays) {
     const Array<int64_t> both(stamped(500, world().rank));
     const Exchange exchange = Ring::between(both.data(), both.data(), 500);

@@ -339,6 +339,27 @@ TEST(ManyLeaves, OfOneRootAreAppliedInOrder) {
     EXPECT_TRUE(leaves.read() == std::vector(count, sum));
 }
 
+// So many in no order are sorted by their roots, which must keep the order of each root's leaves.
+TEST(ManyLeaves, InNoOrderEqualASerialWalk) {
+    Random random(1);
+    WholeForest forest(static_cast<size_t>(world().size));
+    for (int32_t rank = 0; RankGraph &graph : forest) {
+        constexpr int64_t count = 5000;
+        graph = {3000, std::vector(count, ++rank % world().size), random.numbers(count, 0, 2999),
+                 iota(count)};
+        std::ranges::reverse(graph.leaves);
+    }
+    const Pattern pattern = pattern_of(forest, random, nullptr);
+    const Model type = model::basic(SHEAF_FLOAT);
+    const std::array recipes{ArrayRecipe{type, type, SHEAF_SUM}, ArrayRecipe{type, type}};
+    for (int round = 0; round < 6; ++round) {
+        CheckedCall call(forest, recipes, random, false);
+        call.start(pattern, nullptr);
+        call.pending.finish();
+        call.expect_right();
+    }
+}
+
 TEST(Enqueued, CallsOfRandomPatternsEqualASerialWalk) {
     const std::array queues{world().queue(), world().queue()};
     for (int seed = 0; seed < (over_real_nccl() ? 1 : rounds(share_of(16))); ++seed) {

@@ -60,6 +60,8 @@ Message message_of(const sheaf_message &given, bool sending, int ranks) {
 
 MessageList list_of(const sheaf_message *given, int64_t count, bool sending, int ranks) {
     MessageList list{{}, not_negative(count, sending ? "send_count" : "receive_count")};
+    reserve_in_huge_pages(list.messages,
+                          array(given, count, sending ? "sends" : "receives").size());
     sheaf_type last_type = nullptr;
     for_each_sized(
         given, count, sending ? "sends" : "receives", "message", [&](const sheaf_message &message) {

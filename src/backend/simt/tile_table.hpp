@@ -3,18 +3,46 @@
 
 #include "backend/simt/choose.hpp"
 
+#include <string>
+#include <unordered_map>
+
 namespace sheaf::simt {
 
 // So few blocks all run at once, and take as long as their chain of dependent loads.
 constexpr int64_t few_plan_tiles = 128;
 
-// Gives the large moves that have a count a loop over their tiles. False if there is none.
-bool add_tile_loops(std::span<Launch> launches);
+// The moves of a plan. Those that differ only in their addresses share one Launch, which is large.
+class Launches {
+public:
+    struct Move {
+        uintptr_t src, dst;
+        Relocation relocation;
+        uint32_t shape;
+    };
+
+    void add(const Launch &launch);
+
+    // Gives the large moves that have a count a loop over their tiles. False if there is none.
+    bool add_tile_loops();
+
+    [[nodiscard]] size_t size() const { return moves_.size(); }
+    [[nodiscard]] int64_t tiles() const { return tiles_; }
+    [[nodiscard]] Launch operator[](size_t index) const;
+    [[nodiscard]] std::span<const Move> moves() const { return moves_; }
+    [[nodiscard]] std::span<const Launch> shapes() const { return shapes_; }
+
+private:
+    std::vector<Move> moves_;
+    std::vector<Launch> shapes_;
+    std::unordered_map<std::string, uint32_t> numbers_; // of the shapes, by their bytes
+    std::string key_, last_key_;
+    int64_t tiles_ = 0;
+};
 
 // The tiles of all launches, and their distinct jobs. If there are few, tile i has job i.
 class TileTable {
 public:
-    explicit TileTable(std::span<const Launch> launches);
+    explicit TileTable(const Launches &launches);
 
     [[nodiscard]] std::span<const PlanTile> tiles() const { return tiles_; }
     [[nodiscard]] std::span<const PlanJob> jobs() const { return jobs_; }

@@ -112,7 +112,7 @@ void Exchange::prepare_plans() {
     for (Direction *direction : {&sends_, &receives_}) {
         direction->plan.reset();
         if (const std::vector<PackedMove> all = packed_moves(*direction); !all.empty())
-            direction->plan = steps_.plan(all, buffers, queue_.get());
+            direction->plan = steps_.plan(all, direction == &sends_, buffers, queue_.get());
     }
 }
 

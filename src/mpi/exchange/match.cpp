@@ -25,16 +25,19 @@ std::map<int, std::vector<size_t>> by_peer(std::span<const Message> messages, co
         if (const int peer = messages[index].peer;
             peer != MPI_PROC_NULL && group.partner().value_or(peer) == peer)
             lists[messages[index].peer].push_back(index);
+    const auto tag = [&](size_t index) { return messages[index].tag; };
     for (auto &[peer, list] : lists)
-        std::ranges::sort(list, {},
-                          [&](size_t index) { return std::pair(messages[index].tag, index); });
+        if (!std::ranges::is_sorted(list, {}, tag))
+            std::ranges::stable_sort(list, {}, tag);
     return lists;
 }
 
+// A single kind needs no digest, which is slow, since the sizes are compared too.
 uint64_t kinds_of(const Message &message) {
-    return message.type && !message.transform
-               ? digest_of_kinds(message.type->signature, message.bytes()) + 1
-               : 0;
+    if (!message.type || message.transform)
+        return 0;
+    const Signature &signature = message.type->signature;
+    return signature.mixed() ? digest_of_kinds(signature, message.bytes()) + 1 : signature.kinds;
 }
 
 Offer offer_of(const Message &send) {

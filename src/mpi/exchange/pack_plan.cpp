@@ -57,16 +57,16 @@ private:
 
 class HostPackPlan final : public PackPlan {
 public:
-    HostPackPlan(std::span<const PackedMove> packed_moves, const Queue *queue)
-        : queue_(queue), chunks_(split_into_chunks(packed_moves)) {}
+    HostPackPlan(std::span<const PackedMove> packed_moves, bool packing, const Queue *queue)
+        : queue_(queue), packing_(packing), chunks_(split_into_chunks(packed_moves)) {}
 
     void rebind(std::span<const PackedMove> packed_moves, bool /*new_lists*/) override {
         chunks_ = split_into_chunks(packed_moves);
     }
 
     void pack(CallStreams &streams, Displacements displacements) override {
-        for (const Chunk &chunk : chunks_) {
-            run_in_order(chunk.routed.displaced(displacements), streams);
+        for (Chunk &chunk : chunks_) {
+            run_in_order(chunk, displacements, streams);
             if (chunk.announced)
                 chunk.link->advance(chunk.end, true);
         }
@@ -74,10 +74,10 @@ public:
 
     bool unpack(CallStreams &streams, Displacements displacements, bool all_arrived) override {
         for (; next_ < chunks_.size(); ++next_) {
-            const Chunk &chunk = chunks_[next_];
+            Chunk &chunk = chunks_[next_];
             if (!all_arrived && chunk.link != nullptr && chunk.link->arrived() < chunk.end)
                 return false;
-            run_in_order(chunk.routed.displaced(displacements), streams);
+            run_in_order(chunk, displacements, streams);
         }
         if (all_arrived)
             next_ = 0;
@@ -87,8 +87,12 @@ public:
     [[nodiscard]] bool only_launches() override { return false; }
 
 private:
+    // A run changes the addresses of its transfer, since a copy of that would slow a small step.
     struct Chunk {
-        RoutedTransfer routed;
+        RoutedTransfer routed; // with no selector and no relocation
+        uintptr_t src, dst;
+        const Selector *selector;
+        Relocation relocation;
         Link *link;
         int64_t end;    // in the link's packed bytes
         bool announced; // enough has gathered to tell the link
@@ -99,21 +103,37 @@ private:
     static constexpr int64_t least_chunk = 8 << 10, largest_chunk = 128 << 10, chunks_wanted = 16;
 
     // Every GPU reaches pinned memory, so the queue need not be on the one that allocated it.
-    static void run_in_order(RoutedTransfer routed, CallStreams &streams) {
+    static void run_in_order(Chunk &chunk, Displacements displacements, CallStreams &streams) {
         streams.before_pageable();
-        if (routed.transfer.selector != nullptr)
-            routed.transfer = routed.transfer.in_phase(*routed.transfer.selector->phase);
-        run_routed(routed, streams);
+        uintptr_t &src = chunk.routed.transfer.src.address = chunk.src,
+                  &dst = chunk.routed.transfer.dst.address = chunk.dst;
+        chunk.relocation.apply(displacements, src, dst);
+        if (chunk.selector != nullptr && *chunk.selector->phase != 0) {
+            src += static_cast<uint64_t>(chunk.selector->src_shift);
+            dst += static_cast<uint64_t>(chunk.selector->dst_shift);
+        }
+        run_routed(chunk.routed, streams);
     }
 
     [[nodiscard]] std::vector<Chunk>
     split_into_chunks(std::span<const PackedMove> packed_moves) const {
+        std::vector<const PackedMove *> in_order;
+        for (const PackedMove &packed : packed_moves)
+            in_order.push_back(&packed);
+        // The peers need not wait for what stays on this rank.
+        if (packing_)
+            std::ranges::stable_sort(in_order, {}, [](const PackedMove *packed) {
+                return std::tuple(packed->link->transport() == SHEAF_TRANSPORT_SELF,
+                                  reinterpret_cast<uintptr_t>(packed->link), packed->begin);
+            });
         std::vector<Chunk> chunks;
+        reserve_in_huge_pages(chunks, packed_moves.size());
         Router router(queue_, true);
         int64_t gathered = 0;
-        for (const PackedMove &packed : packed_moves) {
+        for (const PackedMove *next : in_order) {
+            const PackedMove &packed = *next;
             int64_t end = packed.begin;
-            const Transfer transfer = check_planned(packed.move);
+            const Transfer transfer = sheaf::check(packed.move);
             const auto packed_bytes = [&](int64_t src_bytes) {
                 return packed.move.dst.type == nullptr ? transfer.in_dst(src_bytes) : src_bytes;
             };
@@ -130,8 +150,9 @@ private:
                     gathered = gathered % least_chunk + routed.transfer.bytes;
                     if (!chunks.empty() && chunks.back().link != packed.link)
                         chunks.back().announced = true;
-                    chunks.push_back(
-                        {routed, packed.link, end + packed_bytes(done), gathered >= least_chunk});
+                    chunks.push_back({routed, transfer.src.address, transfer.dst.address,
+                                      packed.move.selector, packed.move.relocation, packed.link,
+                                      end + packed_bytes(done), gathered >= least_chunk});
                 }
                 end += packed_bytes(bytes);
             }
@@ -140,6 +161,7 @@ private:
     }
 
     const Queue *queue_;
+    bool packing_;
     std::vector<Chunk> chunks_;
     size_t next_ = 0;
 };
@@ -149,15 +171,16 @@ private:
 std::unique_ptr<PackPlan> gpu_pack_plan(std::span<const PackedMove> packed_moves, Device *device,
                                         std::vector<Allocation> buffers, const StepOrder &order) {
     std::vector<Move> moves;
+    reserve_in_huge_pages(moves, packed_moves.size());
     for (const PackedMove &packed : packed_moves)
         moves.push_back(packed.move);
     std::erase_if(buffers, [](const Allocation &buffer) { return buffer.begin == buffer.end; });
     return std::make_unique<GpuPackPlan>(std::move(moves), device, std::move(buffers), order);
 }
 
-std::unique_ptr<PackPlan> host_pack_plan(std::span<const PackedMove> packed_moves,
+std::unique_ptr<PackPlan> host_pack_plan(std::span<const PackedMove> packed_moves, bool packing,
                                          const Queue *queue) {
-    return std::make_unique<HostPackPlan>(packed_moves, queue);
+    return std::make_unique<HostPackPlan>(packed_moves, packing, queue);
 }
 
 } // namespace sheaf::mpi

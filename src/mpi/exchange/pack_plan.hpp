@@ -21,7 +21,6 @@ public:
     // stay.
     virtual void rebind(std::span<const PackedMove> packed_moves, bool new_lists) = 0;
 
-    // The moves of each link are in the order of its packed bytes.
     virtual void pack(CallStreams &streams, Displacements displacements) = 0;
 
     // Goes on in the moves' order, as far as it can. True once it has done all.
@@ -36,9 +35,9 @@ public:
 std::unique_ptr<PackPlan> gpu_pack_plan(std::span<const PackedMove> packed_moves, Device *device,
                                         std::vector<Allocation> buffers, const StepOrder &order);
 
-// In chunks, each of which travels while the next is moved. `queue` only names the device, and
-// outlives it.
-std::unique_ptr<PackPlan> host_pack_plan(std::span<const PackedMove> packed_moves,
+// In chunks, each of which travels while the next is moved. With `packing`, it takes the moves link
+// by link, in the order of the packed bytes. `queue` only names the device, and outlives it.
+std::unique_ptr<PackPlan> host_pack_plan(std::span<const PackedMove> packed_moves, bool packing,
                                          const Queue *queue);
 
 } // namespace sheaf::mpi

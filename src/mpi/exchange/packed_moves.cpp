@@ -80,6 +80,7 @@ ListCount receive_count(const Message &receive, const Place &place, const Link *
 
 std::vector<PackedMove> send_moves(const PlacedMessages &sends) {
     std::vector<PackedMove> packed_moves;
+    reserve_in_huge_pages(packed_moves, sends.messages.size());
     for (size_t index = 0; index < sends.messages.size(); ++index) {
         const Message &send = sends.messages[index];
         const Place &place = sends.places[index];
@@ -101,14 +102,12 @@ std::vector<PackedMove> send_moves(const PlacedMessages &sends) {
     }
     for (PackedMove &packed : packed_moves)
         packed.move.selector = sends.links.selector(packed.link, true);
-    std::ranges::sort(packed_moves, {}, [](const PackedMove &packed) {
-        return std::pair(reinterpret_cast<uintptr_t>(packed.link), packed.begin);
-    });
     return packed_moves;
 }
 
 std::vector<PackedMove> receive_moves(const PlacedMessages &receives) {
     std::vector<PackedMove> packed_moves;
+    reserve_in_huge_pages(packed_moves, receives.messages.size());
     int32_t appended = 0;
     for (size_t index = 0; index < receives.messages.size(); ++index) {
         const Message &receive = receives.messages[index];

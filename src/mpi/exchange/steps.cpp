@@ -19,14 +19,14 @@ std::vector<Allocation> Steps::list_links() {
     return buffers;
 }
 
-std::unique_ptr<PackPlan> Steps::plan(std::span<const PackedMove> moves,
+std::unique_ptr<PackPlan> Steps::plan(std::span<const PackedMove> moves, bool packing,
                                       const std::vector<Allocation> &buffers,
                                       const Queue *queue) const {
     if (moves.empty())
         return nullptr;
     return channel.device() != nullptr
                ? gpu_pack_plan(moves, channel.device(), buffers, channel.shared().order)
-               : host_pack_plan(moves, queue);
+               : host_pack_plan(moves, packing, queue);
 }
 
 void Steps::begin(CallStreams &streams, Run pack, bool on_stream, bool reads_later) {

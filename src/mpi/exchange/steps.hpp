@@ -33,7 +33,7 @@ public:
 
     // `buffers` is the library's own memory that the moves touch. On the host, `queue` is as in
     // host_pack_plan.
-    [[nodiscard]] std::unique_ptr<PackPlan> plan(std::span<const PackedMove> moves,
+    [[nodiscard]] std::unique_ptr<PackPlan> plan(std::span<const PackedMove> moves, bool packing,
                                                  const std::vector<Allocation> &buffers,
                                                  const Queue *queue) const;
 

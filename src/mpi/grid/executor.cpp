@@ -35,7 +35,7 @@ std::byte *Executor::place(const Submatrix &given, const Distribution &distribut
     const Type local = vector(distribution.own_count(1), distribution.own_count(0),
                               distribution.leading, element.extent, element);
     const Side side{reinterpret_cast<uintptr_t>(first), local.copies(1)};
-    for (const RoutedTransfer &routed : parts_of(side, local.size(), given_)) {
+    for (const RoutedTransfer &routed : Router(given_, false).parts_of(side, local.size())) {
         if (routed.src.kind == SHEAF_MEMORY_PINNED)
             writers_.insert(routed.device);
         if (routed.shared_within != nullptr)

@@ -11,15 +11,7 @@ Kind own_kind(const ArraySide &side) {
 
 ArrayKey::Entry entry_key(const ArraySide &side, const EntriesByPeer &entries,
                           PointerQuery *query) {
-    const Type &type = *side.type;
-    ArrayKey::Entry key{type.data.node.get(),
-                        type.signature.kind_map.node.get(),
-                        type.data.origin,
-                        type.signature.kind_map.origin,
-                        type.extent,
-                        type.signature.kinds,
-                        0,
-                        MemoryType{}};
+    ArrayKey::Entry key{side.type->identity(), 0, MemoryType{}};
     const Operand whole = side.entries(entries.bound);
     if (const int64_t bytes = packed_size_of(whole); bytes > 0) {
         const Side all = side_of(whole);

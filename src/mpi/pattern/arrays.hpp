@@ -59,13 +59,10 @@ struct CallArrays {
     }
 };
 
-// One plan serves all arrays that have the same key, if they are relocatable. Its pointers name
-// nodes that the plan keeps alive.
+// One plan serves all arrays that have the same key, if they are relocatable.
 struct ArrayKey {
     struct Entry {
-        const Node *node, *kind_map;
-        int64_t origin, kind_origin, extent;
-        KindSet kinds;
+        Type::Identity type;
         uintptr_t misalignment;
         std::optional<MemoryType> memory; // nothing if it has several kinds
         bool operator==(const Entry &) const = default;

@@ -68,8 +68,8 @@ CallPlans::CallPlans(Setting setting, const CallArrays &arrays, std::vector<Arra
     for (const Entries &entries : arriving().lists)
         received_bytes_ += entries.count() * entry_bytes_;
 
-    pack_ = prepare(pack_moves(sources), sources);
-    unpack_ = prepare(unpack_moves(targets, false), targets);
+    pack_ = prepare(pack_moves(sources), true, sources);
+    unpack_ = prepare(unpack_moves(targets, false), false, targets);
     only_launches_ = (!pack_.plan || pack_.plan->only_launches()) &&
                      (!unpack_.plan || unpack_.plan->only_launches());
 }
@@ -113,18 +113,18 @@ Steps::Run CallPlans::spill(Addresses targets, const MessageBuffer &buffer) {
             moves.push_back({move, link, 0});
             next += in_spill_buffer(bytes);
         }
-        unpack_spilled_ = prepare(unpack_moves(targets, true), targets, &buffer);
-        spill_ = prepare(moves, targets, &buffer);
+        unpack_spilled_ = prepare(unpack_moves(targets, true), false, targets, &buffer);
+        spill_ = prepare(moves, false, targets, &buffer);
     }
     return spill_.run(targets);
 }
 
-CallPlans::Relocatable CallPlans::prepare(std::span<const PackedMove> moves, Addresses addresses,
-                                          const MessageBuffer *spill) const {
+CallPlans::Relocatable CallPlans::prepare(std::span<const PackedMove> moves, bool packing,
+                                          Addresses addresses, const MessageBuffer *spill) const {
     std::vector<Allocation> buffers = setting_.buffers;
     if (spill != nullptr)
         buffers.push_back(spill->allocation());
-    return {setting_.steps.plan(moves, buffers, host_queue_.get()),
+    return {setting_.steps.plan(moves, packing, buffers, host_queue_.get()),
             {addresses.begin(), addresses.end()}};
 }
 
@@ -156,10 +156,6 @@ std::vector<PackedMove> CallPlans::pack_moves(Addresses sources) const {
             move.relocation.src = array.number;
             moves.push_back({move, link, begin});
         }
-    // The peers need not wait for what stays here.
-    std::ranges::stable_partition(moves, [](const PackedMove &packed) {
-        return packed.link->transport() != SHEAF_TRANSPORT_SELF;
-    });
     return moves;
 }
 

@@ -66,7 +66,8 @@ private:
         int64_t offset; // in a packed entry of all arrays
     };
 
-    [[nodiscard]] Relocatable prepare(std::span<const PackedMove> moves, Addresses addresses,
+    [[nodiscard]] Relocatable prepare(std::span<const PackedMove> moves, bool packing,
+                                      Addresses addresses,
                                       const MessageBuffer *spill = nullptr) const;
     [[nodiscard]] std::vector<PackedMove> pack_moves(Addresses sources) const;
     [[nodiscard]] std::vector<PackedMove> unpack_moves(Addresses targets, bool spilled) const;

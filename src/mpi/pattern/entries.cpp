@@ -13,6 +13,13 @@ Entries::Entries(int64_t count, int64_t bound)
     bytes_.resize(bytes);
 }
 
+Entries Entries::range(int64_t first, int64_t count) {
+    Entries entries;
+    entries.first_ = first;
+    entries.count_ = count;
+    return entries;
+}
+
 // The values, and then their width.
 std::vector<std::byte> Entries::metadata() && {
     bytes_.push_back(static_cast<std::byte>(width_));
@@ -37,6 +44,14 @@ void Entries::compress() {
             return;
     first_ = values[0];
     bytes_ = std::vector<std::byte>();
+}
+
+bool Entries::ascending() const {
+    const ColumnView values = view();
+    for (int64_t index = 1; !consecutive() && index < count_; ++index)
+        if (values[index] < values[index - 1])
+            return false;
+    return true;
 }
 
 IndexList EntriesByPeer::index_list(size_t peer, Device *device) {

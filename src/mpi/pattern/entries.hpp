@@ -23,16 +23,26 @@ public:
     [[nodiscard]] std::vector<std::byte> metadata() &&;
     static Entries from_metadata(std::vector<std::byte> metadata);
 
-    void set(int64_t index, int64_t entry) {
+    // A range of consecutive entries.
+    static Entries range(int64_t first, int64_t count);
+
+    // Entry `first` + i becomes entry(i).
+    template <class Entry>
+    void set(int64_t first, int64_t count, const Entry &entry) {
+        const auto fill = [&]<class Index>(Index *values) {
+            for (int64_t index = 0; index < count; ++index)
+                values[first + index] = static_cast<Index>(entry(index));
+        };
         if (width_ == sizeof(int32_t))
-            reinterpret_cast<int32_t *>(bytes_.data())[index] = static_cast<int32_t>(entry);
+            fill(reinterpret_cast<int32_t *>(bytes_.data()));
         else
-            reinterpret_cast<int64_t *>(bytes_.data())[index] = entry;
+            fill(reinterpret_cast<int64_t *>(bytes_.data()));
     }
 
     // Drops the list if the entries are consecutive.
     void compress();
 
+    [[nodiscard]] bool ascending() const;
     [[nodiscard]] int64_t count() const { return count_; }
     [[nodiscard]] bool consecutive() const { return bytes_.empty(); }
     [[nodiscard]] ColumnView view() const { return {bytes_.data(), width_}; }

@@ -1,5 +1,9 @@
 #include "mpi/pattern/forest.hpp"
 
+#include "backend/host/host.hpp"
+#include "support/radix_sort.hpp"
+#include "support/settings.hpp"
+
 #include <algorithm>
 #include <array>
 #include <exception>
@@ -11,7 +15,7 @@ namespace {
 class LeavesByOwner {
 public:
     struct Owner {
-        int64_t count = 0, highest_root = 0;
+        int64_t count = 0, runs = 0, highest_root = 0;
         Entries roots, leaves;
     };
 
@@ -27,33 +31,91 @@ public:
             if (owner.count >= INT32_MAX / (owner.highest_root < INT32_MAX ? 4 : 8))
                 fail(SHEAF_ERR_LIMIT, owner.count, " leaves of one owner are too many");
             owner.roots = {owner.count, owner.highest_root + 1};
-            owner.leaves = {std::exchange(owner.count, 0), bound};
+            if (graph.leaves != nullptr || owner.runs > 1)
+                owner.leaves = {owner.count, bound};
+            owner.count = 0;
         }
-        for (size_t leaf = 0; leaf < graph.owners.size(); ++leaf) {
-            Owner &owner = find(graph.owners[leaf], leaf, ranks);
-            owner.roots.set(owner.count, graph.roots[leaf]);
-            owner.leaves.set(owner.count++, graph.leaves != nullptr ? graph.leaves[leaf]
-                                                                    : static_cast<int64_t>(leaf));
-        }
+        for_each_run(graph, ranks, [&](Owner &owner, int64_t first, int64_t length) {
+            const int64_t at = std::exchange(owner.count, owner.count + length);
+            owner.roots.set(at, length, [from = graph.roots.data() + first](int64_t index) {
+                return from[index];
+            });
+            if (graph.leaves != nullptr)
+                owner.leaves.set(at, length, [from = graph.leaves + first](int64_t index) {
+                    return from[index];
+                });
+            else if (owner.runs > 1)
+                owner.leaves.set(at, length, [=](int64_t index) { return first + index; });
+            else
+                owner.leaves = Entries::range(first, length);
+        });
+        for (auto &[rank, owner] : owners)
+            sort_if_scattered(owner);
     }
 
 private:
-    void count(const Graph &graph, int ranks) {
-        const auto require_entry = [](int64_t entry, const char *name, size_t leaf) {
-            if (entry < 0 || entry == INT64_MAX)
-                fail(SHEAF_ERR_ARGUMENT, name, '[', leaf, "] is ", entry,
-                     ", which is no entry of an array");
-            return entry;
-        };
-        for (size_t leaf = 0; leaf < graph.owners.size(); ++leaf) {
-            Owner &owner = find(graph.owners[leaf], leaf, ranks);
-            ++owner.count;
-            owner.highest_root =
-                std::max(owner.highest_root, require_entry(graph.roots[leaf], "roots", leaf));
+    // Calls visit(owner, first, length) for each run of leaves with one owner.
+    template <class Visit>
+    void for_each_run(const Graph &graph, int ranks, const Visit &visit) {
+        const auto begin = graph.owners.begin();
+        for (auto first = begin, end = first; first != graph.owners.end(); first = end) {
+            end = std::find_if(first, graph.owners.end(),
+                               [rank = *first](int other) { return other != rank; });
+            visit(find(*first, static_cast<size_t>(first - begin), ranks), first - begin,
+                  end - first);
         }
-        bound = graph.leaves != nullptr ? 0 : std::ssize(graph.owners);
-        for (size_t leaf = 0; graph.leaves != nullptr && leaf < graph.owners.size(); ++leaf)
-            bound = std::max(bound, require_entry(graph.leaves[leaf], "leaves", leaf) + 1);
+    }
+
+    // Of a run of a list. A negative one counts as huge.
+    static int64_t highest_of(const int64_t *list, int64_t first, int64_t length,
+                              const char *name) {
+        uint64_t highest = 0;
+        for (int64_t index = first; index < first + length; ++index)
+            highest = std::max(highest, static_cast<uint64_t>(list[index]));
+        if (highest >= INT64_MAX) {
+            const int64_t *const bad =
+                std::find(list + first, list + first + length, static_cast<int64_t>(highest));
+            fail(SHEAF_ERR_ARGUMENT, name, '[', bad - list, "] is ", *bad,
+                 ", which is no entry of an array");
+        }
+        return static_cast<int64_t>(highest);
+    }
+
+    void count(const Graph &graph, int ranks) {
+        for_each_run(graph, ranks, [&](Owner &owner, int64_t first, int64_t length) {
+            owner.count += length;
+            ++owner.runs;
+            owner.highest_root = std::max(owner.highest_root,
+                                          highest_of(graph.roots.data(), first, length, "roots"));
+        });
+        const int64_t leaves = std::ssize(graph.owners);
+        bound = graph.leaves != nullptr && leaves > 0
+                    ? highest_of(graph.leaves, 0, leaves, "leaves") + 1
+                    : leaves;
+    }
+
+    // Then only one end of a call goes through its array at random. The sort is stable, so a reduce
+    // keeps its order.
+    void sort_if_scattered(Owner &owner) const {
+        constexpr int64_t fit_the_cache = 2048;
+        const int low = static_cast<int>(std::bit_width(static_cast<uint64_t>(owner.count))),
+                  high = low + static_cast<int>(
+                                   std::bit_width(static_cast<uint64_t>(owner.highest_root)));
+        if (owner.count <= fit_the_cache || high > 64 || owner.leaves.ascending() ||
+            owner.roots.ascending())
+            return;
+        std::vector<uint64_t> words;
+        reserve_in_huge_pages(words, static_cast<size_t>(owner.count));
+        for (int64_t index = 0; index < owner.count; ++index)
+            words.push_back(static_cast<uint64_t>(owner.roots[index]) << low |
+                            static_cast<uint64_t>(index));
+        radix_sort(words, low, high);
+        const Entries leaves = std::exchange(owner.leaves, {owner.count, bound});
+        const uint64_t *const sorted = words.data(), mask = (uint64_t{1} << low) - 1;
+        owner.roots.set(0, owner.count, [&](int64_t index) { return sorted[index] >> low; });
+        owner.leaves.set(0, owner.count, [&](int64_t index) {
+            return leaves[static_cast<int64_t>(sorted[index] & mask)];
+        });
     }
 
     void refuse_repeats(std::span<const int64_t> leaves) const {
@@ -82,13 +144,6 @@ private:
         recent_{}; // a prime, since grids number by powers of 2
 };
 
-void refuse_missing_roots(const Graph &graph, int owner, int64_t root_count) {
-    for (size_t leaf = 0; leaf < graph.owners.size(); ++leaf)
-        if (graph.owners[leaf] == owner && graph.roots[leaf] >= root_count)
-            fail(SHEAF_ERR_ARGUMENT, "roots[", leaf, "] is ", graph.roots[leaf],
-                 ", but its owner, rank ", owner, ", has ", root_count, " roots");
-}
-
 } // namespace
 
 // A rank whose graph is bad goes on as one without leaves, so that one reduction tells of all
@@ -99,6 +154,7 @@ Forest::Forest(const Group &group, const std::function<Graph()> &describe) {
     Group::MetadataByRank outgoing;
     std::exception_ptr bad_graph;
     try {
+        settings(); // a bad one would fail the check of the roots, on this rank alone
         graph = describe();
         mine = LeavesByOwner(graph, group.size());
         for (auto &[rank, owner] : mine.owners)
@@ -113,29 +169,37 @@ Forest::Forest(const Group &group, const std::function<Graph()> &describe) {
     Group::MetadataByRank incoming = group.post(std::move(outgoing));
     incoming.insert(std::move(own));
 
+    int64_t bad = bad_graph ? 1 : 0;
     for (const auto &[rank, owner] : mine.owners)
         incoming.try_emplace(rank);
-    for (const auto &[rank, metadata] : incoming)
+    for (auto &[rank, metadata] : incoming) {
         peers.push_back(rank);
+        leaves.lists.emplace_back(std::move(mine.owners[rank].leaves)).compress();
+        Entries &asked = roots.lists.emplace_back(
+            metadata.empty() ? Entries() : Entries::from_metadata(std::move(metadata)));
+        if (asked.count() > 0)
+            roots.bound = graph.root_count;
+        if (!bad_graph && !host::all_below(asked.view(), asked.count(), 0, graph.root_count))
+            bad = 1;
+        asked.compress();
+    }
+    leaves.bound = mine.bound;
+    group.take_largest({&bad, 1});
+    if (bad == 0)
+        return;
+
+    // Only the rank that asked for a missing root can name its leaf.
     const std::vector<int64_t> root_counts =
         group.sendrecv(peers, std::vector(peers.size(), graph.root_count));
-
     group.agree_on_error([&] {
         if (bad_graph)
             std::rethrow_exception(bad_graph);
-        leaves.bound = mine.bound;
-        for (size_t peer = 0; auto &[rank, metadata] : incoming) {
-            LeavesByOwner::Owner &owner = mine.owners[rank];
-            if (const int64_t count = root_counts[peer++];
-                owner.count > 0 && owner.highest_root >= count)
-                refuse_missing_roots(graph, rank, count);
-            if (!metadata.empty())
-                roots.bound = graph.root_count;
-            leaves.lists.emplace_back(std::move(owner.leaves)).compress();
-            roots.lists
-                .emplace_back(metadata.empty() ? Entries()
-                                               : Entries::from_metadata(std::move(metadata)))
-                .compress();
+        for (size_t leaf = 0; leaf < graph.owners.size(); ++leaf) {
+            const auto peer = std::ranges::lower_bound(peers, graph.owners[leaf]) - peers.begin();
+            if (const int64_t count = root_counts[static_cast<size_t>(peer)];
+                graph.roots[leaf] >= count)
+                fail(SHEAF_ERR_ARGUMENT, "roots[", leaf, "] is ", graph.roots[leaf],
+                     ", but its owner, rank ", graph.owners[leaf], ", has ", count, " roots");
         }
     });
 }
@@ -158,10 +222,9 @@ Forest::LastLeaves *Forest::last_leaves() {
                     positions.push_back(position);
             Entries &at = last.positions.lists[peer] = {std::ssize(positions), list.count()};
             Entries &root = last.roots.lists[peer] = {std::ssize(positions), roots.bound};
-            for (int64_t index = at.count(); const int64_t position : positions) {
-                at.set(--index, position);
-                root.set(index, list[position]);
-            }
+            const auto position = [&](int64_t index) { return positions.rbegin()[index]; };
+            at.set(0, at.count(), position);
+            root.set(0, at.count(), [&](int64_t index) { return list[position(index)]; });
             at.compress();
             root.compress();
             kept += at.count();

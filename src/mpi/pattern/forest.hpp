@@ -21,7 +21,8 @@ public:
 
     // The ranks that mirror this one or that it mirrors, perhaps itself, in ascending order.
     std::vector<int> peers;
-    // A peer's leaves mirror these roots in the order of its graph, and likewise in reverse.
+    // A peer's leaves mirror these roots, and these leaves a peer's roots. Both ends list them in
+    // one order, in which the leaves of a root follow the graph's.
     EntriesByPeer roots, leaves;
 
     // Of the leaves of each root, the last in the order of a reduce: where it lies among its peer's

@@ -111,11 +111,6 @@ private:
 #endif
 };
 
-double heap_in_use() {
-    const auto heap = mallinfo2();
-    return static_cast<double>(heap.uordblks + heap.hblkhd);
-}
-
 void creation(Report &report, const std::string &name, bool ragged) {
     constexpr int64_t blocks = 1 << 22;
     // So that each run maps its memory afresh, as the large one must. The setting lasts, so this

@@ -17,6 +17,7 @@ A wrong result gives exit status 1; a missed target does not.
 
       --suite=NAME    gpu, host or all, which is both (default: gpu if there is one, else host);
                       gemm, beside cuBLAS; exchange, under mpiexec with at least 2 ranks;
+                      pattern, for patterns on the host, under mpiexec;
                       stream, for enqueued exchanges and their memory, under mpiexec;
                       interposer, with at least 2 ranks and libsheaf_pmpi preloaded;
                       or grid, for distributed products, under mpiexec
@@ -29,7 +30,8 @@ A wrong result gives exit status 1; a missed target does not.
 )";
 
 bool under_mpiexec(const std::string &suite) {
-    return suite == "exchange" || suite == "stream" || suite == "interposer" || suite == "grid";
+    return suite == "exchange" || suite == "pattern" || suite == "stream" ||
+           suite == "interposer" || suite == "grid";
 }
 
 struct Options {
@@ -42,9 +44,9 @@ struct Options {
         case 's':
             if (value != "gpu" && value != "host" && value != "all" && value != "gemm" &&
                 !under_mpiexec(value))
-                throw UsageError(
-                    "--suite is \"" + value +
-                    "\", and must be gpu, host, all, gemm, exchange, stream, interposer or grid");
+                throw UsageError("--suite is \"" + value +
+                                 "\", and must be gpu, host, all, gemm, exchange, pattern, stream, "
+                                 "interposer or grid");
             suite = value;
             break;
         case 'f':
@@ -115,6 +117,7 @@ void run(Options &options) {
     else
 #ifdef SHEAF_HAVE_MPI
         (options.suite == "grid"       ? run_grid_suite
+         : options.suite == "pattern"  ? run_pattern_suite
          : options.suite == "exchange" ? run_exchange_suite
                                        : run_interposer_suite)(report);
 #else

@@ -1,5 +1,7 @@
 #include "tools/bench/report.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -30,6 +32,11 @@ double time_once(const std::function<void()> &work, int64_t calls) {
     return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
                .count() /
            static_cast<double>(calls);
+}
+
+double heap_in_use() {
+    const auto heap = mallinfo2();
+    return static_cast<double>(heap.uordblks + heap.hblkhd);
 }
 
 bool Report::begin(const std::string &workload) {

@@ -34,6 +34,8 @@ double median(std::vector<double> values);
 // The mean host-clock time of some calls, in microseconds.
 double time_once(const std::function<void()> &work, int64_t calls);
 
+double heap_in_use(); // in bytes
+
 class Report {
 public:
     std::optional<std::regex> filter;
@@ -86,6 +88,7 @@ void run_grid_suite(Report &report);
 void run_host_suite(Report &report, bool driver_started);
 void run_host_lists(Report &report); // a part of that suite
 void run_exchange_suite(Report &report);
+void run_pattern_suite(Report &report);
 void run_stream_suite(Report &report);
 void run_interposer_suite(Report &report);
 

@@ -6,6 +6,9 @@
 
 namespace sheaf::bench {
 
+// A step of 512 boxes, or the creation of an exchange for 4,096.
+void time_boxes(Report &report, int device, const std::string &name, bool creating);
+
 void time_mesh(Report &report, int device, const std::string &name, bool reducing);
 
 // The reverse sums through lists, which are constant, or else read at each step: then in any order,

@@ -76,49 +76,6 @@ public:
         report_.add({name, "enqueued", ours, {{"sheaf_copy", theirs}}, 1.05});
     }
 
-    // A periodic cube of boxes, each of which fills its ghosts from its 26 neighbours.
-    void boxes(const std::string &name, int64_t side) const {
-        constexpr int64_t n = 32, width = 2, full = n + 2 * width, cells = full * full * full;
-        const Doubles all = doubles(side * side * side * cells);
-        std::list<Type> types;
-        std::vector<sheaf_message> sends, receives;
-        std::vector<sheaf_move> moves;
-        for (int64_t direction = 0; direction < 27; ++direction) {
-            const std::array steps{direction / 9 - 1, direction / 3 % 3 - 1, direction % 3 - 1};
-            std::vector<int64_t> shape, inner, ghost;
-            for (const int64_t step : steps) {
-                shape.push_back(step == 0 ? n : width);
-                inner.push_back(step > 0 ? n : width);
-                ghost.push_back(inner.back() - step * n);
-            }
-            if (inner == ghost)
-                continue;
-            const auto type_at = [&](const std::vector<int64_t> &starts) -> const Type & {
-                return types.emplace_back(
-                    window({full, full, full}, shape, starts, SHEAF_DOUBLE).recipe.make());
-            };
-            const Type &from = type_at(inner), &into = type_at(ghost);
-            for (int64_t box = 0; box < side * side * side; ++box) {
-                int64_t other = 0;
-                for (int64_t unit = side * side; const int64_t step : steps) {
-                    other += (box / unit + step + side) % side * unit;
-                    unit /= side;
-                }
-                double *const src = all.data() + box * cells, *const dst =
-                                                                  all.data() + other * cells;
-                sends.push_back(make_message(0, 0, src, 1, from));
-                receives.push_back(make_message(0, 0, dst, 1, into));
-                moves.push_back(make_move(src, 1, from, dst, 1, into));
-            }
-        }
-        const Exchange exchange =
-            Exchange::create(MPI_COMM_SELF, sends, receives, queue_, direct());
-        const Plan plan = Plan::create(moves, queue_);
-        const auto [ours, theirs] =
-            measure(name, all, [&] { exchange.enqueue(queue_); }, [&] { plan.run(queue_); }, 10);
-        report_.add({name, "enqueued", ours, {{"plan", theirs}}, 1.10});
-    }
-
     void ping_pong(const std::string &name, int64_t bytes) const {
         constexpr int trips = 20;
         const Layout layout = layout_named("rows-256", bytes);
@@ -344,10 +301,11 @@ void run_stream_suite(Report &report) {
     workload("small-400", false, [&](Name name) { rows->small_memory(name, 400); });
     workload("jacobi-256", true, [&](Name name) { rows->jacobi(name, 256); });
     workload("pencil-512M", true, [&](Name name) { rows->transpose(name); });
-    workload("boxes-512", true, [&](Name name) { rows->boxes(name, 8); });
     const auto listed = [&](Name title, const auto &time, auto variant) {
         workload(title, true, [&](Name name) { time(report, rows->gpu(), name, variant); });
     };
+    listed("boxes-512", time_boxes, false);
+    listed("boxes-of-106496-messages", time_boxes, true);
     listed("mesh-reduce", time_mesh, true);
     listed("mesh-broadcast", time_mesh, false);
     listed("md-forward", time_md, MdStep::forward);

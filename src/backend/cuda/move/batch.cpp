@@ -3,57 +3,57 @@
 #include "backend/cuda/move/kernels.hpp"
 #include "backend/cuda/move/ordered.hpp"
 #include "backend/simt/members.hpp"
-#include "backend/simt/tile_table.hpp"
 #include "support/settings.hpp"
-
-#include <functional>
-#include <numeric>
 
 namespace sheaf::cuda {
 namespace {
 
-int64_t tiles_in(std::span<const simt::Launch> moves) {
-    return std::transform_reduce(moves.begin(), moves.end(), int64_t{0}, std::plus{},
-                                 std::mem_fn(&simt::Launch::tiles));
-}
-
-bool fits_parameters(std::span<const simt::Launch> moves) {
-    return !moves.empty() && moves.size() <= SmallPlan::most_moves &&
-           std::ranges::all_of(moves, [](const simt::Launch &move) {
+bool fits_parameters(const simt::Launches &moves) {
+    return moves.size() > 0 && moves.size() <= SmallPlan::most_moves &&
+           std::ranges::all_of(moves.shapes(), [](const simt::Launch &move) {
                return move.kernel() == simt::Kernel::small_strided;
            });
+}
+
+bool runs_as_members(const Transfer &transfer) {
+    return simt::large_struct_of(transfer) != nullptr && !settings().general_kernel_only;
 }
 
 } // namespace
 
 CudaBatch::CudaBatch(std::span<const Transfer> transfers, const TargetTable &table)
     : context_(current_context()) {
-    std::vector<Transfer> parts;
-    for (const Transfer &transfer : transfers)
-        if (simt::large_struct_of(transfer) != nullptr && !settings().general_kernel_only)
-            simt::append_members(transfer, parts);
+    // Many transfers take long to copy, and most plans need to change none.
+    const bool changes = std::ranges::any_of(transfers, [](const Transfer &transfer) {
+        return runs_as_members(transfer) || transfer.relocation != Relocation{};
+    });
+    std::vector<Transfer> changed;
+    for (const Transfer &transfer : transfers.first(changes ? transfers.size() : 0))
+        if (runs_as_members(transfer))
+            simt::append_members(transfer, changed);
         else
-            parts.push_back(transfer);
+            changed.push_back(transfer);
+    const int32_t displacements = share_relocation(changed, table);
+    const std::span<const Transfer> parts = changes ? changed : transfers;
 
     Tables tables(nullptr);
-    const int32_t displacements = share_relocation(parts, table);
     tables.pageable.reserve_displacements(displacements);
     table_ = simt::upload_table(table, tables);
     reports_ = std::ranges::any_of(table.transfers, [](const Transfer &transfer) {
         return transfer.src.indexed() || transfer.dst.indexed();
     });
     const bool general = settings().general_kernel_only;
-    std::vector<simt::Launch> tiled = choose_all(parts, tables,
-                                                 general             ? simt::Choice::general
-                                                 : parts.size() == 1 ? simt::Choice::alone
-                                                                     : simt::Choice::in_plan);
-    const bool extended = simt::add_tile_loops(tiled) || table_.tile_count > 0 ||
-                          displacements > 0 ||
-                          (tiled.size() > 1 && std::ranges::any_of(tiled, &simt::Launch::extended));
+    simt::Launches tiled = choose_all(parts, tables,
+                                      general             ? simt::Choice::general
+                                      : parts.size() == 1 ? simt::Choice::alone
+                                                          : simt::Choice::in_plan);
+    const bool extended =
+        tiled.add_tile_loops() || table_.tile_count > 0 || displacements > 0 ||
+        (tiled.size() > 1 && std::ranges::any_of(tiled.shapes(), &simt::Launch::extended));
     if (extended)
         tiled = choose_extended(parts, tables);
     // A plan that leaves most of the GPU idle does better with the smaller tiles of a lone move.
-    else if (!general && parts.size() > 1 && tiles_in(tiled) <= simt::few_plan_tiles / 2)
+    else if (!general && parts.size() > 1 && tiled.tiles() <= simt::few_plan_tiles / 2)
         tiled = choose_all(parts, tables, simt::Choice::alone);
     tables_ = tables.take_used();
     pageable_ = tables.pageable;
@@ -79,22 +79,24 @@ int32_t CudaBatch::share_relocation(std::span<Transfer> parts, const TargetTable
     return highest + 1;
 }
 
-std::vector<simt::Launch> CudaBatch::choose_all(std::span<const Transfer> parts, Tables &tables,
-                                                simt::Choice choice) {
-    std::vector<simt::Launch> tiled;
+simt::Launches CudaBatch::choose_all(std::span<const Transfer> parts, Tables &tables,
+                                     simt::Choice choice) {
+    simt::Launches tiled;
     ordered_.clear();
     for (const Transfer &transfer : parts) {
         const simt::Launch launch = simt::choose(transfer, tables, choice);
         reports_ |= launch.reports;
-        (launch.kernel() == simt::Kernel::ordered ? ordered_ : tiled).push_back(launch);
+        if (launch.kernel() == simt::Kernel::ordered)
+            ordered_.push_back(launch);
+        else
+            tiled.add(launch);
     }
     return tiled;
 }
 
 // The kernel of an extended plan has few variants. So a large move gets a second launch if that
 // kernel would take it element by element, or if it transposes or realigns.
-std::vector<simt::Launch> CudaBatch::choose_extended(std::span<const Transfer> parts,
-                                                     Tables &tables) {
+simt::Launches CudaBatch::choose_extended(std::span<const Transfer> parts, Tables &tables) {
     std::vector<Transfer> own, others;
     for (const Transfer &transfer : parts) {
         bool apart = false;
@@ -110,8 +112,8 @@ std::vector<simt::Launch> CudaBatch::choose_extended(std::span<const Transfer> p
     }
     if (!others.empty())
         beside_ = std::make_unique<CudaBatch>(others, TargetTable{});
-    std::vector<simt::Launch> tiled = choose_all(own, tables, simt::Choice::extended);
-    simt::add_tile_loops(tiled);
+    simt::Launches tiled = choose_all(own, tables, simt::Choice::extended);
+    tiled.add_tile_loops();
     return tiled;
 }
 
@@ -150,7 +152,7 @@ void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst,
         beside_->run_at(stream, src, dst, displacements);
 }
 
-void CudaBatch::upload(std::span<const simt::Launch> tiled, bool extended) {
+void CudaBatch::upload(const simt::Launches &tiled, bool extended) {
     std::vector<std::byte> contents;
     if (tiled.size() == 1 && (extended ? table_.tile_count == 0 && loops_alone(tiled[0].kernel())
                                        : kernel_alone(tiled[0]) != nullptr)) {
@@ -160,22 +162,24 @@ void CudaBatch::upload(std::span<const simt::Launch> tiled, bool extended) {
     } else if (!extended && fits_parameters(tiled)) {
         small_ = std::make_unique<SmallPlan>();
         small_grid_.rows = 0;
-        for (const simt::Launch &move : tiled) {
+        for (size_t index = 0; index < tiled.size(); ++index) {
+            const simt::Launch move = tiled[index];
             small_->moves[small_grid_.rows++] = {move.job.variant, move.src, move.dst,
                                                  move.selector, move.job.small_maps};
             small_grid_.blocks = std::max(small_grid_.blocks, move.tiles);
             tiles_ += move.tiles;
         }
         kernel_ = small_plan_kernel();
-    } else if (extended || !tiled.empty()) {
+    } else if (extended || tiled.size() > 0) {
         const simt::TileTable table(tiled);
         const auto tiles = std::as_bytes(table.tiles()), jobs = std::as_bytes(table.jobs());
+        reserve_in_huge_pages(contents, tiles.size() + jobs.size());
         contents.resize(tiles.size() + jobs.size());
         std::ranges::copy(jobs, std::ranges::copy(tiles, contents.begin()).out);
         tiles_ = std::ssize(table.tiles());
         int highest = 0;
         bool only_packs = table_.tile_count == 0;
-        for (const simt::Launch &launch : tiled) {
+        for (const simt::Launch &launch : tiled.shapes()) {
             highest = std::max(highest, launch.job.variant);
             only_packs &= simt::ExtendedVariants<true>::hold(launch.job.variant);
         }

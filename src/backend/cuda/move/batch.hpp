@@ -3,6 +3,7 @@
 
 #include "backend/cuda/move/kernels.hpp"
 #include "backend/cuda/move/tables.hpp"
+#include "backend/simt/tile_table.hpp"
 
 #include <optional>
 
@@ -25,10 +26,9 @@ public:
 private:
     // Returns the number of displacements that the kernel must look up.
     int32_t share_relocation(std::span<Transfer> parts, const TargetTable &table);
-    std::vector<simt::Launch> choose_all(std::span<const Transfer> parts, Tables &tables,
-                                         simt::Choice choice);
-    std::vector<simt::Launch> choose_extended(std::span<const Transfer> parts, Tables &tables);
-    void upload(std::span<const simt::Launch> tiled, bool extended);
+    simt::Launches choose_all(std::span<const Transfer> parts, Tables &tables, simt::Choice choice);
+    simt::Launches choose_extended(std::span<const Transfer> parts, Tables &tables);
+    void upload(const simt::Launches &tiled, bool extended);
 
     Context &context_;
     std::vector<std::shared_ptr<DeviceBuffer>> tables_;
