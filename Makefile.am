@@ -126,7 +126,6 @@ EXTRA_libcore_la_SOURCES = \
 	src/support/huge_pages.hpp \
 	src/support/interface.hpp \
 	src/support/portable.hpp \
-	src/support/radix_sort.hpp \
 	src/support/settings.cpp \
 	src/support/settings.hpp \
 	src/support/spelling.cpp \

@@ -135,6 +135,8 @@ TEST_F(GpuMemory, ThatLiesIdleInThePoolServesAProductWhenNoOtherIsLeft) {
 }
 
 TEST_F(GpuMemory, AtAReusedAddressHoldsNewDataAndNothingGrows) {
+    if (gpu_is_shared())
+        GTEST_SKIP() << "it watches the free memory of a GPU that others use";
     size_t before = 0;
     for (int64_t round = 0; round < 1000; ++round) {
         if (round == 10)
@@ -147,6 +149,8 @@ TEST_F(GpuMemory, AtAReusedAddressHoldsNewDataAndNothingGrows) {
 }
 
 TEST_F(GpuMemory, OfManyFreedTypesIsReused) {
+    if (gpu_is_shared())
+        GTEST_SKIP() << "it watches the free memory of a GPU that others use";
     const Held src = device(iota(1 << 18)), packed = device(Numbers(1 << 18));
     const Numbers offsets = Random(1).numbers(1 << 18, 0, (1 << 18) - 1);
     size_t before = 0;

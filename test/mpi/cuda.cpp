@@ -85,6 +85,8 @@ TEST_F(Cuda, AnotherThreadsCaptureSurvivesAWholeExchange) {
 }
 
 TEST_F(Cuda, IdleBuffersOfOldSizesGiveWayToNewOnes) {
+    if (gpu_is_shared())
+        GTEST_SKIP() << "it watches the free memory of a GPU that others use";
     const Array<int64_t> cell({1});
     const auto cycle = [&](int64_t mebibytes) {
         const Type repeated = Type::hvector(mebibytes << 17, 1, 0, SHEAF_INT64);

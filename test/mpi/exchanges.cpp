@@ -229,7 +229,7 @@ TEST(Exchange, FollowsAReusedAddressAndDoesNotGrow) {
     }
     barrier();
     EXPECT_LT(heap_bytes() - before, 2 << 20);
-    EXPECT_LT(world().on_gpu ? device_bytes() - device_before : 0, 16 << 20);
+    EXPECT_LT(world().on_gpu && !gpu_is_shared() ? device_bytes() - device_before : 0, 16 << 20);
     barrier();
 }
 

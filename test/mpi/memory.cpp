@@ -75,6 +75,8 @@ TEST(Memory, ExchangesOnTwoCommunicatorsShareAndTakeTurns) {
 }
 
 TEST(SmallExchanges, FourHundredShareTheirBlocks) {
+    if (gpu_is_shared() && !rig().mocked)
+        GTEST_SKIP() << "it watches the free memory of a GPU that others use";
     const Queue queue = world().queue();
     const Ring first(128, queue);
     const Array<int64_t> in(iota(int64_t{400} * 128));

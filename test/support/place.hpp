@@ -24,6 +24,12 @@ const char *why_no_gpu();
     if (const char *alone = std::getenv("SHEAF_TEST_ALONE"); alone == nullptr || *alone != '1')    \
     GTEST_SKIP() << "it fills the GPU; set SHEAF_TEST_ALONE=1 if nothing else uses that"
 
+// Then its free memory says nothing about this process.
+inline bool gpu_is_shared() {
+    const char *const alone = std::getenv("SHEAF_TEST_ALONE");
+    return alone != nullptr && *alone == '0';
+}
+
 // Copies with CUDA itself where need be, and is complete on return.
 void plain_copy(void *dst, const void *src, size_t bytes, sheaf_memory kind);
 

@@ -2,7 +2,8 @@
 
 #include "engine/overlaps/waves.hpp"
 #include "support/checked.hpp"
-#include "support/radix_sort.hpp"
+
+#include <numeric>
 
 namespace sheaf {
 namespace {
@@ -39,7 +40,7 @@ public:
         reserve_in_huge_pages(words_, static_cast<size_t>(slot_count_));
         for (uint32_t index = 0; index < transfers_.size(); ++index)
             add(index);
-        radix_sort(words_, slot_bits_, word_bits_); // the sources of a target stay in order
+        sort();
         if (!turn_into_sources())
             return std::nullopt;
         words_.insert(words_.end(), bad_indices_.begin(), bad_indices_.end());
@@ -125,6 +126,24 @@ private:
             for (int64_t at = 0; at < rows.bytes; at += size_at(index, position + at))
                 words_.push_back(word(rows.offset + row * rows.stride + at, position + at));
         return position;
+    }
+
+    // By the least significant digit first, which keeps the sources of a target in order.
+    void sort() {
+        constexpr int digit_bits = 11;
+        constexpr uint64_t digits = 1 << digit_bits;
+        std::vector<uint64_t> other;
+        reserve_in_huge_pages(other, words_.capacity());
+        other.resize(words_.size());
+        for (int shift = slot_bits_; shift < word_bits_; shift += digit_bits) {
+            std::array<uint32_t, digits> places{};
+            for (const uint64_t word : words_)
+                ++places[(word >> shift) % digits];
+            std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+            for (const uint64_t word : words_)
+                other[places[(word >> shift) % digits]++] = word;
+            words_.swap(other);
+        }
     }
 
     // From the last, so that a target's first source knows their number. False if two elements

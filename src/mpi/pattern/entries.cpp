@@ -9,7 +9,7 @@ namespace sheaf::mpi {
 Entries::Entries(int64_t count, int64_t bound)
     : count_(count), width_(bound <= INT32_MAX ? sizeof(int32_t) : sizeof(int64_t)) {
     const auto bytes = static_cast<size_t>(count * width_);
-    bytes_.reserve(bytes + 1); // for metadata()
+    reserve_in_huge_pages(bytes_, bytes + 1); // for metadata()
     bytes_.resize(bytes);
 }
 

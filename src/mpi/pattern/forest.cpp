@@ -1,12 +1,12 @@
 #include "mpi/pattern/forest.hpp"
 
 #include "backend/host/host.hpp"
-#include "support/radix_sort.hpp"
 #include "support/settings.hpp"
 
 #include <algorithm>
 #include <array>
 #include <exception>
+#include <numeric>
 
 namespace sheaf::mpi {
 namespace {
@@ -94,28 +94,28 @@ private:
                     : leaves;
     }
 
-    // Then only one end of a call goes through its array at random. The sort is stable, so a reduce
-    // keeps its order.
+    // Sorts by ranges of roots, so that only one end of a call goes through its whole array at
+    // random. The sort is stable, so a reduce keeps its order.
     void sort_if_scattered(Owner &owner) const {
-        constexpr int64_t fit_the_cache = 2048;
-        const int low = static_cast<int>(std::bit_width(static_cast<uint64_t>(owner.count))),
-                  high = low + static_cast<int>(
-                                   std::bit_width(static_cast<uint64_t>(owner.highest_root)));
-        if (owner.count <= fit_the_cache || high > 64 || owner.leaves.ascending() ||
-            owner.roots.ascending())
+        constexpr int range_bits = 11;
+        if (owner.count <= 1 << range_bits || owner.leaves.ascending() || owner.roots.ascending())
             return;
-        std::vector<uint64_t> words;
-        reserve_in_huge_pages(words, static_cast<size_t>(owner.count));
-        for (int64_t index = 0; index < owner.count; ++index)
-            words.push_back(static_cast<uint64_t>(owner.roots[index]) << low |
-                            static_cast<uint64_t>(index));
-        radix_sort(words, low, high);
-        const Entries leaves = std::exchange(owner.leaves, {owner.count, bound});
-        const uint64_t *const sorted = words.data(), mask = (uint64_t{1} << low) - 1;
-        owner.roots.set(0, owner.count, [&](int64_t index) { return sorted[index] >> low; });
-        owner.leaves.set(0, owner.count, [&](int64_t index) {
-            return leaves[static_cast<int64_t>(sorted[index] & mask)];
-        });
+        const int shift =
+            std::max(static_cast<int>(std::bit_width(static_cast<uint64_t>(owner.highest_root))) -
+                         range_bits,
+                     0);
+        const Entries old_roots = std::exchange(owner.roots, {owner.count, owner.highest_root + 1}),
+                      old_leaves = std::exchange(owner.leaves, {owner.count, bound});
+        const ColumnView roots = old_roots.view(), leaves = old_leaves.view();
+        std::array<int32_t, 1 << range_bits> places{};
+        for (int64_t index = 0; index < old_roots.count(); ++index)
+            ++places[static_cast<size_t>(roots[index] >> shift)];
+        std::exclusive_scan(places.begin(), places.end(), places.begin(), 0);
+        for (int64_t index = 0; index < old_roots.count(); ++index) {
+            const int64_t place = places[static_cast<size_t>(roots[index] >> shift)]++;
+            owner.roots.set(place, 1, [&](int64_t /*only*/) { return roots[index]; });
+            owner.leaves.set(place, 1, [&](int64_t /*only*/) { return leaves[index]; });
+        }
     }
 
     void refuse_repeats(std::span<const int64_t> leaves) const {

@@ -8,6 +8,8 @@
 #include <config.h>
 #include <sheaf_mpi.hpp>
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -113,6 +115,10 @@ public:
     }
 
     void ten_times(const std::string &name, int64_t count, bool scattered) const {
+        // So that both sizes map their memory afresh, as a program's first pattern does. The
+        // setting lasts, so this runs last.
+        mallopt(M_MMAP_THRESHOLD, 128 << 10);
+        malloc_trim(0);
         std::vector<Cost> costs;
         for (const int64_t leaves : {count, 10 * count}) {
             const RingMesh mesh(leaves, scattered, ahead(1));
