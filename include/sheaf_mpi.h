@@ -341,8 +341,9 @@ sheaf_status sheaf_exchange_free(sheaf_exchange *exchange);
  * `strides` and `staggered` have one entry for each of its axes. If a cell has several components,
  * give it a contiguous type, or make them an axis that the rank holds whole.
  *
- * Interiors may differ from rank to rank, and may be empty. Ghosts may be wider than an interior:
- * they are filled from as many ranks away as it takes, and a periodic axis wraps round as often.
+ * Along each dimension, interiors and ghosts may differ from one coordinate to the next, and
+ * interiors may be empty. Ghosts may be wider than an interior: they are filled from as many ranks
+ * away as it takes, and a periodic axis wraps round, by up to 1,024 ranks beyond its first turn.
  *
  * Along a staggered axis the field lies on the cells' faces. Its interior has one plane more than
  * there are cells, and that last plane is the next rank's first. The next rank owns it, so every

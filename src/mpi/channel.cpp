@@ -21,7 +21,8 @@ void Channel::connect(Device *device, const RankCapabilities &mine,
                       const std::map<int, Peer> &peers) {
     device_ = device;
     links_->connect(group_, piece_tag + number_, device, mine, peers);
-    only_shares_memory_ = device == nullptr && !links_->peer_over(SHEAF_TRANSPORT_STAGED);
+    only_shares_memory_ = device == nullptr && !links_->peer_over(SHEAF_TRANSPORT_STAGED) &&
+                          !links_->peer_over(SHEAF_TRANSPORT_CUDA_AWARE);
 }
 
 void Channel::disconnect() try {

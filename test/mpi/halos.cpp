@@ -323,6 +323,20 @@ TEST(Halo, RanksMayHaveGhostsOfDifferentWidths) {
     EXPECT_EQ(cells.read(), wanted);
 }
 
+// The faces have the same bytes, but not the same shape.
+TEST(Halo, RefusesNeighboursOfAnotherShape) {
+    if (world().size == 1)
+        GTEST_SKIP() << "it needs two ranks";
+    const Grid line({0, 1, 1}, {1, 0, 0});
+    const Array<int64_t> cells(iota(18));
+    const Numbers sizes{3, world().rank == 0 ? 2 : 3, world().rank == 0 ? 3 : 2}, ghosts{1, 0, 0};
+    const sheaf_field field = make_field(cells.data(), SHEAF_INT64, sizes.data(), ghosts.data());
+    sheaf_exchange halo = nullptr;
+    EXPECT_TRUE(refused(sheaf_halo_create(line.comm, 1, &field, SHEAF_ORDER_C, 0, nullptr, &halo),
+                        SHEAF_ERR_ARGUMENT,
+                        "along dimension 1 differ from those of a neighbour along dimension 0"));
+}
+
 TEST(Halo, RefusesBadAxesOnEveryRank) {
     const Grid ring({0}, {1});
     const Array<int64_t> cells(iota(16));

@@ -273,24 +273,13 @@ TEST(Pattern, ABadCallSendsNothingAndMayBeRepeated) {
         return sheaf_pattern_start(ring.pattern, SHEAF_BROADCAST, 2, arrays.data(), nullptr,
                                    &request);
     };
-    // While it makes buffers, all ranks learn of the error.
-    EXPECT_TRUE(
-        refused(start([](auto &array) { array.op = world().rank == 0 ? SHEAF_BXOR : SHEAF_SUM; }),
-                SHEAF_ERR_ARGUMENT, "on rank 0, arrays[1]: op is SHEAF_BXOR"));
-    if (world().size > 1) {
-        EXPECT_TRUE(refused(
-            start([](auto &array) { array.type = world().rank == 0 ? SHEAF_FLOAT : SHEAF_DOUBLE; }),
-            SHEAF_ERR_ARGUMENT, "4 bytes on one rank, and 8 on another"));
-    }
-    EXPECT_TRUE(
-        refused(sheaf_pattern_reserve(ring.pattern, 8, world().rank == 0 ? 65 : 1, 0, nullptr),
-                SHEAF_ERR_ARGUMENT, "calls is 65"));
-    EXPECT_TRUE(refused(sheaf_pattern_reserve(ring.pattern, INT64_MAX, 0, 0, nullptr),
-                        SHEAF_ERR_OVERFLOW, "a peer's data"));
-    ring.pattern.reserve(8, 0, 0, world().queue());
-    if (world().rank == 0) {
+    const auto refuse_on_rank_0 = [&] {
+        if (world().rank != 0)
+            return;
         const std::array factors{1., 2.};
         const sheaf_transform uneven = make_transform(nullptr, 2, factors.data());
+        EXPECT_TRUE(refused(start([](auto &array) { array.op = SHEAF_BXOR; }), SHEAF_ERR_ARGUMENT,
+                            "arrays[1]: op is SHEAF_BXOR"));
         EXPECT_TRUE(refused(start([](auto &array) { array.leaves = nullptr; }), SHEAF_ERR_ARGUMENT,
                             "arrays[1]: leaves is null"));
         EXPECT_TRUE(refused(start([](auto &array) { array.leaf_type = SHEAF_FLOAT; }),
@@ -302,7 +291,20 @@ TEST(Pattern, ABadCallSendsNothingAndMayBeRepeated) {
         EXPECT_TRUE(refused(sheaf_pattern_reduce(ring.pattern, SHEAF_PACKED, both.data(),
                                                  both.data(), SHEAF_SUM, nullptr, &request),
                             SHEAF_ERR_ARGUMENT, "SHEAF_PACKED"));
+    };
+    refuse_on_rank_0(); // in a call that would make buffers
+    if (world().size > 1) {
+        EXPECT_TRUE(refused(
+            start([](auto &array) { array.type = world().rank == 0 ? SHEAF_FLOAT : SHEAF_DOUBLE; }),
+            SHEAF_ERR_ARGUMENT, "4 bytes on one rank, and 8 on another"));
     }
+    EXPECT_TRUE(
+        refused(sheaf_pattern_reserve(ring.pattern, 8, world().rank == 0 ? 65 : 1, 0, nullptr),
+                SHEAF_ERR_ARGUMENT, "calls is 65"));
+    EXPECT_TRUE(refused(sheaf_pattern_reserve(ring.pattern, INT64_MAX, 0, 0, nullptr),
+                        SHEAF_ERR_OVERFLOW, "a peer's data"));
+    ring.pattern.reserve(8, 0, 0, world().queue());
+    refuse_on_rank_0();
     EXPECT_EQ(request, nullptr);
     EXPECT_EQ(both.read(), ring.start(0));
     EXPECT_EQ(start([](auto &) {}), SHEAF_SUCCESS);
@@ -358,6 +360,37 @@ TEST(ManyLeaves, InNoOrderEqualASerialWalk) {
         call.pending.finish();
         call.expect_right();
     }
+}
+
+// On a GPU, the moves of these arrays are too large or too odd for the launch that arrays share.
+TEST(ManyLeaves, OfSeveralArraysMayNeedLaunchesOfTheirOwn) {
+    constexpr int64_t count = 70000;
+    Random random(2);
+    const Model three_bytes = model::resized(model::contiguous(3, model::basic(SHEAF_BYTE)), 0, 4),
+                complex = model::basic(SHEAF_COMPLEX_DOUBLE), pair = model::basic(SHEAF_SHORT_INT);
+    const auto check_calls = [&](const Numbers &roots, const ArrayRecipe &recipe) {
+        WholeForest forest;
+        for (int rank = 0; rank < world().size; ++rank)
+            forest.push_back({std::ssize(roots),
+                              std::vector(roots.size(), (rank + 1) % world().size),
+                              roots,
+                              {}});
+        const Pattern pattern =
+            Pattern::create(MPI_COMM_WORLD, forest[static_cast<size_t>(world().rank)].graph());
+        pattern.reserve(0, 1);
+        const std::array recipes{recipe, recipe};
+        for (int round = 0; round < 4; ++round) {
+            CheckedCall call(forest, recipes, random, false);
+            call.start(pattern, nullptr);
+            call.pending.finish();
+            call.expect_right();
+        }
+    };
+    check_calls(random.numbers(50, 0, 5), {pair, pair, SHEAF_MAXLOC});
+    if (!world().on_gpu || rig().mocked)
+        return;
+    check_calls(iota(count), {complex, complex, SHEAF_SUM});
+    check_calls(iota(3 * count), {three_bytes, three_bytes});
 }
 
 TEST(Enqueued, CallsOfRandomPatternsEqualASerialWalk) {

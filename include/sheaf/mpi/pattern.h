@@ -25,6 +25,7 @@ typedef struct sheaf_pattern_s *sheaf_pattern;
  *
  * Collective over `comm`, which must be an intracommunicator. The lists are host arrays, and are
  * copied. Time and memory grow with a rank's own entries and peers, and not with the communicator.
+ * From ids, they grow with the most that any rank owns.
  *
  * `queue` selects where the pattern packs: on its GPU, or on the host for a host queue. If it is
  * null, the arrays of each call that makes message buffers decide for those buffers. A call takes
@@ -88,8 +89,9 @@ static inline sheaf_status sheaf_pattern_create_from_ids(MPI_Comm comm, const sh
  * - A root array holds all of its rank's roots, and a leaf array all entries up to the highest
  * leaf. An array of which nothing travels may be null.
  * - A call waits for other ranks in two cases, which sheaf_pattern_reserve avoids. If its entries
- * are larger than any before, it makes message buffers, with all ranks. If the call two before it
- * is not finished, it may wait until that one's data has arrived, and copies that data aside. */
+ * are larger than any before, it makes message buffers, with all ranks. And calls take turns at two
+ * sets of buffers, so if the call two before it is not finished, it may wait until that one's data
+ * has arrived, and copies that data aside. */
 sheaf_status sheaf_pattern_broadcast(sheaf_pattern pattern, sheaf_type type, const void *roots,
                                      void *leaves, sheaf_op op, sheaf_queue queue,
                                      sheaf_request *out);
@@ -139,9 +141,10 @@ sheaf_status sheaf_pattern_enqueue_finish(sheaf_pattern pattern, sheaf_queue que
  * arrays of a call. Collective, with the same numbers on all ranks.
  *
  * `flags` is 0 for calls with requests, or SHEAF_EXCHANGE_ENQUEUED for the enqueued calls, which
- * have buffers of their own. `calls`, from 1 to 64, is how many calls with requests can be under
- * way without waiting for each other; 0 keeps that number, which is 2 at first. `queue` selects
- * where to pack, if the pattern was created without one; null then means the host. */
+ * have buffers of their own. `calls`, from 1 to 64, is the number of sets at which calls with
+ * requests take turns, so that so many successive ones never wait for each other; 0 keeps that
+ * number, which is 2 at first. `queue` selects where to pack, if the pattern was created without
+ * one; null then means the host. */
 sheaf_status sheaf_pattern_reserve(sheaf_pattern pattern, int64_t entry_bytes, int calls, int flags,
                                    sheaf_queue queue);
 

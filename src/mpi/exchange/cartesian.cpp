@@ -75,16 +75,20 @@ void learn_neighbours(const Group &group, const Cartesian &grid, std::span<Neigh
             for (const std::vector<AxisPart> *parts : {&line.below, &line.above})
                 mine.push_back(parts->empty() ? line.own : parts->back());
         const std::vector<AxisPart> theirs = group.share<AxisPart>(peers, mine);
+        const auto heard = [&](size_t dimension, int sign, size_t index) {
+            const auto peer =
+                std::ranges::find(peers, neighbour_along(grid, dimension, sign)) - peers.begin();
+            return theirs[static_cast<size_t>(peer) * mine.size() + index];
+        };
         state = done;
         for (size_t index = 0; NeighbourParts &line : lines)
             for (const int sign : {-1, 1}) {
-                if (grid.reaches(line.dimension, sign * distance)) {
-                    const auto peer =
-                        std::ranges::find(peers, neighbour_along(grid, line.dimension, sign)) -
-                        peers.begin();
+                if (grid.reaches(line.dimension, sign * distance))
                     (sign < 0 ? line.below : line.above)
-                        .push_back(theirs[static_cast<size_t>(peer) * mine.size() + index]);
-                }
+                        .push_back(heard(line.dimension, sign, index));
+                for (size_t other = 0; distance == 1 && other < grid.ndims(); ++other)
+                    if (other != line.dimension && grid.reaches(other, sign))
+                        line.beside.emplace_back(other, heard(other, sign, index));
                 if (!covered(grid, line, sign))
                     state = std::max<int64_t>(
                         state, distance < grid.ranks_along(line.dimension) + most_wraps ? farther

@@ -36,6 +36,8 @@ struct NeighbourParts {
     size_t dimension;
     AxisPart own;
     std::vector<AxisPart> below{}, above{}; // the nearest first
+    // The parts along this dimension of the next ranks along each other one.
+    std::vector<std::pair<size_t, AxisPart>> beside{};
 
     [[nodiscard]] const AxisPart &at(int64_t distance) const;
 };

@@ -50,6 +50,20 @@ std::vector<Planes> planes_of(const NeighbourParts &line, int side, bool of_ghos
     return all;
 }
 
+// A message's shape comes from this rank's own lines, so the ranks that it crosses to must have the
+// same.
+void require_same_shape(std::span<const NeighbourParts> lines, std::span<const int> sides,
+                        std::span<const int64_t> distances) {
+    for (const NeighbourParts &line : lines)
+        for (const auto &[other, theirs] : line.beside)
+            if (const int side = sides[line.dimension];
+                distances[other] != 0 && (theirs.interior() != line.own.interior() ||
+                                          (side < 0 && theirs.low != line.own.low) ||
+                                          (side > 0 && theirs.high != line.own.high)))
+                fail(SHEAF_ERR_ARGUMENT, "its interior or its ghosts along dimension ",
+                     line.dimension, " differ from those of a neighbour along dimension ", other);
+}
+
 AxisPart part_of(const sheaf_field &field, size_t axis) {
     const int64_t size = field.sizes[axis], low = field.ghosts[axis],
                   high = (field.ghosts_high != nullptr ? field.ghosts_high : field.ghosts)[axis];
@@ -233,6 +247,9 @@ void Halo::add_messages(size_t field, size_t region, bool of_ghosts,
         }
         if (std::ranges::count(distances, 0) == std::ssize(distances))
             continue;
+        if (std::ranges::count(shape, 0) == 0)
+            require_same_shape(std::span(lines_).subspan(field * grid_.ndims(), grid_.ndims()),
+                               given.regions[region], distances);
         Message &message = messages.emplace_back(given.cell);
         message.type = indexed_block(1, {&offset, 1}, 1,
                                      strided(shape, strides, message.type.value_or(Type{})));

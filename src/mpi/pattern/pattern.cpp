@@ -31,7 +31,6 @@ Device *Pattern::device_for(const CallArrays &arrays, const Queue *queue) const 
         for (const auto &[side, entries] : {std::pair(&array.source, &arrays.sources(*forest_)),
                                             {&array.target, &arrays.targets(*forest_)}})
             if (const Operand whole = side->entries(entries->bound); packed_size_of(whole) > 0) {
-                (void)side_of(whole); // it names the array if that is null
                 Message message;
                 message.buffer = whole.buffer;
                 message.count = whole.count;
@@ -104,11 +103,12 @@ void Pattern::begin(std::optional<PatternCall> &call, const CallArrays &arrays, 
             fail(SHEAF_ERR_UNSUPPORTED, "no buffers are reserved for entries of ", entry_bytes,
                  " bytes; before the capture, call sheaf_pattern_reserve with "
                  "SHEAF_EXCHANGE_ENQUEUED");
-        Device *device = nullptr;
-        group_.agree_on_error([&] {
-            arrays.for_each(std::mem_fn(&CallArray::validate));
-            device = device_for(arrays, queue);
+        // Before any other rank is involved, since a bad argument may have given the wrong size.
+        arrays.for_each([&](const CallArray &array) {
+            array.validate();
+            (void)ArrayKey::of(array, arrays.sources(*forest_), arrays.targets(*forest_), nullptr);
         });
+        Device *const device = device_for(arrays, queue);
         require_alike({entry_bytes, 0, enqueued});
         // Doubling keeps the sets few, and all of them within twice the largest.
         int64_t capacity = entry_bytes;

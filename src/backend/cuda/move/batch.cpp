@@ -97,7 +97,9 @@ simt::Launches CudaBatch::choose_all(std::span<const Transfer> parts, Tables &ta
 // The kernel of an extended plan has few variants. So a large move gets a second launch if that
 // kernel would take it element by element, or if it transposes or realigns.
 simt::Launches CudaBatch::choose_extended(std::span<const Transfer> parts, Tables &tables) {
-    std::vector<Transfer> own, others;
+    std::vector<Transfer> own;
+    // By their displacements, since a batch with several would be extended again.
+    std::map<std::pair<int32_t, int32_t>, std::vector<Transfer>> others;
     for (const Transfer &transfer : parts) {
         bool apart = false;
         if (const simt::Launch best = simt::choose(transfer, tables, simt::Choice::in_plan);
@@ -108,10 +110,11 @@ simt::Launches CudaBatch::choose_extended(std::span<const Transfer> parts, Table
                     (transfer.plain() ||
                      simt::choose(transfer, tables, simt::Choice::extended).kernel() ==
                          simt::Kernel::extended_elements);
-        (apart ? others : own).push_back(transfer);
+        (apart ? others[{transfer.relocation.src, transfer.relocation.dst}] : own)
+            .push_back(transfer);
     }
-    if (!others.empty())
-        beside_ = std::make_unique<CudaBatch>(others, TargetTable{});
+    for (const auto &[relocation, transfers] : others)
+        beside_.push_back(std::make_unique<CudaBatch>(transfers, TargetTable{}));
     simt::Launches tiled = choose_all(own, tables, simt::Choice::extended);
     tiled.add_tile_loops();
     return tiled;
@@ -148,8 +151,8 @@ void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst,
                simt::Buffers{src, dst, report}, tiles_ <= simt::few_plan_tiles, pageable, table_);
     for (const simt::Launch &sorted : ordered_)
         run_ordered(displaced(sorted), report, pageable.elsewhere, workspace_, stream.handle());
-    if (beside_)
-        beside_->run_at(stream, src, dst, displacements);
+    for (const std::unique_ptr<CudaBatch> &batch : beside_)
+        batch->run_at(stream, src, dst, displacements);
 }
 
 void CudaBatch::upload(const simt::Launches &tiled, bool extended) {
@@ -170,7 +173,7 @@ void CudaBatch::upload(const simt::Launches &tiled, bool extended) {
             tiles_ += move.tiles;
         }
         kernel_ = small_plan_kernel();
-    } else if (extended || tiled.size() > 0) {
+    } else if (table_.tile_count > 0 || tiled.size() > 0) {
         const simt::TileTable table(tiled);
         const auto tiles = std::as_bytes(table.tiles()), jobs = std::as_bytes(table.jobs());
         reserve_in_huge_pages(contents, tiles.size() + jobs.size());

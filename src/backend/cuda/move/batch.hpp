@@ -44,7 +44,8 @@ private:
     Grid small_grid_{};
     std::vector<simt::Launch> ordered_;
     bool reports_ = false;
-    std::unique_ptr<CudaBatch> beside_; // the moves that an extended plan would slow down
+    std::vector<std::unique_ptr<CudaBatch>>
+        beside_; // the moves that an extended plan would slow down
 };
 
 } // namespace sheaf::cuda
