@@ -30,14 +30,13 @@ Wave prepare(std::span<const RoutedTransfer *const> parts, std::span<Device *con
             wave.others.push_back(*routed);
     for (Device *device : devices) {
         Launch launch;
-        std::vector<Transfer> transfers;
-        reserve_in_huge_pages(transfers, parts.size());
+        std::vector<const Transfer *> transfers;
         for (const RoutedTransfer *routed : parts) {
             if (routed->route != Route::device || routed->device != device)
                 continue;
             launch.device = device;
             if (routed->transfer.overlap != Overlap::in_table)
-                transfers.push_back(routed->transfer);
+                transfers.push_back(&routed->transfer);
             if (routed->peer != nullptr && std::ranges::count(launch.peers, routed->peer) == 0)
                 launch.peers.push_back(routed->peer);
             if (routed->shared_within != nullptr)
@@ -110,9 +109,8 @@ Plan::Plan(std::vector<Move> moves, Queue *queue, std::vector<Allocation> own, b
     Buffers buffers;
     reserve_in_huge_pages(buffers, moves_.size());
     for (Move &move : moves_) {
-        buffers.push_back(
-            {{move.src.buffer, move.src.indices, {}}, {move.dst.buffer, move.dst.indices, {}}});
-        read_constant(buffers.back().second, move, queue);
+        buffers.push_back({{move.src.buffer, bind_list(move.src.indices, nullptr, queue)},
+                           {move.dst.buffer, bind_list(move.dst.indices, &move, queue)}});
         for (Operand *operand : {&move.src, &move.dst})
             if (operand->type != nullptr)
                 operand->type =
@@ -123,8 +121,18 @@ Plan::Plan(std::vector<Move> moves, Queue *queue, std::vector<Allocation> own, b
 
 Plan::~Plan() = default;
 
+std::shared_ptr<const Plan::BoundList> Plan::bind_list(const IndexList &list, const Move *into,
+                                                       const Queue *queue) {
+    if (list.values.width == 0)
+        return nullptr;
+    auto bound = std::make_shared<BoundList>(BoundList{list});
+    if (into != nullptr)
+        read_constant(*bound, *into, queue);
+    return bound;
+}
+
 // Only a GPU's arithmetic needs to know its targets.
-void Plan::read_constant(BoundSide &dst, const Move &move, const Queue *queue) {
+void Plan::read_constant(BoundList &dst, const Move &move, const Queue *queue) {
     const IndexList &list = dst.list;
     const Locator locator = locator_for(queue);
     if (!list.constant || list.consecutive() || list.known != nullptr || move.dst.count <= 0 ||
@@ -139,11 +147,9 @@ void Plan::read_constant(BoundSide &dst, const Move &move, const Queue *queue) {
         stream->wait();
     if (move.op == SHEAF_REPLACE)
         return;
-    auto values = std::make_shared<std::vector<std::byte>>(
-        static_cast<size_t>(move.dst.count * list.values.width));
-    device->copy_now(values->data(), list.values.values, values->size());
-    dst.list.known = values->data();
-    dst.known = std::move(values);
+    dst.known.resize(static_cast<size_t>(move.dst.count * list.values.width));
+    device->copy_now(dst.known.data(), list.values.values, dst.known.size());
+    dst.list.known = dst.known.data();
 }
 
 std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
@@ -157,9 +163,9 @@ std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
         Move move = moves_[index];
         const auto &[src, dst] = buffers[index];
         move.src.buffer = src.buffer;
-        move.src.indices = src.list;
+        move.src.indices = src.list();
         move.dst.buffer = dst.buffer;
-        move.dst.indices = dst.list;
+        move.dst.indices = dst.list();
         try {
             Transfer transfer = check(move);
             transfer.selector = move.selector;
@@ -197,22 +203,19 @@ std::shared_ptr<Plan::Binding> Plan::bind(Buffers buffers) const {
 void Plan::rebind(NewSides src, NewSides dst, const Queue *queue) {
     const std::scoped_lock lock(mutex_);
     Buffers buffers = bindings_.back()->buffers;
-    const auto take = [](BoundSide &side, NewSides given, size_t index, const char *name) {
+    const auto take = [&](BoundSide &side, NewSides given, size_t index, const Move *into) {
         if (given.buffers != nullptr)
             side.buffer = given.buffers[index];
         if (given.lists == nullptr || given.lists[index] == nullptr)
-            return false;
-        if (side.list.values.width == 0)
-            fail(SHEAF_ERR_ARGUMENT, name, '[', index,
+            return;
+        if (!side.bound)
+            fail(SHEAF_ERR_ARGUMENT, into != nullptr ? "dst_indices[" : "src_indices[", index,
                  "] is given, but that side has no index list");
-        side.list = *given.lists[index];
-        side.known = nullptr;
-        return true;
+        side.bound = bind_list(*given.lists[index], into, queue);
     };
     for (size_t index = 0; index < buffers.size(); ++index) {
-        take(buffers[index].first, src, index, "src_indices");
-        if (take(buffers[index].second, dst, index, "dst_indices"))
-            read_constant(buffers[index].second, moves_[index], queue);
+        take(buffers[index].first, src, index, nullptr);
+        take(buffers[index].second, dst, index, &moves_[index]);
     }
 
     const auto known = std::ranges::find_if(bindings_, [&](const auto &binding) {

@@ -38,16 +38,25 @@ public:
 
 private:
     struct Binding;
+    struct BoundList {
+        IndexList list;
+        std::vector<std::byte> known{}; // holds list.known, if the plan has read it
+    };
     struct BoundSide {
         const void *buffer;
-        IndexList list;
-        std::shared_ptr<const std::vector<std::byte>> known; // holds list.known
+        std::shared_ptr<const BoundList> bound; // null without a list, which keeps many sides small
 
-        bool operator==(const BoundSide &) const = default;
+        [[nodiscard]] IndexList list() const { return bound ? bound->list : IndexList{}; }
+        bool operator==(const BoundSide &other) const {
+            return buffer == other.buffer && (bound == other.bound || list() == other.list());
+        }
     };
     using Buffers = std::vector<std::pair<BoundSide, BoundSide>>;
 
-    static void read_constant(BoundSide &dst, const Move &move, const Queue *queue);
+    // `into` is the move, if the list is its destination's.
+    static std::shared_ptr<const BoundList> bind_list(const IndexList &list, const Move *into,
+                                                      const Queue *queue);
+    static void read_constant(BoundList &dst, const Move &move, const Queue *queue);
 
     [[nodiscard]] std::shared_ptr<Binding> bind(Buffers buffers) const;
     void add_binding(Buffers buffers);

@@ -62,9 +62,11 @@ void MemoryType::require(Access access, const char *name) const {
 Allocation PointerQuery::ask(uintptr_t address) {
     if (address == last_pageable_)
         return {};
+    if (address >= last_.begin && address < last_.end)
+        return last_;
     if (const auto known = allocations_.upper_bound(address);
         known != allocations_.end() && known->second.begin <= address)
-        return known->second;
+        return last_ = known->second;
     const Allocation allocation = locator_.locate(address);
     // A walk from one allocation to the next would never end.
     if (allocation.kind != SHEAF_MEMORY_PAGEABLE &&
@@ -73,11 +75,13 @@ Allocation PointerQuery::ask(uintptr_t address) {
              reinterpret_cast<void *>(address));
     if (answers_ != nullptr)
         answers_->emplace_back(address, allocation);
-    if (allocation.kind == SHEAF_MEMORY_PAGEABLE)
+    if (allocation.kind == SHEAF_MEMORY_PAGEABLE) {
         last_pageable_ = address;
-    else if (remembers_ || answers_ != nullptr)
+        return allocation;
+    }
+    if (remembers_ || answers_ != nullptr)
         allocations_.emplace(allocation.end, allocation);
-    return allocation;
+    return last_ = allocation;
 }
 
 // Pageable memory has no known extent. A layout that begins and ends in it could touch a GPU

@@ -79,6 +79,7 @@ private:
     bool remembers_ = false;
     bool asks_every_mapping_ = false;
     std::map<uintptr_t, Allocation> allocations_; // by their end
+    Allocation last_;                             // of those that are not pageable
     uintptr_t last_pageable_ = 0;
 };
 

@@ -59,12 +59,6 @@ bool reads_lists(const Transfer &transfer) {
            (transform.shift != nullptr && !transform.pageable_shift);
 }
 
-bool has_checked_lists(const Transfer &transfer) {
-    const auto checked = [](const Side &side) { return !side.indexed() || side.indices.checked; };
-    return (transfer.src.indexed() || transfer.dst.indexed()) && checked(transfer.src) &&
-           checked(transfer.dst);
-}
-
 } // namespace
 
 Locator locator_for(const Queue *queue) {
@@ -127,7 +121,8 @@ RoutedTransfer Router::decide(const Transfer &transfer, const MemoryType &src,
 }
 
 RoutedTransfer Router::with_indices(const Transfer &transfer) {
-    const bool checked = has_checked_lists(transfer);
+    const bool checked =
+        (transfer.src.indexed() || transfer.dst.indexed()) && !transfer.may_report();
     if (!query_)
         return {.transfer = transfer,
                 .route = checked ? Route::host : Route::indices_on_host,
@@ -240,6 +235,13 @@ void Router::add_parts(const Transfer &given, std::vector<RoutedTransfer> &parts
         to += to[1].begin == end ? 1 : 0;
         begin = end;
     }
+}
+
+bool Router::lies_on(const Side &side, const Device &device) {
+    const auto memory =
+        query_ && side.footprint().count > 0 ? query_->if_uniform(side) : std::nullopt;
+    return memory && memory->kind == SHEAF_MEMORY_DEVICE &&
+           memory->reached_by(&device, Access::read);
 }
 
 std::vector<RoutedTransfer> Router::parts_of(const Side &side, int64_t bytes) {

@@ -53,6 +53,10 @@ public:
     std::vector<RoutedTransfer> parts(const Transfer &transfer);
     void add_parts(const Transfer &given, std::vector<RoutedTransfer> &parts);
 
+    // Whether a side is plainly in device memory that this GPU may read. It is much faster than its
+    // parts.
+    bool lies_on(const Side &side, const Device &device);
+
     // One side, cut where its kind of memory changes. Each part has it as both source and target.
     std::vector<RoutedTransfer> parts_of(const Side &side, int64_t bytes);
 

@@ -137,6 +137,7 @@ void Channel::begin_step(const Step &step, Stream *stream, Queue *queue) {
     const bool records =
         !step.enqueued || captured_ || changes_queues_ || links_->nccl() != nullptr;
     start_queue_ = records ? nullptr : queue->tail();
+    records_pack_ = records && (!step.keeps_queue || links_->has_peers());
     unpacking_ = captured_ ? nullptr : order.last_unpack;
     for (Link *link : step_.active)
         link->begin_step();
@@ -164,9 +165,9 @@ void Channel::after_pack(Stream *stream) {
         for (Link *link : step_.active)
             link->signal(work);
         work.flush();
-        if (!start_queue_)
+        if (records_pack_)
             packing_ = stream->record();
-        if (!step_.enqueued)
+        if (!step_.enqueued && packing_)
             for (Link *link : step_.active)
                 link->wait_for_pack(*packing_);
         if (NcclSession *nccl = links_->nccl())
@@ -192,6 +193,8 @@ bool Channel::poll() {
 
 bool Channel::advance() {
     shared_->failure.throw_if_failed();
+    if (!links_->has_peers()) // the streams order all that is left
+        return true;
     const auto visit = links_->visit_device();
     for (std::shared_ptr<Event> *event : {&packing_, &unpacking_})
         if (*event && (*event)->done())

@@ -48,6 +48,7 @@ public:
         std::span<Link *const> active; // only these take part. It lasts as long as the step does
         bool packs = true;
         bool enqueued = false;
+        bool keeps_queue = false; // it ends on the queue that it begins on
     };
 
     // `queue`, which may be null, is the stream's.
@@ -56,6 +57,8 @@ public:
     bool poll();
     // Whether the peers can finish with no more polling. It follows the last poll.
     [[nodiscard]] bool posted() const { return posted_; }
+    // Whether the last call was captured in a graph.
+    [[nodiscard]] bool captured() const { return captured_; }
     // Whether the step must end on a stream even if it has nothing to unpack.
     [[nodiscard]] bool ends_on_stream() const;
     void before_unpack(Stream &stream, Queue *queue = nullptr);
@@ -98,8 +101,9 @@ private:
     bool captured_ = false;                   // the call under way is
     std::optional<void *> start_captured_on_; // the native stream
     std::shared_ptr<QueueTail> start_queue_;  // if the start has recorded no event
-    bool changes_queues_ = false;             // between a start and its finish, in some step so far
-    int64_t tries_ = 0;                       // to complete this step
+    bool records_pack_ = true;
+    bool changes_queues_ = false; // between a start and its finish, in some step so far
+    int64_t tries_ = 0;           // to complete this step
     std::atomic<bool> posted_ = false;
     std::shared_ptr<Event> packing_, unpacking_; // null once known to be over
 };

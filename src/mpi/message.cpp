@@ -62,6 +62,9 @@ void Message::check_peer(int ranks) const {
 }
 
 void DeviceFinder::add(const Message &message) {
+    if (device_ != nullptr && message.bytes() > 0 &&
+        router_.lies_on(side_of(message.operand()), *device_))
+        return;
     const Transfer packing = sheaf::check(message.packing_into(&message));
     // With a queue, pinned memory is a kernel's work too, so that a start need not wait.
     const auto for_kernel = [&](const RoutedTransfer &routed) {

@@ -156,6 +156,8 @@ sheaf_status Emulator::run_plan(std::span<const sheaf_move> moves) {
         for (size_t index = parts.size(); index-- > 0;) {
             if (order.waves[index] != wave || parts[index].transfer.overlap == Overlap::in_table)
                 continue;
+            if (tiled.add_if_known(parts[index].transfer))
+                continue;
             Launch launch = choose(parts[index].transfer, descriptors, Choice::extended);
             seen_.insert(launch.job.variant);
             if (launch.kernel() == Kernel::ordered) {
@@ -166,7 +168,7 @@ sheaf_status Emulator::run_plan(std::span<const sheaf_move> moves) {
                 << name_of(launch.kernel());
             if (launch.loop.count.value != nullptr) // so that small moves loop too
                 launch.loop.stride = static_cast<uint32_t>(1 + index % 2);
-            tiled.add(launch);
+            tiled.add(launch, parts[index].transfer);
         }
         const std::vector<double> pageable = descriptors.pageable_numbers();
         const TileTable tiles(tiled);

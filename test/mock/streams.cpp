@@ -329,9 +329,10 @@ private:
 
 class MockBatch final : public Batch {
 public:
-    MockBatch(std::span<const Transfer> transfers, const TargetTable &table)
-        : transfers_(table.transfers) {
-        transfers_.insert(transfers_.end(), transfers.rbegin(), transfers.rend());
+    MockBatch(Transfers transfers, const TargetTable &table) : transfers_(table.transfers) {
+        transfers_.reserve(transfers_.size() + transfers.size());
+        for (auto next = transfers.rbegin(); next != transfers.rend(); ++next)
+            transfers_.push_back(**next);
     }
 
     void run(Stream &stream, Displacements displacements) override {
@@ -367,7 +368,7 @@ public:
         static_cast<MockStream &>(stream).launch(own, kept);
     }
 
-    [[nodiscard]] std::unique_ptr<Batch> prepare(std::span<const Transfer> transfers,
+    [[nodiscard]] std::unique_ptr<Batch> prepare(Transfers transfers,
                                                  const TargetTable &table) const override {
         return std::make_unique<MockBatch>(transfers, table);
     }

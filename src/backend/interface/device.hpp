@@ -43,7 +43,7 @@ public:
 class Mover : public Interface {
 public:
     virtual void run(const Transfer &transfer, Stream &stream) const = 0;
-    [[nodiscard]] virtual std::unique_ptr<Batch> prepare(std::span<const Transfer> transfers,
+    [[nodiscard]] virtual std::unique_ptr<Batch> prepare(Transfers transfers,
                                                          const TargetTable &table) const = 0;
 };
 

@@ -133,6 +133,11 @@ struct Transfer {
     [[nodiscard]] bool transforms() const { return transform.from != Kind::none; }
     [[nodiscard]] bool plain() const { return !arithmetic() && !transforms(); }
 
+    // Whether it may find a bad index or count.
+    [[nodiscard]] bool may_report() const {
+        return (src.indexed() && !src.indices.checked) || (dst.indexed() && !dst.indices.checked);
+    }
+
     // What some of the source's bytes become, and the reverse.
     [[nodiscard]] int64_t in_dst(int64_t src_bytes) const {
         return transforms() ? src_bytes / size_of(transform.from) * size_of(transform.to)
@@ -199,5 +204,7 @@ struct Transfer {
         return half;
     }
 };
+
+using Transfers = std::span<const Transfer *const>;
 
 } // namespace sheaf

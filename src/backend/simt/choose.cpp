@@ -37,14 +37,14 @@ public:
           descriptors_(descriptors), launch_(launch), job_(launch.job) {
         launch.src = src_.address;
         launch.dst = dst_.address;
-        launch.reports = src_.indexed() || dst_.indexed();
     }
 
     void replace(Choice choice) {
         if (extended(choice))
             return replace_extended(choice == Choice::general);
         if (choice == Choice::alone || choice == Choice::in_plan) {
-            if (!launch_.reports && (transposed() || (width_ <= 2 && misaligned())))
+            if (!src_.indexed() && !dst_.indexed() &&
+                (transposed() || (width_ <= 2 && misaligned())))
                 return;
             if (maps())
                 return mapped(choice == Choice::alone);

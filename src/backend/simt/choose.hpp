@@ -15,7 +15,6 @@ struct Launch {
     int64_t tiles;       // or slots, for Kernel::ordered
     Ordering ordering;   // for Kernel::ordered
     TileLoop loop;       // with no count if it has none, and with a stride of 0
-    bool reports;        // it reads a caller's index list
     int resident_blocks; // the most that a multiprocessor should hold at once; 0 for no limit
 
     [[nodiscard]] Kernel kernel() const { return Variant::kernel(job.variant); }

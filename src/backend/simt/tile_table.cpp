@@ -6,25 +6,48 @@
 
 namespace sheaf::simt {
 
-void Launches::add(const Launch &launch) {
-    key_.clear();
+std::optional<Launches::TransferKey> Launches::key_of(const Transfer &transfer) {
+    if (!transfer.plain() || transfer.src.indexed() || transfer.dst.indexed())
+        return std::nullopt;
+    const auto of = [](const Side &side) {
+        return SideKey{side.strip.node, side.strip.count, side.strip.stride, side.offset,
+                       side.address % 32};
+    };
+    return TransferKey{transfer.bytes, of(transfer.src), of(transfer.dst), transfer.selector};
+}
+
+void Launches::add(const Launch &launch, const Transfer &transfer) {
+    std::string bytes;
     const auto append = [&](const auto &part) {
-        key_.append(reinterpret_cast<const char *>(&part), sizeof part);
+        bytes.append(reinterpret_cast<const char *>(&part), sizeof part);
     };
     append(launch.job);
     append(launch.selector);
     append(launch.loop);
     append(launch.tiles);
-    // Neighbours often have one shape, and comparing is faster than hashing.
-    const uint32_t shape =
-        key_ == last_key_
-            ? moves_.back().shape
-            : numbers_.try_emplace(key_, static_cast<uint32_t>(shapes_.size())).first->second;
-    key_.swap(last_key_);
-    if (shape == shapes_.size())
+    const auto [known, added] =
+        numbers_.try_emplace(std::move(bytes), static_cast<uint32_t>(shapes_.size()));
+    if (added)
         shapes_.push_back(launch);
-    moves_.push_back({launch.src, launch.dst, launch.relocation, shape});
+    moves_.push_back({launch.src, launch.dst, launch.relocation, known->second});
     tiles_ += launch.tiles;
+    if (const auto key = key_of(transfer))
+        known_.emplace(*key, Move{launch.src - transfer.src.address,
+                                  launch.dst - transfer.dst.address,
+                                  {},
+                                  known->second});
+}
+
+bool Launches::add_if_known(const Transfer &transfer) {
+    const auto key = key_of(transfer);
+    const auto found = key ? known_.find(*key) : known_.end();
+    if (found == known_.end())
+        return false;
+    const Move &like = found->second;
+    moves_.push_back({transfer.src.address + like.src, transfer.dst.address + like.dst,
+                      transfer.relocation, like.shape});
+    tiles_ += shapes_[like.shape].tiles;
+    return true;
 }
 
 bool Launches::add_tile_loops() {

@@ -3,6 +3,8 @@
 
 #include "backend/simt/choose.hpp"
 
+#include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -20,7 +22,10 @@ public:
         uint32_t shape;
     };
 
-    void add(const Launch &launch);
+    void add(const Launch &launch, const Transfer &transfer);
+    // Adds a plain transfer whose layouts an earlier one had, without choosing its kernel again.
+    // False if there was none.
+    bool add_if_known(const Transfer &transfer);
 
     // Gives the large moves that have a count a loop over their tiles. False if there is none.
     bool add_tile_loops();
@@ -32,10 +37,20 @@ public:
     [[nodiscard]] std::span<const Launch> shapes() const { return shapes_; }
 
 private:
+    // All that the choice of a plain transfer's kernel depends on.
+    struct SideKey {
+        const Node *node;
+        int64_t count, stride, offset;
+        uintptr_t misalignment;
+        auto operator<=>(const SideKey &) const = default;
+    };
+    using TransferKey = std::tuple<int64_t, SideKey, SideKey, const Selector *>;
+    static std::optional<TransferKey> key_of(const Transfer &transfer);
+
+    std::map<TransferKey, Move> known_; // whose addresses count from the transfer's
     std::vector<Move> moves_;
     std::vector<Launch> shapes_;
     std::unordered_map<std::string, uint32_t> numbers_; // of the shapes, by their bytes
-    std::string key_, last_key_;
     int64_t tiles_ = 0;
 };
 

@@ -116,7 +116,7 @@ void Exchange::rebind(NewMessages sends, NewMessages receives, Queue *queue) {
         old_sends.restore();
         old_receives.restore();
         (void)packed_moves(receives_); // for its counts
-        if (const std::vector<PackedMove> moves = packed_moves(sends_); sends_rebound)
+        if (const PackedMoves moves = packed_moves(sends_); sends_rebound)
             sends_.plan->rebind(moves, new_send_lists);
         half_bound.disarm();
         throw;

@@ -99,7 +99,7 @@ void Exchange::prepare_links() {
     }
 }
 
-std::vector<PackedMove> Exchange::packed_moves(Direction &direction) {
+PackedMoves Exchange::packed_moves(Direction &direction) {
     direction.counts.resize(direction.places.size());
     return (&direction == &sends_ ? send_moves : receive_moves)({direction.given.messages,
                                                                  direction.places, direction.counts,
@@ -111,8 +111,8 @@ void Exchange::prepare_plans() {
     buffers.push_back(zero_.allocation());
     for (Direction *direction : {&sends_, &receives_}) {
         direction->plan.reset();
-        if (const std::vector<PackedMove> all = packed_moves(*direction); !all.empty())
-            direction->plan = steps_.plan(all, direction == &sends_, buffers, queue_.get());
+        direction->plan =
+            steps_.plan(packed_moves(*direction), direction == &sends_, buffers, queue_.get());
     }
 }
 
@@ -164,7 +164,8 @@ void Exchange::require_only_launches() const {
 void Exchange::begin(CallStreams &streams, Started kind) {
     started_by_ = kind;
     steps_.begin(streams, {sends_.plan.get()},
-                 kind == Started::enqueued && on_stream(streams.queue()), copies_directly_);
+                 {.on_stream = kind == Started::enqueued && on_stream(streams.queue()),
+                  .reads_later = copies_directly_});
 }
 
 void Exchange::start(Queue *queue) {

@@ -80,7 +80,7 @@ private:
     void read(Description description, Queue *queue);
     void prepare_links();
     void prepare_plans();
-    [[nodiscard]] std::vector<PackedMove> packed_moves(Direction &direction);
+    [[nodiscard]] PackedMoves packed_moves(Direction &direction);
     void wait_for_constant_lists(Queue *queue) const;
     void admit_change() const;
     // Clears `usable` if it fails after the old link has gone.

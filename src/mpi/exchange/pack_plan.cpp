@@ -4,6 +4,7 @@
 #include "engine/plan.hpp"
 
 #include <list>
+#include <numeric>
 
 namespace sheaf::mpi {
 namespace {
@@ -15,17 +16,17 @@ public:
         : order_(order), queue_(Queue::naming(device)),
           plan_(std::move(moves), queue_.get(), std::move(buffers)) {}
 
-    void rebind(std::span<const PackedMove> packed_moves, bool new_lists) override {
+    void rebind(const PackedMoves &packed_moves, bool new_lists) override {
         std::vector<const void *> src, dst;
         std::vector<const IndexList *> src_lists, dst_lists;
         const auto list_of = [&](const Operand &side) {
             return new_lists && side.indices.values.width != 0 ? &side.indices : nullptr;
         };
-        for (const PackedMove &packed : packed_moves) {
-            src.push_back(packed.move.src.buffer);
-            dst.push_back(packed.move.dst.buffer);
-            src_lists.push_back(list_of(packed.move.src));
-            dst_lists.push_back(list_of(packed.move.dst));
+        for (const Move &move : packed_moves.moves) {
+            src.push_back(move.src.buffer);
+            dst.push_back(move.dst.buffer);
+            src_lists.push_back(list_of(move.src));
+            dst_lists.push_back(list_of(move.dst));
         }
         plan_.rebind({src.data(), src_lists.data()}, {dst.data(), dst_lists.data()}, queue_.get());
         if (auto dropped = plan_.take_dropped(); !dropped.empty()) {
@@ -57,10 +58,10 @@ private:
 
 class HostPackPlan final : public PackPlan {
 public:
-    HostPackPlan(std::span<const PackedMove> packed_moves, bool packing, const Queue *queue)
+    HostPackPlan(const PackedMoves &packed_moves, bool packing, const Queue *queue)
         : queue_(queue), packing_(packing), chunks_(split_into_chunks(packed_moves)) {}
 
-    void rebind(std::span<const PackedMove> packed_moves, bool /*new_lists*/) override {
+    void rebind(const PackedMoves &packed_moves, bool /*new_lists*/) override {
         chunks_ = split_into_chunks(packed_moves);
     }
 
@@ -115,27 +116,26 @@ private:
         run_routed(chunk.routed, streams);
     }
 
-    [[nodiscard]] std::vector<Chunk>
-    split_into_chunks(std::span<const PackedMove> packed_moves) const {
-        std::vector<const PackedMove *> in_order;
-        for (const PackedMove &packed : packed_moves)
-            in_order.push_back(&packed);
+    [[nodiscard]] std::vector<Chunk> split_into_chunks(const PackedMoves &packed_moves) const {
+        std::vector<size_t> in_order(packed_moves.moves.size());
+        std::iota(in_order.begin(), in_order.end(), 0);
         // The peers need not wait for what stays on this rank.
         if (packing_)
-            std::ranges::stable_sort(in_order, {}, [](const PackedMove *packed) {
-                return std::tuple(packed->link->transport() == SHEAF_TRANSPORT_SELF,
-                                  reinterpret_cast<uintptr_t>(packed->link), packed->begin);
+            std::ranges::stable_sort(in_order, {}, [&](size_t index) {
+                const auto [link, begin] = packed_moves.places[index];
+                return std::tuple(link->transport() == SHEAF_TRANSPORT_SELF,
+                                  reinterpret_cast<uintptr_t>(link), begin);
             });
         std::vector<Chunk> chunks;
-        reserve_in_huge_pages(chunks, packed_moves.size());
+        reserve_in_huge_pages(chunks, in_order.size());
         Router router(queue_, true);
         int64_t gathered = 0;
-        for (const PackedMove *next : in_order) {
-            const PackedMove &packed = *next;
-            int64_t end = packed.begin;
-            const Transfer transfer = sheaf::check(packed.move);
+        for (const size_t index : in_order) {
+            const Move &move = packed_moves.moves[index];
+            auto [link, end] = packed_moves.places[index];
+            const Transfer transfer = sheaf::check(move);
             const auto packed_bytes = [&](int64_t src_bytes) {
-                return packed.move.dst.type == nullptr ? transfer.in_dst(src_bytes) : src_bytes;
+                return move.dst.type == nullptr ? transfer.in_dst(src_bytes) : src_bytes;
             };
             for (const RoutedTransfer &whole : router.parts(transfer)) {
                 const int64_t bytes = whole.transfer.bytes;
@@ -148,10 +148,10 @@ private:
                     routed.transfer = whole.transfer.chunk(done, most);
                     done += routed.transfer.bytes;
                     gathered = gathered % least_chunk + routed.transfer.bytes;
-                    if (!chunks.empty() && chunks.back().link != packed.link)
+                    if (!chunks.empty() && chunks.back().link != link)
                         chunks.back().announced = true;
                     chunks.push_back({routed, transfer.src.address, transfer.dst.address,
-                                      packed.move.selector, packed.move.relocation, packed.link,
+                                      move.selector, move.relocation, link,
                                       end + packed_bytes(done), gathered >= least_chunk});
                 }
                 end += packed_bytes(bytes);
@@ -168,17 +168,14 @@ private:
 
 } // namespace
 
-std::unique_ptr<PackPlan> gpu_pack_plan(std::span<const PackedMove> packed_moves, Device *device,
+std::unique_ptr<PackPlan> gpu_pack_plan(PackedMoves packed_moves, Device *device,
                                         std::vector<Allocation> buffers, const StepOrder &order) {
-    std::vector<Move> moves;
-    reserve_in_huge_pages(moves, packed_moves.size());
-    for (const PackedMove &packed : packed_moves)
-        moves.push_back(packed.move);
     std::erase_if(buffers, [](const Allocation &buffer) { return buffer.begin == buffer.end; });
-    return std::make_unique<GpuPackPlan>(std::move(moves), device, std::move(buffers), order);
+    return std::make_unique<GpuPackPlan>(std::move(packed_moves.moves), device, std::move(buffers),
+                                         order);
 }
 
-std::unique_ptr<PackPlan> host_pack_plan(std::span<const PackedMove> packed_moves, bool packing,
+std::unique_ptr<PackPlan> host_pack_plan(const PackedMoves &packed_moves, bool packing,
                                          const Queue *queue) {
     return std::make_unique<HostPackPlan>(packed_moves, packing, queue);
 }

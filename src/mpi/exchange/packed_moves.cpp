@@ -10,13 +10,13 @@ Move copying(const void *src, const void *dst, int64_t bytes) {
 }
 
 // Writes the send's count as 64 bits, at `begin` of a link's packed bytes or with no link.
-void add_count(std::vector<PackedMove> &packed_moves, const Message &send, const void *dst,
+void add_count(PackedMoves &packed_moves, const Message &send, const void *dst,
                const std::byte *zero, Link *link, int64_t begin) {
     const int64_t width = send.indices.values.width, rest = int64_t{sizeof(int64_t)} - width;
-    packed_moves.push_back({copying(send.indices.count, dst, width), link, begin});
+    packed_moves.add(copying(send.indices.count, dst, width), link, begin);
     if (rest > 0)
-        packed_moves.push_back({copying(zero, static_cast<const std::byte *>(dst) + width, rest),
-                                link, begin + width});
+        packed_moves.add(copying(zero, static_cast<const std::byte *>(dst) + width, rest), link,
+                         begin + width);
 }
 
 // Ends a side where a message's count says.
@@ -31,13 +31,13 @@ void give_count(Operand &side, const ListCount &count) {
 
 // A message of capacity 0 has no move that could report its overflow. This one does, and never
 // moves its byte. It stands at the count's last byte.
-void add_overflow_check(std::vector<PackedMove> &packed_moves, const ListCount &count,
-                        const std::byte *zero, Link *link, const Place &place) {
+void add_overflow_check(PackedMoves &packed_moves, const ListCount &count, const std::byte *zero,
+                        Link *link, const Place &place) {
     if (count.value == nullptr || count.capacity != 0)
         return;
     Move move = copying(zero, zero, 1);
     give_count(move.src, count);
-    packed_moves.push_back({move, link, place.count_at + int64_t{sizeof(int64_t)} - 1});
+    packed_moves.add(move, link, place.count_at + int64_t{sizeof(int64_t)} - 1);
 }
 
 Move direct_copy(const Message &send, const Message &receive, const ListCount &count) {
@@ -76,11 +76,16 @@ ListCount receive_count(const Message &receive, const Place &place, const Link *
     return count;
 }
 
+void give_selectors(PackedMoves &all, const Links &links, bool sending) {
+    for (size_t index = 0; links.has_peers() && index < all.moves.size(); ++index)
+        all.moves[index].selector = links.selector(all.places[index].link, sending);
+}
+
 } // namespace
 
-std::vector<PackedMove> send_moves(const PlacedMessages &sends) {
-    std::vector<PackedMove> packed_moves;
-    reserve_in_huge_pages(packed_moves, sends.messages.size());
+PackedMoves send_moves(const PlacedMessages &sends) {
+    PackedMoves packed_moves;
+    reserve_in_huge_pages(packed_moves.moves, sends.messages.size());
     for (size_t index = 0; index < sends.messages.size(); ++index) {
         const Message &send = sends.messages[index];
         const Place &place = sends.places[index];
@@ -98,16 +103,15 @@ std::vector<PackedMove> send_moves(const PlacedMessages &sends) {
             give_count(move.src, count);
         }
         if (send.bytes() > 0)
-            packed_moves.push_back({move, link, place.begin});
+            packed_moves.add(move, link, place.begin);
     }
-    for (PackedMove &packed : packed_moves)
-        packed.move.selector = sends.links.selector(packed.link, true);
+    give_selectors(packed_moves, sends.links, true);
     return packed_moves;
 }
 
-std::vector<PackedMove> receive_moves(const PlacedMessages &receives) {
-    std::vector<PackedMove> packed_moves;
-    reserve_in_huge_pages(packed_moves, receives.messages.size());
+PackedMoves receive_moves(const PlacedMessages &receives) {
+    PackedMoves packed_moves;
+    reserve_in_huge_pages(packed_moves.moves, receives.messages.size());
     int32_t appended = 0;
     for (size_t index = 0; index < receives.messages.size(); ++index) {
         const Message &receive = receives.messages[index];
@@ -123,9 +127,9 @@ std::vector<PackedMove> receive_moves(const PlacedMessages &receives) {
         if (receive.received != nullptr && direct != nullptr)
             add_count(packed_moves, *direct, receive.received, receives.zero, nullptr, 0);
         else if (receive.received != nullptr)
-            packed_moves.push_back({copying(link != nullptr ? count.value : receives.zero,
-                                            receive.received, sizeof(int64_t)),
-                                    link, place.count_at});
+            packed_moves.add(copying(link != nullptr ? count.value : receives.zero,
+                                     receive.received, sizeof(int64_t)),
+                             link, place.count_at);
         add_overflow_check(packed_moves, count, receives.zero, link, place);
         if (receive.peer == MPI_PROC_NULL || receive.bytes() == 0)
             continue;
@@ -135,10 +139,9 @@ std::vector<PackedMove> receive_moves(const PlacedMessages &receives) {
         if (receive.indexed() || (count.value != nullptr && direct == nullptr))
             give_count(move.dst, count);
         move.dst.indices.appended = appended;
-        packed_moves.push_back({move, link, place.begin});
+        packed_moves.add(move, link, place.begin);
     }
-    for (PackedMove &packed : packed_moves)
-        packed.move.selector = receives.links.selector(packed.link, false);
+    give_selectors(packed_moves, receives.links, false);
     return packed_moves;
 }
 

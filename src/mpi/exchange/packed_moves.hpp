@@ -18,7 +18,7 @@ struct PlacedMessages {
     const std::byte *zero;
 };
 
-std::vector<PackedMove> send_moves(const PlacedMessages &sends);
-std::vector<PackedMove> receive_moves(const PlacedMessages &receives);
+PackedMoves send_moves(const PlacedMessages &sends);
+PackedMoves receive_moves(const PlacedMessages &receives);
 
 } // namespace sheaf::mpi

@@ -19,27 +19,28 @@ std::vector<Allocation> Steps::list_links() {
     return buffers;
 }
 
-std::unique_ptr<PackPlan> Steps::plan(std::span<const PackedMove> moves, bool packing,
+std::unique_ptr<PackPlan> Steps::plan(PackedMoves moves, bool packing,
                                       const std::vector<Allocation> &buffers,
                                       const Queue *queue) const {
-    if (moves.empty())
+    if (moves.moves.empty())
         return nullptr;
     return channel.device() != nullptr
-               ? gpu_pack_plan(moves, channel.device(), buffers, channel.shared().order)
+               ? gpu_pack_plan(std::move(moves), channel.device(), buffers, channel.shared().order)
                : host_pack_plan(moves, packing, queue);
 }
 
-void Steps::begin(CallStreams &streams, Run pack, bool on_stream, bool reads_later) {
-    on_stream_ = on_stream;
+void Steps::begin(CallStreams &streams, Run pack, Manner manner) {
+    on_stream_ = manner.on_stream;
     const FailureFlag half_started(broken);
     Device *const device = channel.device();
     Stream *const stream = device != nullptr ? &streams.stream(*device) : nullptr;
     // A direct copy must follow the work that wrote its sends, as a pack would.
-    channel.begin_step({links_, pack.plan != nullptr || reads_later, on_stream}, stream,
-                       streams.queue());
+    channel.begin_step(
+        {links_, pack.plan != nullptr || manner.reads_later, on_stream_, manner.keeps_queue},
+        stream, streams.queue());
     if (pack.plan != nullptr)
         pack.plan->pack(streams, pack.displacements);
-    else if (reads_later && device == nullptr)
+    else if (manner.reads_later && device == nullptr)
         streams.before_pageable();
     channel.after_pack(stream);
     report_ = streams.settle();

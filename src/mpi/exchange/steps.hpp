@@ -33,12 +33,16 @@ public:
 
     // `buffers` is the library's own memory that the moves touch. On the host, `queue` is as in
     // host_pack_plan.
-    [[nodiscard]] std::unique_ptr<PackPlan> plan(std::span<const PackedMove> moves, bool packing,
+    [[nodiscard]] std::unique_ptr<PackPlan> plan(PackedMoves moves, bool packing,
                                                  const std::vector<Allocation> &buffers,
                                                  const Queue *queue) const;
 
-    // `reads_later`: the unpack reads some of the caller's sends itself.
-    void begin(CallStreams &streams, Run pack, bool on_stream, bool reads_later = false);
+    struct Manner {
+        bool on_stream = false;
+        bool reads_later = false; // the unpack reads some of the caller's sends itself
+        bool keeps_queue = false; // as in a channel's step
+    };
+    void begin(CallStreams &streams, Run pack, Manner manner);
 
     // True once no step is under way. With `in_parts`, the host unpacks what has come so far.
     bool try_to_finish(CallStreams &streams, Run unpack, bool in_parts);

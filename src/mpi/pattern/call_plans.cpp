@@ -99,7 +99,7 @@ int64_t CallPlans::spill_bytes() const {
 
 Steps::Run CallPlans::spill(Addresses targets, const MessageBuffer &buffer) {
     if (unpack_.plan && !spill_.plan) {
-        std::vector<PackedMove> moves;
+        PackedMoves moves;
         const std::byte *next = buffer.data();
         for (size_t peer = 0; peer < arriving().lists.size(); ++peer) {
             const int64_t bytes = arriving().lists[peer].count() * entry_bytes_;
@@ -110,21 +110,21 @@ Steps::Run CallPlans::spill(Addresses targets, const MessageBuffer &buffer) {
                       SHEAF_REPLACE};
             move.selector = setting_.steps.channel.links().selector(link, false);
             move.relocation.dst = static_cast<int32_t>(arrays_.size());
-            moves.push_back({move, link, 0});
+            moves.add(move, link, 0);
             next += in_spill_buffer(bytes);
         }
         unpack_spilled_ = prepare(unpack_moves(targets, true), false, targets, &buffer);
-        spill_ = prepare(moves, false, targets, &buffer);
+        spill_ = prepare(std::move(moves), false, targets, &buffer);
     }
     return spill_.run(targets);
 }
 
-CallPlans::Relocatable CallPlans::prepare(std::span<const PackedMove> moves, bool packing,
-                                          Addresses addresses, const MessageBuffer *spill) const {
+CallPlans::Relocatable CallPlans::prepare(PackedMoves moves, bool packing, Addresses addresses,
+                                          const MessageBuffer *spill) const {
     std::vector<Allocation> buffers = setting_.buffers;
     if (spill != nullptr)
         buffers.push_back(spill->allocation());
-    return {setting_.steps.plan(moves, packing, buffers, host_queue_.get()),
+    return {setting_.steps.plan(std::move(moves), packing, buffers, host_queue_.get()),
             {addresses.begin(), addresses.end()}};
 }
 
@@ -137,9 +137,9 @@ Device *CallPlans::lists_for(const ArrayKey::Entry &side) const {
     return side.memory && side.memory != MemoryType{} ? setting_.steps.channel.device() : nullptr;
 }
 
-std::vector<PackedMove> CallPlans::pack_moves(Addresses sources) const {
+PackedMoves CallPlans::pack_moves(Addresses sources) const {
     EntriesByPeer &leaving = reducing_ ? setting_.forest.leaves : setting_.forest.roots;
-    std::vector<PackedMove> moves;
+    PackedMoves moves;
     for (size_t peer = 0; peer < leaving.lists.size(); ++peer)
         for (const Array &array : arrays_) {
             const int64_t count = leaving.lists[peer].count(), begin = count * array.offset;
@@ -154,14 +154,14 @@ std::vector<PackedMove> CallPlans::pack_moves(Addresses sources) const {
             move.transform = array.given.transform;
             move.selector = setting_.steps.channel.links().selector(link, true);
             move.relocation.src = array.number;
-            moves.push_back({move, link, begin});
+            moves.add(move, link, begin);
         }
     return moves;
 }
 
 // The peers are in the order of their ranks, which is that of a reduce.
-std::vector<PackedMove> CallPlans::unpack_moves(Addresses targets, bool spilled) const {
-    std::vector<PackedMove> moves;
+PackedMoves CallPlans::unpack_moves(Addresses targets, bool spilled) const {
+    PackedMoves moves;
     const bool distinct = !reducing_ || setting_.forest.last_leaves() == nullptr;
     std::vector<bool> apart;
     for (const Array &array : arrays_)
@@ -172,17 +172,16 @@ std::vector<PackedMove> CallPlans::unpack_moves(Addresses targets, bool spilled)
         const int64_t count = arriving().lists[peer].count();
         Link *const link = spilled ? nullptr : link_to(peer);
         for (size_t index = 0; const Array &array : arrays_) {
-            PackedMove packed = unpacking(array, peer, targets,
-                                          spilled ? reinterpret_cast<const std::byte *>(next)
-                                                  : link->receive_buffer(1));
-            packed.link = link;
-            packed.move.apart = apart[index++];
+            auto [move, begin] = unpacking(array, peer, targets,
+                                           spilled ? reinterpret_cast<const std::byte *>(next)
+                                                   : link->receive_buffer(1));
+            move.apart = apart[index++];
             if (spilled)
-                packed.move.relocation.src = static_cast<int32_t>(arrays_.size());
+                move.relocation.src = static_cast<int32_t>(arrays_.size());
             else
-                packed.move.selector = setting_.steps.channel.links().selector(link, false);
-            if (packed.move.dst.count > 0 && array.packed.size() > 0)
-                moves.push_back(packed);
+                move.selector = setting_.steps.channel.links().selector(link, false);
+            if (move.dst.count > 0 && array.packed.size() > 0)
+                moves.add(move, link, begin);
         }
         next += static_cast<uint64_t>(in_spill_buffer(count * entry_bytes_));
     }
@@ -190,8 +189,8 @@ std::vector<PackedMove> CallPlans::unpack_moves(Addresses targets, bool spilled)
 }
 
 // Where the last leaf wins, the others are left out, so the moves need no order.
-PackedMove CallPlans::unpacking(const Array &array, size_t peer, Addresses targets,
-                                const std::byte *packed) const {
+std::pair<Move, int64_t> CallPlans::unpacking(const Array &array, size_t peer, Addresses targets,
+                                              const std::byte *packed) const {
     const auto number = static_cast<size_t>(array.number);
     const CallArray &given = array.given;
     const int64_t count = arriving().lists[peer].count(), size = array.packed.size();
@@ -217,7 +216,7 @@ PackedMove CallPlans::unpacking(const Array &array, size_t peer, Addresses targe
         given.wire() != real_part(array.target.signature.only_kind()))
         move.transform = {.period = 1, .wire = given.wire()};
     move.relocation.dst = array.number;
-    return {move, nullptr, begin};
+    return {move, begin};
 }
 
 } // namespace sheaf::mpi

@@ -66,13 +66,13 @@ private:
         int64_t offset; // in a packed entry of all arrays
     };
 
-    [[nodiscard]] Relocatable prepare(std::span<const PackedMove> moves, bool packing,
-                                      Addresses addresses,
+    [[nodiscard]] Relocatable prepare(PackedMoves moves, bool packing, Addresses addresses,
                                       const MessageBuffer *spill = nullptr) const;
-    [[nodiscard]] std::vector<PackedMove> pack_moves(Addresses sources) const;
-    [[nodiscard]] std::vector<PackedMove> unpack_moves(Addresses targets, bool spilled) const;
-    [[nodiscard]] PackedMove unpacking(const Array &array, size_t peer, Addresses targets,
-                                       const std::byte *packed) const;
+    [[nodiscard]] PackedMoves pack_moves(Addresses sources) const;
+    [[nodiscard]] PackedMoves unpack_moves(Addresses targets, bool spilled) const;
+    // With the place that its source counts as beginning at.
+    [[nodiscard]] std::pair<Move, int64_t>
+    unpacking(const Array &array, size_t peer, Addresses targets, const std::byte *packed) const;
     [[nodiscard]] Link *link_to(size_t peer) const;
     [[nodiscard]] Device *lists_for(const ArrayKey::Entry &side) const;
     [[nodiscard]] EntriesByPeer &arriving() const {

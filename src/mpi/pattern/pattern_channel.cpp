@@ -144,9 +144,7 @@ PatternCall::PatternCall(PatternChannel &channel, const CallArrays &arrays, int6
     CallStreams on = streams();
     on_stream_ =
         enqueued && channel.device() != nullptr && queue_ != nullptr && plans_->only_launches();
-    if (on_stream_)
-        plans_->captured |= queue_->capturing();
-    else if (enqueued && plans_->moves_data())
+    if (enqueued && !on_stream_ && plans_->moves_data())
         on.refuse_capture("a call of a pattern that runs on the host, or that has pageable memory, "
                           "a second GPU, or long double or 128-bit float arithmetic,");
     if (channel.current_ != nullptr)
@@ -155,7 +153,9 @@ PatternCall::PatternCall(PatternChannel &channel, const CallArrays &arrays, int6
     const FailureFlag half_shortened(channel.steps_.broken);
     channel.shorten(arrays, entry_bytes);
     half_shortened.disarm();
-    channel.steps_.begin(on, plans_->pack(arrays, channel.sources_), on_stream_);
+    channel.steps_.begin(on, plans_->pack(arrays, channel.sources_),
+                         {.on_stream = on_stream_, .keeps_queue = !enqueued});
+    plans_->captured |= channel.steps_.channel.captured();
     channel.current_ = this;
     ++channel.calls_;
 }
@@ -182,7 +182,6 @@ void PatternCall::end_on(Queue *queue) {
         fail(SHEAF_ERR_ARGUMENT,
              "queue is null or a host queue, but the call was enqueued on a GPU's");
     queue_ = queue;
-    plans_->captured |= on_stream_ && queue->capturing();
 }
 
 // A test unpacks nothing early, since the rest might then have to come from a spill buffer.
@@ -203,6 +202,7 @@ bool PatternCall::end(bool wait) {
 
 void PatternCall::leave_channel() {
     channel_.current_ = nullptr;
+    plans_->captured |= channel_.steps_.channel.captured();
     plans_->last_use = channel_.steps_.channel.shared().order.last_unpack;
 }
 

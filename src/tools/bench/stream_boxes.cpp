@@ -16,6 +16,7 @@ public:
         constexpr int64_t width = 2;
         const int64_t full = n + 2 * width, cells = full * full * full, boxes = side * side * side;
         all_ = random(8 * boxes * cells, 1, Fill::whole_doubles);
+        std::vector<std::array<int64_t, 3>> directions;
         for (int64_t direction = 0; direction < 27; ++direction) {
             const std::array steps{direction / 9 - 1, direction / 3 % 3 - 1, direction % 3 - 1};
             std::vector<int64_t> shape, inner, ghost;
@@ -26,12 +27,14 @@ public:
             }
             if (inner == ghost)
                 continue;
-            const auto type_at = [&](const std::vector<int64_t> &starts) -> const Type & {
-                return types_.emplace_back(
-                    window({full, full, full}, shape, starts, SHEAF_DOUBLE).recipe.make());
-            };
-            const Type &from = type_at(inner), &into = type_at(ghost);
-            for (int64_t box = 0; box < boxes; ++box) {
+            directions.push_back(steps);
+            for (const auto *starts : {&inner, &ghost})
+                types_.push_back(
+                    window({full, full, full}, shape, *starts, SHEAF_DOUBLE).recipe.make());
+        }
+        for (int64_t box = 0; box < boxes; ++box)
+            for (auto type = types_.begin(); const auto &steps : directions) {
+                const Type &from = *type++, &into = *type++;
                 int64_t other = 0;
                 for (int64_t unit = side * side; const int64_t step : steps) {
                     other += (box / unit + step + side) % side * unit;
@@ -43,7 +46,6 @@ public:
                 receives_.push_back(make_message(0, 0, dst, 1, into));
                 moves_.push_back(make_move(src, 1, from, dst, 1, into));
             }
-        }
     }
 
     void step(const std::string &name) {

@@ -21,27 +21,28 @@ bool runs_as_members(const Transfer &transfer) {
 
 } // namespace
 
-CudaBatch::CudaBatch(std::span<const Transfer> transfers, const TargetTable &table)
-    : context_(current_context()) {
+CudaBatch::CudaBatch(Transfers transfers, const TargetTable &table) : context_(current_context()) {
     // Many transfers take long to copy, and most plans need to change none.
-    const bool changes = std::ranges::any_of(transfers, [](const Transfer &transfer) {
-        return runs_as_members(transfer) || transfer.relocation != Relocation{};
+    const bool changes = std::ranges::any_of(transfers, [](const Transfer *transfer) {
+        return runs_as_members(*transfer) || transfer->relocation != Relocation{};
     });
     std::vector<Transfer> changed;
-    for (const Transfer &transfer : transfers.first(changes ? transfers.size() : 0))
-        if (runs_as_members(transfer))
-            simt::append_members(transfer, changed);
+    for (const Transfer *transfer : transfers.first(changes ? transfers.size() : 0))
+        if (runs_as_members(*transfer))
+            simt::append_members(*transfer, changed);
         else
-            changed.push_back(transfer);
+            changed.push_back(*transfer);
     const int32_t displacements = share_relocation(changed, table);
-    const std::span<const Transfer> parts = changes ? changed : transfers;
+    std::vector<const Transfer *> parts(changes ? transfers.end() : transfers.begin(),
+                                        transfers.end());
+    for (const Transfer &transfer : changed)
+        parts.push_back(&transfer);
 
     Tables tables(nullptr);
     tables.pageable.reserve_displacements(displacements);
     table_ = simt::upload_table(table, tables);
-    reports_ = std::ranges::any_of(table.transfers, [](const Transfer &transfer) {
-        return transfer.src.indexed() || transfer.dst.indexed();
-    });
+    reports_ = std::ranges::any_of(table.transfers, &Transfer::may_report) ||
+               std::ranges::any_of(parts, &Transfer::may_report);
     const bool general = settings().general_kernel_only;
     simt::Launches tiled = choose_all(parts, tables,
                                       general             ? simt::Choice::general
@@ -79,38 +80,38 @@ int32_t CudaBatch::share_relocation(std::span<Transfer> parts, const TargetTable
     return highest + 1;
 }
 
-simt::Launches CudaBatch::choose_all(std::span<const Transfer> parts, Tables &tables,
-                                     simt::Choice choice) {
+simt::Launches CudaBatch::choose_all(Transfers parts, Tables &tables, simt::Choice choice) {
     simt::Launches tiled;
     ordered_.clear();
-    for (const Transfer &transfer : parts) {
-        const simt::Launch launch = simt::choose(transfer, tables, choice);
-        reports_ |= launch.reports;
+    for (const Transfer *transfer : parts) {
+        if (tiled.add_if_known(*transfer))
+            continue;
+        const simt::Launch launch = simt::choose(*transfer, tables, choice);
         if (launch.kernel() == simt::Kernel::ordered)
             ordered_.push_back(launch);
         else
-            tiled.add(launch);
+            tiled.add(launch, *transfer);
     }
     return tiled;
 }
 
 // The kernel of an extended plan has few variants. So a large move gets a second launch if that
 // kernel would take it element by element, or if it transposes or realigns.
-simt::Launches CudaBatch::choose_extended(std::span<const Transfer> parts, Tables &tables) {
-    std::vector<Transfer> own;
+simt::Launches CudaBatch::choose_extended(Transfers parts, Tables &tables) {
+    std::vector<const Transfer *> own;
     // By their displacements, since a batch with several would be extended again.
-    std::map<std::pair<int32_t, int32_t>, std::vector<Transfer>> others;
-    for (const Transfer &transfer : parts) {
+    std::map<std::pair<int32_t, int32_t>, std::vector<const Transfer *>> others;
+    for (const Transfer *transfer : parts) {
         bool apart = false;
-        if (const simt::Launch best = simt::choose(transfer, tables, simt::Choice::in_plan);
+        if (const simt::Launch best = simt::choose(*transfer, tables, simt::Choice::in_plan);
             !best.extended() && best.loop.count.value == nullptr &&
             best.tiles > simt::few_plan_tiles)
             apart = best.kernel() > simt::Kernel::listed &&
                     best.kernel() != simt::Kernel::ordered &&
-                    (transfer.plain() ||
-                     simt::choose(transfer, tables, simt::Choice::extended).kernel() ==
+                    (transfer->plain() ||
+                     simt::choose(*transfer, tables, simt::Choice::extended).kernel() ==
                          simt::Kernel::extended_elements);
-        (apart ? others[{transfer.relocation.src, transfer.relocation.dst}] : own)
+        (apart ? others[{transfer->relocation.src, transfer->relocation.dst}] : own)
             .push_back(transfer);
     }
     for (const auto &[relocation, transfers] : others)
@@ -145,7 +146,7 @@ void CudaBatch::run_at(CudaStream &stream, uintptr_t src, uintptr_t dst,
         launch_alone(displaced(*alone_), report, pageable, stream.handle());
     else if (small_)
         launch(kernel_, small_grid_, stream.handle(), *small_, src, dst);
-    else if (kernel_ != nullptr) // only an extended plan reads `pageable` and `table_`
+    else if (kernel_ != nullptr) // each kernel takes only the arguments that it needs
         launch(kernel_, {table_.tile_count + tiles_}, stream.handle(), buffer_->data(),
                buffer_->data() + static_cast<size_t>(tiles_) * sizeof(simt::PlanTile),
                simt::Buffers{src, dst, report}, tiles_ <= simt::few_plan_tiles, pageable, table_);
@@ -181,12 +182,16 @@ void CudaBatch::upload(const simt::Launches &tiled, bool extended) {
         std::ranges::copy(jobs, std::ranges::copy(tiles, contents.begin()).out);
         tiles_ = std::ssize(table.tiles());
         int highest = 0;
-        bool only_packs = table_.tile_count == 0;
+        bool selects = false, only_packs = table_.tile_count == 0;
         for (const simt::Launch &launch : tiled.shapes()) {
+            selects |= launch.selector.any();
             highest = std::max(highest, launch.job.variant);
             only_packs &= simt::ExtendedVariants<true>::hold(launch.job.variant);
         }
+        const bool plain = !selects && simt::Variant::kernel(highest) == simt::Kernel::strided &&
+                           tiles_ > simt::few_plan_tiles;
         kernel_ = extended ? extended_plan_kernel(only_packs, pageable_.size() > 0)
+                  : plain  ? strided_plan_kernel()
                            : plan_kernel(highest);
     }
     size_t workspace_bytes = 0;

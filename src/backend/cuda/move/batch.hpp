@@ -12,7 +12,7 @@ namespace sheaf::cuda {
 class CudaBatch final : public Batch {
 public:
     // Within a Scope.
-    CudaBatch(std::span<const Transfer> transfers, const TargetTable &table);
+    CudaBatch(Transfers transfers, const TargetTable &table);
 
     void run(Stream &stream, Displacements displacements) override {
         run_at(static_cast<CudaStream &>(stream), 0, 0, displacements);
@@ -26,8 +26,8 @@ public:
 private:
     // Returns the number of displacements that the kernel must look up.
     int32_t share_relocation(std::span<Transfer> parts, const TargetTable &table);
-    simt::Launches choose_all(std::span<const Transfer> parts, Tables &tables, simt::Choice choice);
-    simt::Launches choose_extended(std::span<const Transfer> parts, Tables &tables);
+    simt::Launches choose_all(Transfers parts, Tables &tables, simt::Choice choice);
+    simt::Launches choose_extended(Transfers parts, Tables &tables);
     void upload(const simt::Launches &tiled, bool extended);
 
     Context &context_;

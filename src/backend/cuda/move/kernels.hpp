@@ -20,6 +20,9 @@ const void *selected_move_kernel(int width);
 // i), and adds the buffers to each tile's own. It runs every variant up to this one.
 const void *plan_kernel(int highest_variant);
 
+// Takes the first three of those, for Kernel::strided without selectors.
+const void *strided_plan_kernel();
+
 // A few small moves fit a kernel's parameters, and then need no table.
 struct SmallPlan {
     struct Move {

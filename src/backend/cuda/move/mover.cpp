@@ -32,7 +32,8 @@ bool run_as_members(const Node &node, Transfer transfer, CudaStream &stream) {
         if (uploads.size() >= most_uploads || stream.capturing())
             return false;
         known = uploads.emplace_hint(
-            known, key, std::make_shared<CudaBatch>(std::span(&transfer, 1), TargetTable{}));
+            known, key,
+            std::make_shared<CudaBatch>(std::array<const Transfer *, 1>{&transfer}, TargetTable{}));
     }
     lock.unlock();
     static_cast<CudaBatch *>(known->second.get())->run_at(stream, src, dst);
@@ -62,7 +63,7 @@ public:
                      simt::name_of(move.kernel()), ", width ", move.width(), ", on GPU ",
                      stream.device().number());
 
-        IndexReport *report = move.reports ? stream.report() : nullptr;
+        IndexReport *report = transfer.may_report() ? stream.report() : nullptr;
         const auto used = tables.take_used();
         std::list<DeviceBuffer::Use> uses;
         for (const auto &table : used)
@@ -81,7 +82,7 @@ public:
             launch_alone(move, report, pageable, stream.handle());
     }
 
-    [[nodiscard]] std::unique_ptr<Batch> prepare(std::span<const Transfer> transfers,
+    [[nodiscard]] std::unique_ptr<Batch> prepare(Transfers transfers,
                                                  const TargetTable &table) const override {
         const Scope scope(ordinal_);
         return std::make_unique<CudaBatch>(transfers, table);
@@ -161,9 +162,9 @@ void load_move_kernels() {
     for (int variant = simt::Variant::first_extended; variant < simt::Variant::limit; ++variant)
         if (simt::Variant::exists(variant))
             preload(extended_kernel(variant));
-    for (const void *kernel :
-         {small_plan_kernel(), extended_plan_kernel(false, true), extended_plan_kernel(true, true),
-          extended_plan_kernel(true, false), store_numbers_kernel()})
+    for (const void *kernel : {small_plan_kernel(), strided_plan_kernel(),
+                               extended_plan_kernel(false, true), extended_plan_kernel(true, true),
+                               extended_plan_kernel(true, false), store_numbers_kernel()})
         preload(kernel);
     const Context::Services &services = current_context().services();
     load_ordered_kernels(*services.tables, services.upload);

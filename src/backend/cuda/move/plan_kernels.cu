@@ -30,6 +30,17 @@ __global__ void __launch_bounds__(simt::block_threads, limit == nests_only   ? 8
                                                        Block(scratch));
 }
 
+// The usual large plan. Its blocks are short, so each step before their first load shows.
+__global__ void __launch_bounds__(simt::block_threads, 8)
+    strided_plan(const simt::PlanTile *tiles, const simt::PlanJob *jobs,
+                 const simt::Buffers bases) {
+    const simt::PlanTile tile = tiles[blockIdx.x];
+    const simt::PlanJob &planned = load_job<sizeof(simt::Job)>(tile, blockIdx.x, jobs, false);
+    simt::run_any_tile<simt::VariantsBelow<Variant::widths>>(
+        planned.job, {bases.src + tile.src, bases.dst + tile.dst, bases.report}, tile.tile,
+        Block(nullptr));
+}
+
 struct SmallMover {
     const simt::WordJob<simt::SmallIndexMap> &job;
     const simt::Buffers &buffers;
@@ -55,6 +66,10 @@ __global__ void __launch_bounds__(simt::block_threads)
 
 const void *small_plan_kernel() {
     return reinterpret_cast<const void *>(&small_plan);
+}
+
+const void *strided_plan_kernel() {
+    return reinterpret_cast<const void *>(&strided_plan);
 }
 
 const void *plan_kernel(int highest_variant) {
