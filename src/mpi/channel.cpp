@@ -186,7 +186,7 @@ void Channel::after_pack(Stream *stream) {
 // Its lock would be a tenth of a short step between two host ranks.
 bool Channel::poll() {
     if (!only_shares_memory_)
-        return PendingOperation::poll();
+        return progress();
     advance_all();
     return advance();
 }

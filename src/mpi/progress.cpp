@@ -54,7 +54,7 @@ void PendingOperation::launch() {
         live().any.store(true, std::memory_order_relaxed);
 }
 
-bool PendingOperation::poll() {
+bool PendingOperation::progress() {
     const std::scoped_lock lock(live().mutex);
     advance_all_locked();
     if (failure_)

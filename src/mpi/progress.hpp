@@ -22,7 +22,7 @@ protected:
     void launch();
 
     // Advances all. True once this one is complete; what it threw meanwhile is thrown here.
-    bool poll();
+    bool progress();
 
     // A derived destructor calls it first. False if the operation was neither complete nor idle.
     bool withdraw() noexcept;

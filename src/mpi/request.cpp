@@ -250,7 +250,7 @@ void Request::give_up() {
 }
 
 std::optional<sheaf_envelope> Request::test() {
-    if (!poll())
+    if (!progress())
         return std::nullopt;
     if (truncated_)
         fail(SHEAF_ERR_TRUNCATED, "the message is longer than the ", message_.bytes(),

@@ -83,8 +83,9 @@ TileTable::TileTable(const Launches &launches) {
             {shape.job, shape.selector, shape.loop.stride != 0 ? shape.loop : TileLoop{}});
     int64_t count = 0;
     for (const Launches::Move &move : launches.moves())
-        if ((count += launches.shapes()[move.shape].blocks()) > INT32_MAX)
-            fail(SHEAF_ERR_LIMIT, "the plan needs more blocks than one launch holds");
+        count += launches.shapes()[move.shape].blocks();
+    if (count > INT32_MAX)
+        fail(SHEAF_ERR_LIMIT, "the plan needs more blocks than one launch holds");
     reserve_in_huge_pages(tiles_, static_cast<size_t>(count));
     for (const Launches::Move &move : launches.moves())
         for (uint32_t tile = 0; tile < launches.shapes()[move.shape].blocks(); ++tile)

@@ -226,7 +226,8 @@ void Halo::add_messages(size_t field, size_t region, bool of_ghosts,
                               : planes_of(lines_[field * grid_.ndims() + d],
                                           std::exchange(unused[d], 0), of_ghosts));
         strides.push_back(axis.stride);
-        if ((count *= std::ssize(choices.back())) > most_messages)
+        count *= std::ssize(choices.back());
+        if (count > most_messages)
             fail(SHEAF_ERR_LIMIT, "its ghosts reach over more than ", most_messages,
                  " ranks in one direction");
     }

@@ -25,10 +25,10 @@ std::map<int, std::vector<size_t>> by_peer(std::span<const Message> messages, co
         if (const int peer = messages[index].peer;
             peer != MPI_PROC_NULL && group.partner().value_or(peer) == peer)
             lists[messages[index].peer].push_back(index);
-    const auto tag = [&](size_t index) { return messages[index].tag; };
+    const auto order = [&](size_t index) { return std::pair{messages[index].tag, index}; };
     for (auto &[peer, list] : lists)
-        if (!std::ranges::is_sorted(list, {}, tag))
-            std::ranges::stable_sort(list, {}, tag);
+        if (!std::ranges::is_sorted(list, {}, order))
+            std::ranges::sort(list, {}, order);
     return lists;
 }
 

@@ -37,13 +37,12 @@ CallPlans::CallPlans(Setting setting, const CallArrays &arrays, std::vector<Arra
       keys_(std::move(keys)), host_queue_(on_host ? Queue::naming(nullptr) : nullptr) {
     arrays.for_each([&](const CallArray &given) {
         given.validate();
-        const Type &element =
-            builtin(given.transform && given.wire_bytes() > 0 ? given.wire() : Kind::byte);
+        const Kind wire = given.transform && given.wire_bytes() > 0 ? given.wire() : Kind::byte;
         Array &array = arrays_.emplace_back(
             Array{static_cast<int32_t>(arrays_.size()),
                   *given.source.type,
                   *given.target.type,
-                  vector(1, given.wire_bytes() / element.size(), 0, 0, element),
+                  vector(1, given.wire_bytes() / size_of(wire), 0, 0, builtin(wire)),
                   given,
                   {},
                   {},

@@ -226,7 +226,7 @@ void PatternCall::unpack_spilled() {
     CallStreams on = streams();
     auto &earlier = channel_.in_use_->spilled;
     Stream *const stream = channel_.device() != nullptr ? &on.stream(*channel_.device()) : nullptr;
-    if (!earlier.empty()) // two runs of one plan must not overlap
+    if (stream != nullptr && !earlier.empty()) // two runs of one plan must not overlap
         stream->wait_event(*earlier.back().end);
     run.plan->unpack(on, run.displacements, true);
     if (stream != nullptr)
