@@ -121,10 +121,10 @@ private:
         std::iota(in_order.begin(), in_order.end(), 0);
         // The peers need not wait for what stays on this rank.
         if (packing_)
-            std::ranges::stable_sort(in_order, {}, [&](size_t index) {
+            std::ranges::sort(in_order, {}, [&](size_t index) {
                 const auto [link, begin] = packed_moves.places[index];
                 return std::tuple(link->transport() == SHEAF_TRANSPORT_SELF,
-                                  reinterpret_cast<uintptr_t>(link), begin);
+                                  reinterpret_cast<uintptr_t>(link), begin, index);
             });
         std::vector<Chunk> chunks;
         reserve_in_huge_pages(chunks, in_order.size());
