@@ -1,10 +1,11 @@
 ACLOCAL_AMFLAGS = -I m4
-AM_CPPFLAGS = -I$(top_srcdir)/include -I$(top_srcdir)/src $(CUDA_CPPFLAGS) $(HWLOC_CFLAGS)
+AM_CPPFLAGS = -I$(top_srcdir)/include -I$(top_srcdir)/src $(OPENCL_CPPFLAGS) $(CUDA_CPPFLAGS) $(HWLOC_CFLAGS)
 AM_CXXFLAGS = $(CXX20_FLAG) $(SHEAF_WARNINGS) $(HOST_BACKEND_CXXFLAGS) -pthread
 AM_CFLAGS = $(SHEAF_WARNINGS)
 
 EXTRA_DIST = autogen.sh maint src/api/libsheaf.map
 CLEANFILES =
+generated_headers =
 
 ## Unity builds. A file's own lines take far less time to compile than the standard headers and
 ## templates that it uses, so the C++ files in a target's EXTRA_*_SOURCES are compiled as one. Their
@@ -16,6 +17,9 @@ unity/%.cpp: Makefile
 	@cmp -s $@.new $@ || cp $@.new $@; rm $@.new
 .PRECIOUS: unity/%.cpp
 CLEANFILES += $(wildcard unity/*.cpp)
+unity/libextras_la.cpp: | $(generated_headers)
+generated-headers: $(generated_headers)
+.PHONY: generated-headers
 
 include_HEADERS = include/sheaf.h include/sheaf.hpp
 pkginclude_HEADERS = \
@@ -23,6 +27,7 @@ pkginclude_HEADERS = \
 	include/sheaf/info.h \
 	include/sheaf/memory.h \
 	include/sheaf/move.h \
+	include/sheaf/opencl.h \
 	include/sheaf/plan.h \
 	include/sheaf/pool.h \
 	include/sheaf/queue.h \
@@ -81,6 +86,8 @@ EXTRA_libcore_la_SOURCES = \
 	src/engine/route.cpp \
 	src/engine/route.hpp \
 	src/engine/host_fallback.cpp \
+	src/engine/staging/bounce.cpp \
+	src/engine/staging/bounce.hpp \
 	src/engine/staging/copy_engine.cpp \
 	src/engine/staging/copy_engine.hpp \
 	src/engine/staging/ring.hpp \
@@ -139,6 +146,7 @@ libextras_la_SOURCES =
 EXTRA_libextras_la_SOURCES = \
 	src/api/gemm.cpp \
 	src/api/info.cpp \
+	src/api/opencl.cpp \
 	src/api/products.hpp \
 	src/backend/builtin.cpp \
 	src/backend/interface/workspace.hpp \
@@ -166,6 +174,7 @@ EXTRA_libsheaf_la_DEPENDENCIES = src/api/libsheaf.map
 include src/backend/host/Makefile.mk
 include src/backend/simt/Makefile.mk
 include src/backend/cuda/Makefile.mk
+include src/backend/opencl/Makefile.mk
 include src/topology/Makefile.mk
 include src/mpi/Makefile.mk
 include src/packaging/Makefile.mk

@@ -11,6 +11,7 @@
 #include <sheaf/info.h>
 #include <sheaf/memory.h>
 #include <sheaf/move.h>
+#include <sheaf/opencl.h>
 #include <sheaf/plan.h>
 #include <sheaf/pool.h>
 #include <sheaf/queue.h>

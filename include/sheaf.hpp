@@ -317,6 +317,9 @@ public:
     static Queue from_cuda_stream(void *stream) {
         return Queue(detail::get<sheaf_queue>(sheaf_queue_from_cuda_stream, stream));
     }
+    static Queue from_opencl_queue(void *command_queue) {
+        return Queue(detail::get<sheaf_queue>(sheaf_queue_from_opencl_queue, command_queue));
+    }
 
     [[nodiscard]] int device() const {
         return detail::get<int>(sheaf_queue_device, sheaf_queue{*this});
@@ -329,6 +332,9 @@ public:
     }
     [[nodiscard]] void *cuda_stream() const {
         return detail::get<void *>(sheaf_queue_cuda_stream, sheaf_queue{*this});
+    }
+    [[nodiscard]] void *opencl_queue() const {
+        return detail::get<void *>(sheaf_queue_opencl_queue, sheaf_queue{*this});
     }
     [[nodiscard]] bool done() const {
         return detail::get<int>(sheaf_queue_test, sheaf_queue{*this}) != 0;
@@ -495,6 +501,11 @@ public:
         : memory_(detail::get<void *>(sheaf_alloc, size_in_bytes(count), kind, device)),
           count_(count) {}
 
+    // `buffer` is a cl_mem that holds `count` elements.
+    static Buffer from_opencl_buffer(void *buffer, size_t count) {
+        return {detail::get<void *>(sheaf_memory_from_opencl_buffer, buffer), count};
+    }
+
     [[nodiscard]] T *data() const {
         void *const memory = memory_;
         return static_cast<T *>(memory);
@@ -504,6 +515,8 @@ public:
     [[nodiscard]] T *end() const { return data() + count_; }
 
 private:
+    Buffer(void *memory, size_t count) : memory_(memory), count_(count) {}
+
     static int64_t size_in_bytes(size_t count) {
         if (count > INT64_MAX / sizeof(T))
             throw Error(SHEAF_ERR_OVERFLOW, "sheaf::Buffer: the size does not fit 64 bits");

@@ -20,8 +20,9 @@ typedef enum sheaf_feature {
     SHEAF_FEATURE_AVX2 = 1, /* built with the AVX2 host path, and this CPU supports it */
     SHEAF_FEATURE_MPI = 2,  /* sheaf_mpi.h and its functions exist */
     SHEAF_FEATURE_HWLOC = 3,
-    SHEAF_FEATURE_BLAS = 4, /* GEMM on the CPU calls the system's BLAS */
-    SHEAF_FEATURE_NCCL = 5  /* built for NCCL, whether or not this node has it */
+    SHEAF_FEATURE_BLAS = 4,  /* GEMM on the CPU calls the system's BLAS */
+    SHEAF_FEATURE_NCCL = 5,  /* built for NCCL, whether or not this node has it */
+    SHEAF_FEATURE_OPENCL = 6 /* likewise */
 } sheaf_feature;
 
 /* A feature that this release does not know is reported as absent. */
@@ -40,14 +41,14 @@ sheaf_status sheaf_build_info(sheaf_build_fact fact, const char **text);
 
 /* Initialises CUDA, but creates no context. If there is no GPU, it succeeds with a count of 0, and
  * *why_none says what is missing: CUDA in the build, the driver or the GPU. why_none may be
- * null. */
+ * null. With SHEAF_BACKEND=opencl it counts OpenCL's devices instead. */
 sheaf_status sheaf_device_count(int *count, const char **why_none);
 
 typedef struct sheaf_device_info {
     size_t struct_size;
     char name[256];
     int64_t memory_bytes;
-    int architecture; /* 90 for sm_90 */
+    int architecture; /* 90 for sm_90; 0 for an OpenCL device */
     int has_code;     /* whether the library holds machine code or PTX that this GPU runs */
     unsigned char uuid[16];
     char pci_address[16];    /* such as 0000:3B:00.0 */

@@ -21,11 +21,12 @@ typedef enum sheaf_memory {
 sheaf_status sheaf_pointer_query(const void *pointer, sheaf_memory *kind, int *device);
 
 /* The memory is aligned to 256 bytes. `device` is ignored for pageable memory. A size of 0 gives a
- * null pointer. */
+ * null pointer. An OpenCL device has no managed memory. */
 sheaf_status sheaf_alloc(int64_t bytes, sheaf_memory kind, int device, void **out);
 
-/* Frees memory from sheaf_alloc; null is accepted. Except for pageable memory, it calls cudaFree or
- * cudaFreeHost, which may wait for the device. */
+/* Frees memory from sheaf_alloc, or releases a pointer from sheaf_memory_from_opencl_buffer. Null
+ * is accepted. For CUDA's memory it calls cudaFree or cudaFreeHost, which may wait for the
+ * device. */
 sheaf_status sheaf_free(void *pointer);
 
 #ifdef __cplusplus

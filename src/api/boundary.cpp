@@ -12,7 +12,9 @@ thread_local std::array<char, 512> last_error;
 
 int usable_count(Backend *backend) {
     if (backend == nullptr)
-        fail(SHEAF_ERR_UNSUPPORTED, "this library was built without CUDA");
+        fail(SHEAF_ERR_UNSUPPORTED, counted_backend() == nullptr
+                                        ? why_no_backend()
+                                        : "this library was built without CUDA");
     const char *why_none = "";
     const int count = backend->device_count(why_none);
     if (count == 0)
@@ -30,22 +32,37 @@ sheaf_status report_failure(const char *function) noexcept {
 
 Device &existing_gpu(int number) {
     const auto all = backends();
+    const int ordinal = number % Backend::max_devices;
     int position = number / Backend::max_devices;
-    if (position < 0 || position >= std::ssize(all))
-        position = 0;
-    Backend *const backend = !all.empty() ? all[static_cast<size_t>(position)] : nullptr;
+    const bool known = number >= 0 && position < std::ssize(all);
+    Backend *backend = known ? all[static_cast<size_t>(position)] : nullptr;
+    if (known && backend->imported(ordinal))
+        return backend->device(ordinal);
+    if (!known || !backend->counted())
+        std::tie(position, backend) = std::pair(0, counted_backend());
     const int first = position * Backend::max_devices, end = first + usable_count(backend);
     if (number < first || number >= end)
         fail(SHEAF_ERR_ARGUMENT, "device is ", number, ", and the GPUs here are ", first, " to ",
              end - 1);
-    return backend->device(number - first);
+    return backend->device(ordinal);
+}
+
+Backend *backend_named(std::string_view name) {
+    const auto all = backends();
+    const auto found = std::ranges::find(all, name, &Backend::name);
+    return found != all.end() ? *found : nullptr;
 }
 
 Backend &cuda_backend() {
-    const auto all = backends();
-    const auto found = std::ranges::find(all, "cuda", &Backend::name);
-    usable_count(found != all.end() ? *found : nullptr);
-    return **found;
+    Backend *const backend = backend_named("cuda");
+    usable_count(backend);
+    return *backend;
+}
+
+const char *why_no_backend() {
+    return backend_named("opencl") != nullptr
+               ? "this library was built without CUDA, and SHEAF_BACKEND is not opencl"
+               : "this library was built without CUDA";
 }
 
 } // namespace sheaf::api

@@ -70,6 +70,12 @@ Enum enumerator(const Enum &given, int last, const char *name) {
 // Refuses a number that is not that of a GPU here.
 Device &existing_gpu(int number);
 
+// Null if this build lacks it.
+Backend *backend_named(std::string_view name);
+
+// For when there is no counted_backend().
+const char *why_no_backend();
+
 // Refuses a build without CUDA, and a machine without a GPU.
 Backend &cuda_backend();
 

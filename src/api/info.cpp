@@ -48,7 +48,8 @@ sheaf_status sheaf_has_feature(sheaf_feature feature, int *present) {
                                   built_with(SHEAF_BUILD_MPI),
                                   topology::available(),
                                   host::has_blas(),
-                                  built_for_nccl};
+                                  built_for_nccl,
+                                  backend_named("opencl") != nullptr};
         required(present, "present") = asked < features.size() && features[asked] ? 1 : 0;
     });
 }
@@ -62,8 +63,8 @@ sheaf_status sheaf_build_info(sheaf_build_fact fact, const char **text) {
 sheaf_status sheaf_device_count(int *count, const char **why_none) {
     return guarded(__func__, [&] {
         int &result = required(count, "count");
-        const char *reason = "this library was built without CUDA";
-        result = !backends().empty() ? backends()[0]->device_count(reason) : 0;
+        const char *reason = why_no_backend();
+        result = counted_backend() != nullptr ? counted_backend()->device_count(reason) : 0;
         if (why_none != nullptr)
             *why_none = result == 0 ? reason : "";
     });

@@ -6,6 +6,10 @@
 #ifdef SHEAF_HAVE_CUDA
 #include "backend/cuda/backend.hpp"
 #endif
+#if defined(SHEAF_HAVE_OPENCL) && !defined(SHEAF_WITHOUT_GEMM)
+#include "backend/opencl/backend.hpp"
+#include "support/settings.hpp"
+#endif
 
 namespace sheaf {
 
@@ -19,6 +23,10 @@ std::vector<Backend *> builtin_backends() {
     all.push_back(&cuda::make_backend(nullptr));
 #elif defined(SHEAF_HAVE_CUDA)
     all.push_back(&cuda::make_backend(&cuda::multiplier()));
+#endif
+#if defined(SHEAF_HAVE_OPENCL) && !defined(SHEAF_WITHOUT_GEMM)
+    const bool chosen = opencl_is_chosen();
+    all.insert(chosen ? all.begin() : all.end(), &opencl::make_backend(chosen));
 #endif
     return all;
 }

@@ -1,6 +1,7 @@
 #include "engine/execute.hpp"
 
 #include "backend/host/host.hpp"
+#include "engine/staging/bounce.hpp"
 #include "engine/staging/copy_engine.hpp"
 #include "engine/staging/staged_copy.hpp"
 #include "support/settings.hpp"
@@ -16,6 +17,21 @@ void launch(const RoutedTransfer &routed, Stream &stream) {
     else if (settings().log)
         log_line("SHEAF_REPLACE of ", transfer.bytes, " bytes: copy engine, on GPU ",
                  routed.device->number());
+}
+
+// Without flat addresses, a layout has a part for each buffer that it enters. One launch takes them
+// all, unless their order matters.
+bool run_as_batch(std::span<const RoutedTransfer> parts, CallStreams &streams) {
+    Device *const device = parts[0].device;
+    std::vector<const Transfer *> transfers;
+    for (const RoutedTransfer &routed : parts) {
+        if (routed.route != Route::device || routed.device != device ||
+            device->capabilities.flat_addresses || routed.transfer.arithmetic())
+            return false;
+        transfers.push_back(&routed.transfer);
+    }
+    device->mover().prepare(transfers, {})->run(streams.stream(*device), {});
+    return true;
 }
 
 } // namespace
@@ -41,6 +57,8 @@ void route_and_run(const Transfer &transfer, CallStreams &streams) {
     const std::vector<RoutedTransfer> parts = router.parts(transfer);
     for (const RoutedTransfer &routed : parts)
         refuse_if_captured(routed, streams);
+    if (parts.size() > 1 && run_as_batch(parts, streams))
+        return;
     for (const RoutedTransfer &routed : parts)
         run_routed(routed, streams);
 }
@@ -78,6 +96,9 @@ void run_routed(const RoutedTransfer &routed, CallStreams &streams) {
     case Route::device:
         return with_peers({&routed.peer, routed.peer != nullptr ? 1U : 0U}, *routed.device, streams,
                           [&](Stream &stream) { launch(routed, stream); });
+    case Route::bounced:
+        return run_bounced(routed.transfer, routed.src.on_gpu() ? PinnedSide::dst : PinnedSide::src,
+                           streams.stream(*routed.device));
     case Route::staged:
         return run_staged(routed, streams);
     case Route::host_fallback:

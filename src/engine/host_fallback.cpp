@@ -1,4 +1,4 @@
-// Arithmetic that the GPU lacks. The targets are copied to the host, where they
+// Arithmetic and transforms that the GPU lacks. The targets are copied to the host, where they
 // overlap just as they do on the GPU, are updated there in order, and are copied back.
 #include "backend/host/host.hpp"
 #include "engine/execute.hpp"
@@ -32,27 +32,28 @@ Form without_gaps(const Side &side, int64_t bytes) {
 } // namespace
 
 void run_host_fallback(const RoutedTransfer &routed, CallStreams &streams) {
-    const auto most = static_cast<size_t>(std::min(round_bytes, routed.transfer.bytes));
-    std::vector<std::byte> sources(most), targets(most), host_copy(most);
+    const int64_t most = std::min(round_bytes, routed.transfer.bytes);
+    std::vector<std::byte> sources(static_cast<size_t>(most)),
+        targets(static_cast<size_t>(routed.transfer.in_dst(most))), host_copy(targets.size());
     streams.stream(*routed.device).wait();
     for (int64_t done = 0; done < routed.transfer.bytes;) {
         const Transfer part = routed.transfer.chunk(done, round_bytes);
-        const Side packed = Side::dense(targets.data(), part.bytes);
+        const int64_t bytes = part.dst_bytes();
+        const Side packed = Side::dense(targets.data(), bytes);
         run_routed({part.packing_into(sources.data()),
                     routed.src.on_gpu() ? Route::staged : Route::host, routed.device, routed.src},
                    streams);
-        run_staged({{part.dst, packed, part.bytes}, Route::staged, routed.device, routed.dst},
-                   streams);
+        run_staged({{part.dst, packed, bytes}, Route::staged, routed.device, routed.dst}, streams);
 
-        const Form layout = without_gaps(part.dst, part.bytes);
+        const Form layout = without_gaps(part.dst, bytes);
         Transfer update = part.unpacking_from(sources.data());
         update.dst = {reinterpret_cast<uintptr_t>(host_copy.data() + layout.origin),
                       {layout.node.get(), 1, 0}};
-        host::run({packed, update.dst, part.bytes});
+        host::run({packed, update.dst, bytes});
         host::run(update);
-        host::run({update.dst, packed, part.bytes});
+        host::run({update.dst, packed, bytes});
 
-        run_staged({{packed, part.dst, part.bytes}, Route::staged, routed.device, {}, routed.dst},
+        run_staged({{packed, part.dst, bytes}, Route::staged, routed.device, {}, routed.dst},
                    streams);
         done += part.bytes;
     }

@@ -54,8 +54,16 @@ bool unmapped(uintptr_t address) {
 void MemoryType::require(Access access, const char *name) const {
     if (kind == SHEAF_MEMORY_DEVICE && !protection.allows(device->ordinal(), access))
         fail(SHEAF_ERR_ARGUMENT, name, " lies in a mapping that GPU ", device->number(),
-             " may not ", access == Access::read ? "read" : "write",
-             ": grant that with cuMemSetAccess");
+             " may not ", access == Access::read ? "read" : "write", ": ",
+             device->capabilities.how_to_grant_access);
+}
+
+void MemoryType::require_context_of(const Device *gpu, const char *name) const {
+    if (kind == SHEAF_MEMORY_DEVICE && gpu != nullptr && device != gpu &&
+        !device->capabilities.flat_addresses && &device->backend() == &gpu->backend())
+        fail(SHEAF_ERR_ARGUMENT, name,
+             " is a buffer of another context than the queue's: it is on GPU ", device->number(),
+             ", and the queue on GPU ", gpu->number());
 }
 
 // Memory is registered by the byte, so a pageable address says nothing about the rest of its page.
@@ -193,7 +201,12 @@ public:
 
 private:
     void add(MemoryType memory_type, uintptr_t address, int64_t bytes) {
-        if (regions.empty() || !alike(regions.back().memory_type, memory_type)) {
+        const uintptr_t buffer = memory_type.kind == SHEAF_MEMORY_DEVICE &&
+                                         !memory_type.device->capabilities.flat_addresses
+                                     ? query_.ask(address).begin
+                                     : 0;
+        if (std::exchange(buffer_, buffer) != buffer || regions.empty() ||
+            !alike(regions.back().memory_type, memory_type)) {
             regions.push_back({position_, memory_type});
             if (memory_type.kind == SHEAF_MEMORY_PAGEABLE)
                 pageable_starts_.push_back(address);
@@ -272,6 +285,7 @@ private:
     PointerQuery &query_;
     const char *name_;
     int64_t position_ = 0;
+    uintptr_t buffer_ = 0; // of the last region, if it may not span several
     std::vector<uintptr_t> pageable_starts_;
 };
 

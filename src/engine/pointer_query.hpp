@@ -26,12 +26,15 @@ struct MemoryType {
     // Whether a kernel on that GPU may touch it, without peer access.
     [[nodiscard]] bool reached_by(const Device *gpu, Access access) const {
         return kind != SHEAF_MEMORY_PAGEABLE &&
+               (kind != SHEAF_MEMORY_PINNED || gpu->capabilities.reaches_pinned) &&
                (device == gpu ||
                 (kind != SHEAF_MEMORY_DEVICE && &device->backend() == &gpu->backend())) &&
                protection.allows(gpu->ordinal(), access);
     }
     // Refuses device memory that its own GPU may not touch, since then nothing may.
     void require(Access access, const char *name) const;
+    // Refuses a buffer that the queues of that GPU cannot take.
+    void require_context_of(const Device *gpu, const char *name) const;
     bool operator==(const MemoryType &) const = default;
 };
 

@@ -19,10 +19,25 @@ Backend *shared_within(const MemoryType &memory, const Side &side) {
 }
 
 bool needs_host_arithmetic(const Transfer &transfer, const Device &device) {
+    if (transfer.transforms() && !device.capabilities.transforms)
+        return true;
     const KindSet lacking = ~device.capabilities.arithmetic_kinds;
     return transfer.arithmetic() && (transfer.signature->kinds & lacking) != 0 &&
            (transfer.signature->kinds_in(transfer.signature_offset, transfer.dst_bytes()) &
             lacking) != 0;
+}
+
+// Whether one side is the device's, and the other a run of pinned memory that a copy can carry.
+bool can_bounce(const Transfer &transfer, const MemoryType &src, const MemoryType &dst,
+                const Device &device) {
+    const auto copied = [&](const MemoryType &memory, const Side &side, const MemoryType &other) {
+        return memory.kind == SHEAF_MEMORY_PINNED && memory.protection == Protection{} &&
+               &memory.device->backend() == &device.backend() && side.contiguous() &&
+               other.kind == SHEAF_MEMORY_DEVICE && other.device == &device;
+    };
+    return !device.capabilities.reaches_pinned &&
+           (copied(src, transfer.src, dst) ||
+            (copied(dst, transfer.dst, src) && !transfer.arithmetic()));
 }
 
 // Calls visit(address, bytes, name) for all that a launch would read beside the two sides.
@@ -88,6 +103,10 @@ RoutedTransfer Router::decide(const Transfer &transfer, const MemoryType &src,
 
     src.require(Access::read, "src");
     dst.require(dst_access_, "dst");
+    if (transfer.arithmetic())
+        dst.require(Access::read, "dst");
+    src.require_context_of(queue_device_, "src");
+    dst.require_context_of(queue_device_, "dst");
     const MemoryType &owner =
         src.kind == SHEAF_MEMORY_DEVICE || dst.kind == SHEAF_MEMORY_PAGEABLE ? src : dst;
     Device *const device = queue_device_ != nullptr ? queue_device_ : owner.device;
@@ -96,7 +115,8 @@ RoutedTransfer Router::decide(const Transfer &transfer, const MemoryType &src,
              ", but the buffers are on GPU ", owner.device->number());
 
     RoutedTransfer routed{transfer, Route::device, device, src, dst};
-    routed.transfer.atomic_targets = dst.on_gpu() && dst.reached_by(device, Access::write);
+    routed.transfer.atomic_targets =
+        device->capabilities.atomics && dst.on_gpu() && dst.reached_by(device, Access::write);
     routed.shared_within = shared_within(src, transfer.src);
     if (routed.shared_within == nullptr)
         routed.shared_within = shared_within(dst, transfer.dst);
@@ -113,6 +133,8 @@ RoutedTransfer Router::decide(const Transfer &transfer, const MemoryType &src,
                             reached(dst, transfer.dst, transfer.dst_bytes(), dst_access_);
     if (!src.on_gpu() && !dst.on_gpu())
         routed.route = launchable && !blocking_ ? Route::device : Route::host_after_stream;
+    else if (!launchable && !on_host && can_bounce(transfer, src, dst, *device))
+        routed.route = Route::bounced;
     else if (!launchable)
         routed.route = dst.on_gpu() && on_host ? Route::host_fallback : Route::staged;
     if (routed.route != Route::device)
@@ -132,8 +154,10 @@ RoutedTransfer Router::with_indices(const Transfer &transfer) {
     Backend *lists_shared_within = nullptr;
     for_each_list(transfer, [&](const void *array, int64_t bytes, const char *name) {
         const Side entries = Side::dense(array, bytes);
-        if (const auto memory = all.emplace_back(query_->uniform(entries, bytes, name));
-            memory && lists_shared_within == nullptr)
+        const auto memory = all.emplace_back(query_->uniform(entries, bytes, name));
+        if (memory)
+            memory->require_context_of(queue_device_, name);
+        if (memory && lists_shared_within == nullptr)
             lists_shared_within = shared_within(*memory, entries);
     });
     const size_t lists = all.size();

@@ -9,6 +9,7 @@ namespace sheaf {
 enum class Route : uint8_t {
     host,              // at once, on this thread
     device,            // a launch, which does not block unless it touches a peer
+    bounced,           // a launch and a copy, where only copies reach pinned memory
     host_after_stream, // on this thread, once the stream is idle
     staged,            // through pinned memory, in a pipeline
     host_fallback,     // arithmetic that the GPU lacks, on a host copy of its targets

@@ -1,4 +1,4 @@
-! The functions of sheaf/queue.h and sheaf/memory.h, and what sheaf/info.h says in numbers.
+! The functions of sheaf/queue.h, memory.h and opencl.h, and what sheaf/info.h says in numbers.
 module sheaf_queues
     use, intrinsic :: iso_c_binding
     use sheaf_definitions
@@ -11,8 +11,35 @@ module sheaf_queues
         sheaf_queue_wait_event, sheaf_pointer_query, sheaf_alloc, sheaf_free, sheaf_version, &
         sheaf_has_feature, sheaf_device_count, sheaf_queue_set_option, sheaf_queue_get_option, &
         sheaf_setting_warnings
+    public :: sheaf_queue_from_opencl_queue, sheaf_queue_opencl_queue, &
+        sheaf_memory_from_opencl_buffer, sheaf_memory_opencl_buffer
 
     interface
+        integer(c_int) function sheaf_queue_from_opencl_queue(command_queue, out) bind(c)
+            import
+            type(c_ptr), value :: command_queue
+            type(sheaf_queue), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_queue_opencl_queue(queue, command_queue) bind(c)
+            import
+            type(sheaf_queue), value :: queue
+            type(c_ptr), intent(out) :: command_queue
+        end function
+
+        integer(c_int) function sheaf_memory_from_opencl_buffer(buffer, pointer) bind(c)
+            import
+            type(c_ptr), value :: buffer
+            type(c_ptr), intent(out) :: pointer
+        end function
+
+        integer(c_int) function sheaf_memory_opencl_buffer(pointer, buffer, offset) bind(c)
+            import
+            type(c_ptr), value :: pointer
+            type(c_ptr), intent(out) :: buffer
+            integer(c_int64_t), intent(out) :: offset
+        end function
+
         integer(c_int) function sheaf_queue_from_cuda_stream(stream, out) bind(c)
             import
             type(c_ptr), value :: stream

@@ -22,6 +22,8 @@ Device *device_for(const MemoryTypes &types, const Queue *queue) {
             if (memory_type.kind == kind && device == nullptr)
                 std::tie(owner, device) = std::pair(name, memory_type.device);
     for (const auto &[name, memory_type] : operands)
+        memory_type.require_context_of(queue != nullptr ? queue->device() : nullptr, name);
+    for (const auto &[name, memory_type] : operands)
         if (memory_type.kind == SHEAF_MEMORY_DEVICE && memory_type.device != device)
             fail(SHEAF_ERR_ARGUMENT, name, " is on GPU ", memory_type.device->number(), ", and ",
                  owner, " belongs to GPU ", device->number());
@@ -60,9 +62,13 @@ void multiply(const Product &product, int64_t workspace_bytes, Queue *queue) {
     CallStreams streams(queue);
     for (const MemoryType *type : {&types.a, &types.b, &types.c})
         streams.before_shared_memory(type->shared_within(), device);
-    admit(types.a, device, Access::read, "a");
-    admit(types.b, device, Access::read, "b");
+    const Access of_inputs = product.k() > 0 ? Access::read : Access::write; // else they are C
+    admit(types.a, device, of_inputs, "a");
+    admit(types.b, device, of_inputs, "b");
     admit(types.c, device, Access::write, "c");
+    if (product.beta != 0.0)
+        types.c.require(Access::read, "c");
+    workspace_bytes = std::min(workspace_bytes, device->capabilities.largest_allocation);
 
     Stream &stream = streams.stream(*device);
     if (types.a.on_gpu() && types.b.on_gpu() && types.c.on_gpu()) {

@@ -15,14 +15,14 @@ using topology::Sighting;
 
 std::vector<Sighting> visible_gpus() {
     const char *why_none = "";
-    const int count = !backends().empty() ? backends()[0]->device_count(why_none) : 0;
+    const int count = counted_backend() != nullptr ? counted_backend()->device_count(why_none) : 0;
     if (count == 0)
         return {};
     const topology::Machine machine;
     std::vector<Sighting> seen;
     for (int device = 0; device < count; ++device) {
         sheaf_device_info info{};
-        backends()[0]->device(device).describe(info);
+        counted_backend()->device(device).describe(info);
         seen.push_back({std::to_array(info.pci_address), std::to_array(info.uuid),
                         machine.distance_to(info.pci_address)});
     }
@@ -71,7 +71,7 @@ int bind_device(const Group &group) {
     group.agree_on_error([&] {
         if (device == SHEAF_DEVICE_HOST)
             return;
-        backends()[0]->device(device).select();
+        counted_backend()->device(device).select();
         if (const Sighting &seen = mine[static_cast<size_t>(device)]; settings().log)
             log_line("rank ", group.rank(), " takes GPU ", device, " at ", seen.pci_address.data(),
                      ", distance ", seen.distance);

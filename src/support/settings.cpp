@@ -2,6 +2,8 @@
 
 #include "support/spelling.hpp"
 
+#include <config.h>
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -39,7 +41,17 @@ struct Declaration {
     const char *for_no = nullptr;
 };
 
-constexpr std::array<Declaration, 15> declarations{{
+#ifdef SHEAF_HAVE_OPENCL
+constexpr bool built_with_opencl = true;
+#else
+constexpr bool built_with_opencl = false;
+#endif
+
+bool names_opencl(std::string_view text) {
+    return built_with_opencl && (text == "opencl" || text == "ocl" || text == "cl");
+}
+
+constexpr std::array<Declaration, 16> declarations{{
     {"SHEAF_LOG", "off or info", "off",
      "info prints the kernel of each move and product, and the transport to each peer, on stderr",
      [](std::string_view text, Settings &into) {
@@ -47,6 +59,12 @@ constexpr std::array<Declaration, 15> declarations{{
                        {{"off", false}, {"info", true}, {"debug", true}, {"verbose", true}});
      },
      "info", "off"},
+    {"SHEAF_BACKEND",
+     built_with_opencl ? "cuda or opencl" : "cuda, since this library was built without OpenCL",
+     "cuda", "whose devices sheaf counts, binds ranks to and allocates on",
+     [](std::string_view text, Settings &) {
+         return text == "cuda" || text == "auto" || names_opencl(text);
+     }},
     {"SHEAF_HOST_PATH", "auto, portable or avx2", "auto", "the instruction set of host moves",
      [](std::string_view text, Settings &into) {
          return choose(text, into.host_path,
@@ -204,6 +222,11 @@ const std::vector<SettingReport> &setting_reports() {
 
 const std::string &unknown_settings() {
     return environment().warnings;
+}
+
+bool opencl_is_chosen() {
+    const char *const given = std::getenv("SHEAF_BACKEND");
+    return given != nullptr && names_opencl(normalized(given));
 }
 
 std::chrono::nanoseconds timeout_setting() {

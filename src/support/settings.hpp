@@ -53,6 +53,10 @@ const std::string &unknown_settings();
 // Throws while any variable holds a bad value.
 const Settings &settings();
 
+// Whether SHEAF_BACKEND says opencl. The first call of the library asks, so it reads no other
+// setting.
+bool opencl_is_chosen();
+
 // SHEAF_TIMEOUT, or 0 for none. A bad setting does not make it throw, since ranks wait for each
 // other in order to agree on such an error.
 std::chrono::nanoseconds timeout_setting();

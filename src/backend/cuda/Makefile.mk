@@ -10,7 +10,6 @@ libcore_la_SOURCES += \
 	src/backend/cuda/move/plan_kernels.cu \
 	src/backend/cuda/runtime/signal.cu
 EXTRA_libcore_la_SOURCES += \
-	$(simt_sources) \
 	src/backend/cuda/backend.cpp \
 	src/backend/cuda/backend.hpp \
 	src/backend/cuda/device.cpp \

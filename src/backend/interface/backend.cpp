@@ -17,6 +17,10 @@ std::span<Backend *const> backends() {
     return registry();
 }
 
+Backend *counted_backend() {
+    return !registry().empty() && registry()[0]->counted() ? registry()[0] : nullptr;
+}
+
 void register_backend(Backend &backend) {
     registry().insert(registry().begin(), &backend);
 }

@@ -15,6 +15,13 @@ public:
 
     [[nodiscard]] virtual std::string_view name() const = 0;
 
+    // Whether programs see its devices. If not, they have only those that they imported.
+    [[nodiscard]] virtual bool counted() const { return true; }
+    // Whether the ordinal is that of an imported queue or buffer, and so beyond the count.
+    [[nodiscard]] virtual bool imported(int /*ordinal*/) const { return false; }
+    // Lines about the drivers that it finds. It starts them.
+    [[nodiscard]] virtual const char *describe_drivers() const { return ""; }
+
     // It starts the driver. If the result is 0, `why_none` says why.
     virtual int device_count(const char *&why_none) = 0;
     [[nodiscard]] Device &device(int ordinal) const {
@@ -32,6 +39,11 @@ public:
     // The queue of the driver's own API, such as a cudaStream_t.
     [[nodiscard]] virtual std::unique_ptr<Stream> import_stream(void *native) = 0;
 
+    // For a driver whose buffers have no addresses: gives one a range of them, which Device::free
+    // takes back. The second finds the buffer of an address, if there is one.
+    [[nodiscard]] virtual void *import_memory(void *native) { return native; }
+    [[nodiscard]] virtual void *native_memory(uintptr_t /*address*/) const { return nullptr; }
+
     // Frees the idle memory of its devices' pools, and any more that the backend keeps.
     virtual void trim() noexcept;
 
@@ -44,8 +56,11 @@ protected:
     std::vector<std::unique_ptr<Device>> devices_;
 };
 
-// The public API counts the devices of the first. None is ever destroyed.
+// None is ever destroyed.
 std::span<Backend *const> backends();
+
+// The one whose devices the public API counts: the first, or none.
+Backend *counted_backend();
 
 // Makes it the first. Only before any other use of the library.
 void register_backend(Backend &backend);

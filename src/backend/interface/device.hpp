@@ -21,10 +21,17 @@ class Backend;
 // Code above the backends asks these, and never which backend it has.
 struct Capabilities {
     KindSet arithmetic_kinds = 0; // on the others the processor does the arithmetic
-    bool flat_addresses = false;  // its pointers are real ones, which a GPU-aware MPI could take
-    bool waits_on_flags = false;  // its streams can signal, and wait for flags
-    int64_t max_copy_pitch = 0;   // of Stream::copy_rows
-    size_t idle_pool_bytes = 0;   // that are worth keeping, given what an allocation costs
+    // Its pointers are real ones, which a GPU-aware MPI could take. If not, each side of a transfer
+    // must lie in one allocation, and its streams take no memory of their backend's other devices.
+    bool flat_addresses = false;
+    bool waits_on_flags = false; // its streams can signal, and wait for flags
+    int64_t max_copy_pitch = 0;  // of Stream::copy_rows
+    size_t idle_pool_bytes = 0;  // that are worth keeping, given what an allocation costs
+    int64_t largest_allocation = INT64_MAX;
+    bool transforms = true;     // if not, the processor does them
+    bool atomics = true;        // its kernels may use them for arithmetic in any order
+    bool reaches_pinned = true; // if not, only its copies do
+    const char *how_to_grant_access = "grant that with cuMemSetAccess";
 };
 
 // Transfers prepared to run together, in any order but that of a target table. It may be destroyed
@@ -100,10 +107,12 @@ public:
     [[nodiscard]] virtual const Nccl *nccl() const = 0;
 
     // Lets its streams reach host memory that is never unmapped, and gives their address for it.
-    [[nodiscard]] virtual std::byte *map_flags(std::span<std::byte> memory) = 0;
+    [[nodiscard]] virtual std::byte *map_flags(std::span<std::byte> /*memory*/) {
+        fail(SHEAF_ERR_UNSUPPORTED, "GPU ", number(), " cannot share flags with another process");
+    }
     // Does beforehand whatever the library does on first use, and would block behind a stream that
     // waits for a flag: loading kernels, and making room for streams.
-    virtual void prepare_for_waits() = 0;
+    virtual void prepare_for_waits() {}
 
     // Between any kinds of memory. It blocks, but waits for no other work.
     virtual void copy_now(void *dst, const void *src, size_t bytes) = 0;

@@ -3,6 +3,7 @@
 
 #include "backend/interface/flags.hpp"
 #include "backend/interface/transfer.hpp"
+#include "support/error.hpp"
 #include "support/interface.hpp"
 
 #include <atomic>
@@ -62,20 +63,27 @@ public:
     virtual void wait_event(Event &event) = 0;
     // By a copy engine, which works beside the kernels.
     virtual void copy(void *dst, const void *src, size_t bytes) = 0;
-    virtual void copy_rows(const RowCopy &rows) = 0;
+    virtual void copy_rows(const RowCopy & /*rows*/) { lacks("copy rows"); }
     // Device memory for the work that this stream is given while the buffer lasts.
     [[nodiscard]] virtual std::unique_ptr<PoolBuffer> borrow(size_t bytes) = 0;
 
-    // Flags have the addresses that Device::map_flags gave.
-    virtual void signal(std::span<const Signal> signals, Cancellation cancellation) = 0;
-    virtual void write_flag(uint32_t *flag, uint32_t value) = 0;
+    // For a device that waits on flags. They have the addresses that Device::map_flags gave.
+    virtual void signal(std::span<const Signal> /*signals*/, Cancellation /*cancellation*/) {
+        lacks("raise flags");
+    }
+    virtual void write_flag(uint32_t * /*flag*/, uint32_t /*value*/) { lacks("raise flags"); }
     // Only after Device::prepare_for_waits.
-    virtual void wait_for_flags(std::span<const FlagWait> waits) = 0;
+    virtual void wait_for_flags(std::span<const FlagWait> /*waits*/) { lacks("wait for flags"); }
 
     // During a capture: holds the object until the graph and all its launches are gone.
-    virtual void keep_with_graph(std::shared_ptr<void> object) = 0;
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): the overrides keep it
+    virtual void keep_with_graph(std::shared_ptr<void> /*object*/) { lacks("be captured"); }
 
 private:
+    [[noreturn]] static void lacks(const char *service) {
+        fail(SHEAF_ERR_UNSUPPORTED, "this GPU's queues cannot ", service);
+    }
+
     static inline std::atomic<uint64_t> serials_ = 0;
     uint64_t serial_ = ++serials_;
 };

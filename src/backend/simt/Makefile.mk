@@ -29,3 +29,7 @@ simt_sources = \
 	src/backend/simt/view.hpp \
 	src/backend/simt/word.hpp \
 	src/backend/simt/words.hpp
+
+if HAVE_SIMT
+EXTRA_libcore_la_SOURCES += $(simt_sources)
+endif

@@ -21,6 +21,11 @@ bool is_plain_run(const Part &part) {
     return layout->one_run && range.low == 0 && range.high == part.typed.count * layout->size;
 }
 
+bool is_in_opencl_buffer(const Part &part) {
+    const Range range = part.present ? part.typed.range() : Range{};
+    return !range.empty() && part.typed.memory_type(range).opencl;
+}
+
 // Where the parts must be staged, if at all.
 std::optional<MemoryType> block_for(std::span<const Part> parts, bool mpi_takes_device) {
     const Settings &asked = settings();
@@ -30,7 +35,8 @@ std::optional<MemoryType> block_for(std::span<const Part> parts, bool mpi_takes_
         if (range.empty())
             continue;
         if (const MemoryType found = typed.memory_type(range); found.on_gpu()) {
-            if (!mpi_takes_device || asked.through_host || !mpi_is_cuda_aware())
+            if (!mpi_takes_device || asked.through_host || !mpi_is_cuda_aware() ||
+                std::ranges::any_of(parts, is_in_opencl_buffer))
                 return MemoryType{SHEAF_MEMORY_PINNED, found.device};
             if (std::ranges::all_of(parts, is_plain_run))
                 return std::nullopt;

@@ -7,9 +7,11 @@ namespace {
 
 // The processor reaches managed memory, so that goes through.
 void refuse(const TypedBuffer &typed) {
-    if (const Range range = typed.range(); !range.empty() &&
-                                           typed.memory_type(range).kind == SHEAF_MEMORY_DEVICE &&
-                                           !mpi_is_cuda_aware())
+    const Range range = typed.range();
+    const MemoryType found = !range.empty() ? typed.memory_type(range) : MemoryType{};
+    if (found.opencl)
+        fail("this call does not stage device memory, and no MPI takes an OpenCL buffer");
+    if (found.kind == SHEAF_MEMORY_DEVICE && !mpi_is_cuda_aware())
         fail("this call does not stage device memory, and the MPI is not CUDA-aware");
 }
 

@@ -20,6 +20,12 @@ constexpr int64_t wide_gap = int64_t{1} << 20;
 MemoryType memory_type_at(const void *address) {
     MemoryType found;
     check(sheaf_pointer_query(address, &found.kind, &found.device));
+    if (found.kind == SHEAF_MEMORY_DEVICE) {
+        void *buffer = nullptr;
+        int64_t offset = 0;
+        check(sheaf_memory_opencl_buffer(address, &buffer, &offset));
+        found.opencl = buffer != nullptr;
+    }
     return found;
 }
 

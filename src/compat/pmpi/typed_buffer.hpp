@@ -28,6 +28,7 @@ int64_t plus(int64_t a, int64_t b);
 struct MemoryType {
     sheaf_memory kind = SHEAF_MEMORY_PAGEABLE;
     int device = SHEAF_DEVICE_HOST;
+    bool opencl = false; // which no MPI takes
 
     [[nodiscard]] bool on_gpu() const {
         return kind == SHEAF_MEMORY_DEVICE || kind == SHEAF_MEMORY_MANAGED;

@@ -2,6 +2,7 @@
 
 #include "backend/host/host.hpp"
 #include "backend/interface/device.hpp"
+#include "engine/staging/bounce.hpp"
 #include "engine/staging/ring.hpp"
 
 namespace sheaf {
@@ -29,7 +30,7 @@ public:
     }
 
     // Once the other end is done with the slot.
-    void start(const Transfer &half, Slot &slot) {
+    void start(const Transfer &half, PinnedSide pinned, Slot &slot) {
         slot.wait();
         if (stream_ == nullptr) {
             slot.last_use.reset();
@@ -38,8 +39,10 @@ public:
         if (by_engine_)
             stream_->copy(half.dst.pointer() + half.dst.offset,
                           half.src.pointer() + half.src.offset, static_cast<size_t>(half.bytes));
-        else
+        else if (stream_->device().capabilities.reaches_pinned)
             stream_->device().mover().run(half, *stream_);
+        else
+            run_bounced(half, pinned, *stream_);
         slot.last_use = stream_->record();
     }
 
@@ -85,10 +88,10 @@ void staged_copy(const Transfer &transfer, Stream *packer, Stream *unpacker, boo
             Slot &slot = ring.push();
             slot.contents = transfer.chunk(position, slot_bytes);
             position += slot.contents.bytes;
-            producer.start(slot.contents.packing_into(slot.memory), slot);
+            producer.start(slot.contents.packing_into(slot.memory), PinnedSide::dst, slot);
         }
         Slot &slot = ring.pop();
-        consumer.start(slot.contents.unpacking_from(slot.memory), slot);
+        consumer.start(slot.contents.unpacking_from(slot.memory), PinnedSide::src, slot);
     }
     consumer.wait();
 }

@@ -93,7 +93,8 @@ void Exchange::prepare_links() {
     prepare_plans();
     if (options_.enqueued)
         channel_.prepare_for_streams();
-    if (options_.progress_thread && channel_.links().peer_over(SHEAF_TRANSPORT_STAGED)) {
+    if (options_.progress_thread && (device_ == nullptr || device_->capabilities.waits_on_flags) &&
+        channel_.links().peer_over(SHEAF_TRANSPORT_STAGED)) {
         channel_.require_progress_thread();
         channel_.use_progress_thread();
     }

@@ -63,6 +63,8 @@ Grid::Agreement Grid::agree(Call &call, Queue *queue, const std::function<void(C
         agreement.cap = settings().grid_workspace;
         CallStreams(queue).refuse_capture("a call on a grid");
         read(call);
+        if (const Device *device = call.executor.device())
+            agreement.cap = std::min(agreement.cap, device->capabilities.largest_allocation);
         agreement.key = call.arguments.shape();
         agreement.key.insert(agreement.key.end(), call.leading.begin(), call.leading.end());
         agreement.key.push_back(static_cast<int64_t>(call.mode));

@@ -13,7 +13,8 @@ PatternChannel::PatternChannel(const Group &group, int number, std::shared_ptr<F
     group.agree_on_error([&] {
         in_use_ = std::make_unique<InUse>(InUse{forest});
         mine = RankCapabilities::of_this_rank(device);
-        mine.for_streams = device != nullptr && (capacity.enqueued || settings().progress_thread);
+        mine.for_streams = device != nullptr && device->capabilities.waits_on_flags &&
+                           (capacity.enqueued || settings().progress_thread);
         mine.stream_signals = true;
         for (size_t peer = 0; peer < forest->peers.size(); ++peer) {
             const int64_t bytes = checked_mul(

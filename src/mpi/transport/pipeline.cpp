@@ -17,22 +17,25 @@ constexpr int64_t most_without_ring = 256 << 10;
 } // namespace
 
 // A copy cannot follow a count that the GPU holds. So kernels pack varying messages straight into
-// pinned memory, and only what is in use crosses the bus.
+// pinned memory, and only what is in use crosses the bus. Where kernels do not reach pinned memory,
+// the whole capacity is copied, into a slot of its own.
 MessagePipeline::MessagePipeline(const LinkSetup &setup, const PackedLayout &layout, bool aware)
     : comm_(setup.comm), peer_(setup.peer), tag_(setup.tag), layout_(layout),
       piece_bytes_(aware ? largest_piece
                          : std::clamp(divide_up(layout.fixed_bytes, most_pieces * 256) * 256,
                                       setup.piece_bytes, largest_piece)) {
-    copies_ = !aware && setup.device != nullptr && layout.varying.empty() &&
-              layout.bytes > std::min(piece_bytes_, most_without_ring);
+    copies_ =
+        !aware && setup.device != nullptr && layout.bytes > 0 &&
+        (!setup.device->capabilities.reaches_pinned ||
+         (layout.varying.empty() && layout.bytes > std::min(piece_bytes_, most_without_ring)));
     buffer_ = aware || copies_ ? setup.buffer(Pool::Use::device, layout.bytes)
                                : setup.pinned_buffer(layout.bytes);
     cut();
     int64_t slots = std::ssize(pieces_);
     if (copies_) {
-        slots = std::min(slots, ring_slots);
+        slots = layout.varying.empty() ? std::min(slots, ring_slots) : slots;
         piece_bytes_ = std::min(piece_bytes_, layout.bytes);
-        pinned_ = setup.pinned_buffer(slots * piece_bytes_);
+        pinned_ = setup.pinned_buffer(layout.varying.empty() ? slots * piece_bytes_ : layout.bytes);
         stream_ = setup.device->create_stream(StreamOrder::independent);
     }
     make_ring(slots);
@@ -42,6 +45,8 @@ void MessagePipeline::make_ring(int64_t slots) {
     ring_ = {staging(), slots, pinned_ ? piece_bytes_ : 0};
     for (auto &slot : ring_.slots())
         slot.contents = MPI_REQUEST_NULL;
+    for (size_t piece = 0; pinned_ && !layout_.varying.empty() && piece < pieces_.size(); ++piece)
+        ring_[piece].memory = staging() + pieces_[piece].begin;
 }
 
 void MessagePipeline::shorten(int64_t bytes) {
