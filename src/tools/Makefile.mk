@@ -30,6 +30,12 @@ EXTRA_sheaf_bench_SOURCES += \
 	src/tools/bench/hand_kernels.hpp \
 	src/tools/bench/list_kernels.hpp
 endif
+if HAVE_OPENCL
+EXTRA_sheaf_bench_SOURCES += \
+	src/tools/bench/opencl_peer.cpp \
+	src/tools/bench/opencl_peer.hpp \
+	src/tools/bench/opencl_suite.cpp
+endif
 if HAVE_CUBLAS
 sheaf_bench_LDFLAGS = -R $(CUDA_LIBDIR)
 sheaf_bench_SOURCES += src/tools/bench/gemm_data.cu

@@ -15,7 +15,7 @@ using namespace sheaf::tools;
 namespace {
 
 constexpr const char *help = R"(Usage: sheaf-info [OPTION]
-Shows how this sheaf was built, the GPUs that it sees, and its settings.
+Shows how this sheaf was built, the GPUs and OpenCL platforms that it sees, and its settings.
 
       --bind     under mpiexec: show instead the GPU that each rank would take
   -h, --help     show this text
@@ -36,6 +36,7 @@ void show_build() {
                 has(SHEAF_FEATURE_MPI) ? build_fact(SHEAF_BUILD_MPI) : "none");
     std::printf("  hwloc           %s\n", has(SHEAF_FEATURE_HWLOC) ? "yes" : "no");
     std::printf("  NCCL            %s\n", has(SHEAF_FEATURE_NCCL) ? "yes" : "no");
+    std::printf("  OpenCL          %s\n", has(SHEAF_FEATURE_OPENCL) ? "yes" : "no");
     std::printf("  BLAS            %s\n", has(SHEAF_FEATURE_BLAS) ? "yes" : "no");
     if (!has(SHEAF_FEATURE_CUDA))
         return;
@@ -54,7 +55,8 @@ sheaf_device_info query(int device) {
 std::string position_of(int device) {
     int distance = 0;
     check(sheaf_device_distance(device, &distance));
-    return std::string("at ") + query(device).pci_address + ", distance " +
+    const std::string address = query(device).pci_address;
+    return "at " + (address.empty() ? "no known address" : address) + ", distance " +
            std::to_string(distance);
 }
 
@@ -67,7 +69,9 @@ void show_gpus() {
         std::printf("  none: %s\n", why_none);
     for (int device = 0; device < count; ++device) {
         const sheaf_device_info gpu = query(device);
-        std::printf("  %d: %s, sm_%d, %.1f GiB, %s: ", device, gpu.name, gpu.architecture,
+        const std::string code =
+            gpu.architecture != 0 ? "sm_" + std::to_string(gpu.architecture) : "OpenCL";
+        std::printf("  %d: %s, %s, %.1f GiB, %s: ", device, gpu.name, code.c_str(),
                     static_cast<double>(gpu.memory_bytes) / (1 << 30), position_of(device).c_str());
         if (gpu.has_code != 0)
             std::printf("the library holds code for it\n");
@@ -75,6 +79,17 @@ void show_gpus() {
             std::printf("NO CODE, since %s; configure with --with-cuda-sm=%d\n", gpu.why_no_code,
                         gpu.architecture);
     }
+}
+
+void show_opencl() {
+    if (!has(SHEAF_FEATURE_OPENCL))
+        return;
+    const char *text = nullptr;
+    check(sheaf_opencl_platforms(&text));
+    std::printf("\nOpenCL platforms\n");
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);)
+        std::printf("  %s\n", line.c_str());
 }
 
 void show_settings() {
@@ -137,6 +152,7 @@ int main(int argc, char **argv) {
                 return show_binding();
             show_build();
             show_gpus();
+            show_opencl();
             show_settings();
         });
 }

@@ -16,7 +16,8 @@ Checks each workload's result, then times it beside its peers. Progress goes to 
 A wrong result gives exit status 1; a missed target does not.
 
       --suite=NAME    gpu, host or all, which is both (default: gpu if there is one, else host);
-                      gemm, beside cuBLAS; exchange, under mpiexec with at least 2 ranks;
+                      gemm, beside cuBLAS; opencl, beside its copies, CLBlast and CUDA;
+                      exchange, under mpiexec with at least 2 ranks;
                       pattern, for patterns on the host, under mpiexec;
                       stream, for enqueued exchanges and their memory, under mpiexec;
                       interposer, with at least 2 ranks and libsheaf_pmpi preloaded;
@@ -43,10 +44,11 @@ struct Options {
         switch (letter) {
         case 's':
             if (value != "gpu" && value != "host" && value != "all" && value != "gemm" &&
-                !under_mpiexec(value))
-                throw UsageError("--suite is \"" + value +
-                                 "\", and must be gpu, host, all, gemm, exchange, pattern, stream, "
-                                 "interposer or grid");
+                value != "opencl" && !under_mpiexec(value))
+                throw UsageError(
+                    "--suite is \"" + value +
+                    "\", and must be gpu, host, all, gemm, opencl, exchange, pattern, stream, "
+                    "interposer or grid");
             suite = value;
             break;
         case 'f':
@@ -79,6 +81,11 @@ void run_in_one_process(Options &options) {
     // Asking starts the driver, whose pointer queries the host suite would then time.
     if (options.suite != "host")
         sheaf::check(sheaf_device_count(&gpus, &why_none));
+    // The other suites' peers are CUDA's.
+    sheaf_device_info first{};
+    first.struct_size = sizeof first;
+    if (gpus > 0 && sheaf_device_query(0, &first) == SHEAF_SUCCESS && first.architecture == 0)
+        std::tie(gpus, why_none) = std::pair(0, "SHEAF_BACKEND is opencl; see --suite opencl");
     if (options.suite.empty()) {
         options.suite = gpus > 0 ? "gpu" : "host";
         if (gpus == 0)
@@ -106,7 +113,13 @@ void run(Options &options) {
     Report &report = options.report;
     report.note("sheaf", version());
     report.note("host compiler", build_fact(SHEAF_BUILD_HOST_COMPILER));
-    if (!under_mpiexec(options.suite))
+    if (options.suite == "opencl")
+#ifdef SHEAF_HAVE_OPENCL
+        run_opencl_suite(report);
+#else
+        throw std::runtime_error("the opencl suite cannot run: sheaf was built without OpenCL");
+#endif
+    else if (!under_mpiexec(options.suite))
         run_in_one_process(options);
     else if (options.suite == "stream")
 #if defined(SHEAF_HAVE_MPI) && defined(SHEAF_HAVE_CUDA)

@@ -84,6 +84,7 @@ void run_gpu_sums(Report &report); // two parts of that suite
 void run_gpu_transforms(Report &report);
 void run_gemm_suite(Report &report);
 void run_gemm_errors(Report &report); // a part of that suite
+void run_opencl_suite(Report &report);
 void run_grid_suite(Report &report);
 void run_host_suite(Report &report, bool driver_started);
 void run_host_lists(Report &report); // a part of that suite
