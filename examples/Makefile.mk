@@ -21,6 +21,8 @@ nobase_dist_doc_DATA += \
 	examples/md/swap.hpp \
 	examples/ocean/Makefile \
 	examples/ocean/ocean.cpp \
+	examples/opencl/Makefile \
+	examples/opencl/ghosts.c \
 	examples/pack/Makefile \
 	examples/pack/faces.c \
 	examples/pencil/Makefile \
@@ -29,9 +31,13 @@ nobase_dist_doc_DATA += \
 	examples/r/check.R \
 	examples/r/sheafr/DESCRIPTION \
 	examples/r/sheafr/NAMESPACE \
+	examples/r/sheafr/R/device_matrix.R \
 	examples/r/sheafr/R/multiply.R \
 	examples/r/sheafr/src/Makevars \
-	examples/r/sheafr/src/multiply.c
+	examples/r/sheafr/src/device_matrix.c \
+	examples/r/sheafr/src/multiply.c \
+	examples/r/sheafr/src/session.c \
+	examples/r/sheafr/src/session.h
 
 check_PROGRAMS =
 noinst_PROGRAMS = examples/pack/faces

@@ -14,4 +14,31 @@ stopifnot(
     is.na(c(1, NA) %**% c(1, 2)),
     inherits(try(a %**% a, silent = TRUE), "try-error")
 )
-cat("SGEMM and DGEMM agree with %*%: 0 wrong.\n")
+
+fails <- function(expression) inherits(try(expression, silent = TRUE), "try-error")
+for (precision in c("double", "single")) {
+    near <- function(found, expected) {
+        isTRUE(all.equal(as.matrix(found), unname(expected), tolerance = if (precision == "single") 1e-5 else 1e-13))
+    }
+    x <- device_matrix(a, precision)
+    y <- device_matrix(b, precision)
+    stopifnot(
+        identical(dim(x %*% y), c(300L, 101L)),
+        near(x, a),
+        near((x %*% y)[5:20, ] %*% t(b), (a %*% b)[5:20, ] %*% t(b)),
+        near(x[c(7, 3, 3), -(2:150)], a[c(7, 3, 3), -(2:150)]),
+        near(x[, 2], a[, 2, drop = FALSE]),
+        near(x %*% b[, 1], a %*% b[, 1]),
+        near(a[1, ] %*% y, a[1, ] %*% b),
+        near(x[, integer(0)] %*% y[integer(0), ], matrix(0, 300, 101)),
+        fails(x %*% x), fails(x[301, ]), fails(x[1]),
+        fails(as.matrix(unserialize(serialize(x, NULL))))
+    )
+}
+stopifnot(fails(device_matrix(a) %*% y), device_usage()$bytes > 0)
+rm(x, y)
+invisible(gc())
+stopifnot(device_usage()$bytes == 0)
+
+device <- device_usage()$device
+cat("SGEMM and DGEMM agree with %*%", if (device < 0) "on the host:" else paste0("on GPU ", device, ":"), "0 wrong.\n")

@@ -1,24 +1,5 @@
 /* R's matrices are column-major and pageable, so they go to sheaf as they are. */
-#include <sheaf.h>
-
-#define R_NO_REMAP
-#include <Rinternals.h>
-
-static void check(sheaf_status status) {
-    if (status != SHEAF_SUCCESS)
-        Rf_error("%s", sheaf_last_error());
-}
-
-/* It lasts as long as the session. */
-static sheaf_queue the_queue(void) {
-    static sheaf_queue queue = NULL;
-    if (queue == NULL) {
-        int gpus = 0;
-        check(sheaf_device_count(&gpus, NULL));
-        check(sheaf_queue_create(gpus > 0 ? 0 : SHEAF_DEVICE_HOST, &queue));
-    }
-    return queue;
-}
+#include "session.h"
 
 /* R frees these when the call ends. */
 static float *floats_for(SEXP matrix) {
@@ -40,13 +21,13 @@ SEXP sheafr_multiply(SEXP a, SEXP b, SEXP single) {
     double *result = REAL(c);
     if (Rf_asLogical(single)) {
         float *floats = floats_for(c);
-        check(sheaf_sgemm('N', 'N', m, n, k, 1, as_floats(a), lda, as_floats(b), ldb, 0, floats,
-                          lda, the_queue()));
+        sheafr_check(sheaf_sgemm('N', 'N', m, n, k, 1, as_floats(a), lda, as_floats(b), ldb, 0,
+                                 floats, lda, sheafr_queue()));
         for (R_xlen_t index = 0; index < XLENGTH(c); ++index)
             result[index] = floats[index];
     } else {
-        check(sheaf_dgemm('N', 'N', m, n, k, 1, REAL(a), lda, REAL(b), ldb, 0, result, lda,
-                          the_queue()));
+        sheafr_check(sheaf_dgemm('N', 'N', m, n, k, 1, REAL(a), lda, REAL(b), ldb, 0, result, lda,
+                                 sheafr_queue()));
     }
     UNPROTECT(1);
     return c;
