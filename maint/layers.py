@@ -17,7 +17,13 @@ ALLOWED: dict[str, list[str]] = {
     "backend/host": CORE,
     "backend/simt": ["support", "layout", "backend/interface"],
     "backend/cuda": ["support", "layout", "backend/interface", "backend/simt"],
-    "backend/builtin.cpp": ["backend/interface", "backend/cuda/backend.hpp"],
+    "backend/opencl": ["support", "layout", "backend/interface", "backend/simt"],
+    "backend/builtin.cpp": [
+        "support",
+        "backend/interface",
+        "backend/cuda/backend.hpp",
+        "backend/opencl/backend.hpp",
+    ],
     "engine": CORE,
     "gemm": [*CORE, "engine"],
     "mpi": [*CORE, "engine", "gemm", "topology"],
@@ -33,6 +39,7 @@ ALLOWED: dict[str, list[str]] = {
 # Text that belongs to some places alone, as (what it is, its pattern, those places).
 CONFINED: list[tuple[str, str, list[str]]] = [
     ("a CUDA header", r"#include <(cuda|cub/|cublas|nvtx)", ["backend/cuda", "tools"]),
+    ("an OpenCL header", r"#include <CL/", ["backend/opencl", "tools"]),
     ("an MPI header", r"#include <(mpi|sheaf_mpi)\.h", ["mpi", "api/mpi", "compat", "tools"]),
     # The floating-point steps of all backends stand side by side, since they must give equal bits.
     (
@@ -43,7 +50,7 @@ CONFINED: list[tuple[str, str, list[str]]] = [
     (
         "a backend's uploads",
         r"\b[Uu]ploads(_of)?[ (;]",
-        ["backend/interface", "backend/cuda", "tools"],
+        ["backend/interface", "backend/cuda", "backend/opencl", "tools"],
     ),
 ]
 

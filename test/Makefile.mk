@@ -13,7 +13,7 @@ AM_TESTS_ENVIRONMENT = export SHEAF_TEST_DATA='$(abs_top_srcdir)/test/data'; \
 AM_TESTSUITE_SUMMARY_HEADER = ": $$($(SHELL) $(top_srcdir)/test/support/summary.sh $(TEST_LOGS))"
 
 shell_tests = test/blas.sh test/docs.sh test/harness.sh test/library.sh test/mpi.sh \
-	test/releases.sh test/scalapack.sh test/tools.sh
+	test/opencl.sh test/releases.sh test/scalapack.sh test/tools.sh
 TESTS = $(shell_tests)
 EXTRA_DIST += $(shell_tests) test/abi test/blas/guest.c test/blas/plugin.c \
 	test/data/import.c test/data/makers.cpp test/data/type-v1.hex test/data/release-0.3.0/include \
@@ -76,6 +76,7 @@ test_libsupport_a_SOURCES = test/support/main.cpp
 EXTRA_test_libsupport_a_SOURCES = \
 	test/support/model.cpp \
 	test/support/model.hpp \
+	test/support/opencl.hpp \
 	test/support/place.cpp \
 	test/support/place.hpp \
 	test/support/plans.cpp \
@@ -173,7 +174,8 @@ test_faults_test_LDFLAGS = \
 	-Wl,--wrap=cudaMallocFromPoolAsync,--wrap=cudaFreeAsync,--wrap=cudaHostAlloc \
 	-Wl,--wrap=cudaEventCreateWithFlags,--wrap=cudaEventDestroy,--wrap=cudaMemPoolCreate \
 	-Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamDestroy
-else
+endif
+if !HAVE_SIMT
 test_tiles_test_SOURCES += $(simt_sources)
 endif
 ## Last, since the internal headers must come before sheaf.hpp, which has some of their names.
@@ -181,6 +183,21 @@ EXTRA_test_tiles_test_SOURCES += \
 	test/internal/gemm_tiling.cpp \
 	test/internal/spelling.cpp \
 	test/internal/tiles.cpp
+
+if HAVE_OPENCL
+check_PROGRAMS += test/opencl-test
+TESTS += test/opencl-test
+test_opencl_test_CPPFLAGS = $(test_flags)
+test_opencl_test_LDADD = $(test_tiles_test_LDADD)
+nodist_test_opencl_test_SOURCES = unity/test_opencl_test.cpp
+test_opencl_test_SOURCES =
+EXTRA_test_opencl_test_SOURCES = \
+	test/opencl/fixture.hpp \
+	test/opencl/imports.cpp \
+	test/opencl/kernels.cpp \
+	test/opencl/launches.cpp \
+	test/opencl/limits.cpp
+endif
 
 if HAVE_MPI
 check_PROGRAMS += test/mpi-test

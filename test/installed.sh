@@ -12,12 +12,14 @@ scratch=$(mktemp -d "$PWD/installcheck.XXXXXX") || exit # where a cluster's node
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" || exit
 
-# Sets why to the first thing that is missing, of mpi, fortran, static, libraries and programs.
+# Sets why to the first thing that is missing, of mpi, opencl, fortran, static, libraries and programs.
 needs() {
     why=
     for need; do
         case $need in
         mpi) test -n "$(pkg-config --variable=mpicc sheaf)" || why=${why:-no MPI in this build} ;;
+        opencl) SHEAF_BACKEND=opencl ${TEST_LAUNCHER-} "$BINDIR/sheaf-info" | grep -q "OpenCL, .*holds code" ||
+            why=${why:-no OpenCL device} ;;
         fortran) pkg-config --exists sheaf-fortran || why=${why:-no Fortran in this build} ;;
         lib*.so | */lib*.so) test -f "$libdir/$need" || why=${why:-no $need in this build} ;;
         static) test -f "$libdir/libsheaf.a" || why=${why:-no static library in this build} ;;
@@ -80,6 +82,12 @@ for tool in sheaf-info sheaf-bench; do
     check "$tool's man page has every option" has_a_manual $tool
 done
 check "the example in C" example pack " 0 wrong"
+needs opencl
+echo '#include <CL/cl.h>
+int main(void) { return 0; }' >probe.c
+# shellcheck disable=SC2086 # a list of words
+${CC:-cc} probe.c -o probe -lOpenCL >/dev/null 2>&1 || why=${why:-the compiler does not find OpenCL by itself}
+check_or_skip "the example in OpenCL" example opencl " 0 wrong"
 needs static
 check_or_skip "a C client links statically" linked_statically
 needs mpi
@@ -103,4 +111,7 @@ needs libsheaf_pmpi.so
 check_or_skip "the interposer preloads" under_the_interposer
 needs R
 check_or_skip "the R package" example r " 0 wrong"
+needs R opencl
+export SHEAF_BACKEND=opencl
+check_or_skip "the R package on OpenCL" example r "on GPU 0: 0 wrong"
 finish

@@ -44,7 +44,7 @@ keeps_its_numbers() {
 fortran_restates_the_headers() {
     set -- "$include"/../src/fortran/*.f90
     test "$(constants_of "$@")" = "$(grep -v SHEAF_BUILD_ "$abi/constants.txt")" || return
-    grep -v -E '_abi$|build_info|device_(query|distance)|_setting_(count|query)' "$abi/exports.txt" | while read -r name; do
+    grep -v -E '_abi$|build_info|_platforms|device_(query|distance)|_setting_(count|query)' "$abi/exports.txt" | while read -r name; do
         grep -q "function $name(" "$@" || ! echo "Fortran lacks $name" || return
     done
 }

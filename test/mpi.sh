@@ -62,6 +62,7 @@ run() {
         test "$2" = auto || export SHEAF_TRANSPORT="$2"
         test -z "${5-}" || export SHEAF_PIECE_BYTES="$5"
         export SHEAF_TEST_PLACE="$1"
+        test "$1" != opencl || export SHEAF_TEST_PLACE=gpu SHEAF_BACKEND=opencl
         if test "$2" = nccl; then
             launch "$3" sh -c "$own_host" sh test/mpi-test --gtest_filter="$4" 2>&1
         else
@@ -69,18 +70,7 @@ run() {
         fi
     )
     status=$?
-    while IFS= read -r line; do
-        case $line in
-        "ok "* | "not ok "*)
-            tap_count=$((tap_count + 1))
-            echo "${line%%ok *}ok $tap_count $label$tap_tags: ${line#*ok * }"
-            ;;
-        1..[1-9]*) ;;
-        *) echo "# $line" ;;
-        esac
-    done <<END
-$output
-END
+    relay "$label" "$output"
     if test $status != 0 || ! printf '%s\n' "$output" | grep -q '^1\.\.[1-9]'; then
         check "$label: $4 ends well" false
     fi
@@ -233,6 +223,16 @@ if wanted tools; then
     check "SHEAF_LOG names the transport" says 0 "rank 0 and peer 1: transport staged" \
         launch 2 env SHEAF_LOG=info SHEAF_TRANSPORT=staged examples/heat/heat --on host --size 8 --steps 1 --picture /dev/null
 fi
+
+why=
+launch 1 env SHEAF_BACKEND=opencl ./sheaf-info | grep -q "OpenCL, .*holds code" || why="no OpenCL device"
+run opencl auto 2 'OpenClRanks.*:Halo.Random*:Pattern.Random*:Varying.Rec*:Grid.Starts*'
+test "${SHEAF_TEST_OPENCL-}" = all || why=${why:-set SHEAF_TEST_OPENCL=all}
+run opencl auto 1 "$anywhere:$grids:Enqueued.*"
+run opencl auto 2 "$anywhere:$grids:Many*"
+run opencl staged 3 "$anywhere" 4K
+run opencl auto 4 'Grid.*' 4K 64K
+given threads "$threads SHEAF_PROGRESS_THREAD=yes" opencl auto 2 'Threads.*:Pattern.Random*'
 
 why=$no_gpu
 run gpu auto 1 "$on_gpu:Cuda.*:Many*"

@@ -208,7 +208,7 @@ TEST_F(GpuGemm, IsRightOnLargeTilesEdgesAndSplitK) {
 
 TEST_F(GpuGemm, TakesOperandsFromAnyMemory) {
     const std::array kinds{SHEAF_MEMORY_PAGEABLE, SHEAF_MEMORY_PINNED, SHEAF_MEMORY_DEVICE,
-                           SHEAF_MEMORY_MANAGED};
+                           managed_or_device()};
     for (size_t mix = 0; mix < 64; ++mix)
         for (const sheaf_queue queue : {sheaf_queue{queue_}, sheaf_queue{}})
             check_random_gemms(
@@ -235,6 +235,7 @@ TEST_F(GpuGemm, GivesTheSameBitsOnEveryRun) {
         const Held c(std::vector<float>(side * side), SHEAF_MEMORY_DEVICE);
         gemm('N', 'T', side, side, k, 1.0F, operand.data<float>(), side, operand.data<float>(),
              side, 0.0F, c.data<float>(), side, queue_);
+        queue_.wait();
         if (round == 0)
             first = c.read<float>();
         ASSERT_EQ(c.read<float>(), first);

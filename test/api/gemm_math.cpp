@@ -105,7 +105,7 @@ TEST_F(GpuGemmMath, SplitsSmallProductsWithALongK) {
 
 TEST_F(GpuGemmMath, TakesOperandsFromAnyMemory) {
     for (const sheaf_memory kind :
-         {SHEAF_MEMORY_PAGEABLE, SHEAF_MEMORY_PINNED, SHEAF_MEMORY_MANAGED}) {
+         {SHEAF_MEMORY_PAGEABLE, SHEAF_MEMORY_PINNED, managed_or_device()}) {
         check_random_gemms(all_in(kind, queue_), 94, 60, [](Random &random) {
             const GemmMode mode = random.pick(gemm_modes);
             return mode.of(random_tiled_gemm(random));

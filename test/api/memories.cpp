@@ -87,10 +87,11 @@ TEST(MixedMemoryBesideGpu, MovesInEveryOrder) {
     SKIP_WITHOUT_GPU();
     const Queue queue = Queue::create(0);
     // The large pageable buffer is mapped, so that the GPU's memory may lie between the two.
-    for (const auto &kinds : std::vector<std::array<sheaf_memory, 3>>{{pageable, device, pinned},
-                                                                      {pageable, device, pageable},
-                                                                      {device, pageable, device},
-                                                                      {pinned, managed, device}})
+    for (const auto &kinds :
+         std::vector<std::array<sheaf_memory, 3>>{{pageable, device, pinned},
+                                                  {pageable, device, pageable},
+                                                  {device, pageable, device},
+                                                  {pinned, managed_or_device(), device}})
         for (const sheaf_memory packed_kind : {pageable, device}) {
             const std::array parts{Held(Numbers{1, 2, 3, 4}, kinds[0]),
                                    Held(Numbers{5, 6, 7, 8}, kinds[1]),

@@ -1,5 +1,11 @@
-// The mock and CUDA in one process.
+// The mock, CUDA and OpenCL in one process.
 #include "devices/machine.hpp"
+
+#include <config.h>
+
+#ifdef SHEAF_HAVE_OPENCL
+#include "support/opencl.hpp"
+#endif
 
 #include <thread>
 
@@ -13,7 +19,8 @@ class TwoBackends : public OnMock {
         RecordProperty("gpu", 1);
         sheaf_device_info info{};
         info.struct_size = sizeof info;
-        if (sheaf_device_query(cuda_gpu, &info) != SHEAF_SUCCESS || info.has_code == 0)
+        if (sheaf_device_query(cuda_gpu, &info) != SHEAF_SUCCESS || info.architecture == 0 ||
+            info.has_code == 0)
             GTEST_SKIP() << "no usable GPU beside the mock";
     }
 };
@@ -75,6 +82,29 @@ TEST_F(TwoBackends, ACudaGpuSaysThatItReachesItsOwnMemory) {
         Locator::of_active_backends().locate(reinterpret_cast<uintptr_t>(memory.data()));
     EXPECT_TRUE(found.device->reaches_peer(found, Access::write));
 }
+
+#ifdef SHEAF_HAVE_OPENCL
+void check_moves_with_opencl(int other) {
+    SKIP_WITHOUT_OPENCL();
+    const OwnContext own;
+    const Queue other_queue = Queue::create(other);
+    for (const auto &[from, to] : {std::pair(other, own.number()), {own.number(), other}})
+        for (const sheaf_queue queue :
+             {sheaf_queue{own.queue()}, sheaf_queue{other_queue}, sheaf_queue{}})
+            for (const bool arithmetic : {false, true})
+                check_random_moves({"backends", SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE,
+                                    Place::Queued::gpu, from, to},
+                                   library_runner(queue), 198, 8, arithmetic, arithmetic);
+}
+
+TEST_F(OnMock, MovesToAndFromOpenCl) {
+    check_moves_with_opencl(0);
+}
+
+TEST_F(TwoBackends, CudaMovesToAndFromOpenCl) {
+    check_moves_with_opencl(cuda_gpu);
+}
+#endif
 
 } // namespace
 } // namespace sheaf::test

@@ -176,6 +176,17 @@ TEST(NoThreads, StagingIsRefusedOnAllRanksWithTheRemedy) {
 }
 
 // Two nodes, and an MPI that takes device pointers.
+TEST(OpenClRanks, StageAndCannotEnqueue) {
+    const Queue queue = world().queue();
+    const Ring ring(1000, queue);
+    EXPECT_EQ(ring.exchange.transport(world().ahead()), SHEAF_TRANSPORT_STAGED);
+    EXPECT_TRUE(refused(sheaf_exchange_enqueue_start(ring.exchange, queue), SHEAF_ERR_UNSUPPORTED,
+                        "use the blocking calls"));
+    ring.exchange.run(queue);
+    EXPECT_TRUE(ring.delivered());
+    EXPECT_GE(bind_device(MPI_COMM_WORLD), 0);
+}
+
 TEST(AwareNodes, AnExchangeForStreamsStagesInsteadIfOneRankAsks) {
     const Queue queue = world().queue();
     const Ring plain(10, queue), asked(10, queue, world().rank == 0 ? SHEAF_EXCHANGE_ENQUEUED : 0);

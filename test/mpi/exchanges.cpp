@@ -16,7 +16,7 @@ TEST(Exchange, TakesTheTransportThatItShould) {
               world().size == 1                                     ? SHEAF_TRANSPORT_SELF
               : world().transport == "cuda-aware" && world().on_gpu ? SHEAF_TRANSPORT_CUDA_AWARE
               : world().transport == "nccl" && world().on_gpu       ? SHEAF_TRANSPORT_NCCL
-              : node_of(world().ahead()) != node_of(world().rank) ||
+              : node_of(world().ahead()) != node_of(world().rank) || rig().opencl ||
                       (mock().devices > 1 && !mock().peer_access)
                   ? SHEAF_TRANSPORT_STAGED
               : world().transport.empty() || world().transport == "ipc" ? SHEAF_TRANSPORT_IPC

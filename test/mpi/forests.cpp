@@ -62,7 +62,7 @@ struct HostArray {
 
 sheaf_memory memory_for(Random &random, bool any_memory) {
     const auto other = random.pick<sheaf_memory>(
-        {SHEAF_MEMORY_PAGEABLE, SHEAF_MEMORY_PINNED, SHEAF_MEMORY_MANAGED});
+        {SHEAF_MEMORY_PAGEABLE, SHEAF_MEMORY_PINNED, managed_or_device()});
     return random.one_in(4) && any_memory && world().on_gpu ? other : world().memory();
 }
 

@@ -48,7 +48,7 @@ sheaf_memory random_message_memory(Random &random, bool on_host) {
     return on_host ? SHEAF_MEMORY_PAGEABLE
            : random.one_in(5)
                ? random.pick<sheaf_memory>(
-                     {SHEAF_MEMORY_PAGEABLE, SHEAF_MEMORY_PINNED, SHEAF_MEMORY_MANAGED})
+                     {SHEAF_MEMORY_PAGEABLE, SHEAF_MEMORY_PINNED, managed_or_device()})
                : SHEAF_MEMORY_DEVICE;
 }
 

@@ -1,8 +1,9 @@
-// The MPI tests. SHEAF_TEST_PLACE is host, gpu or mock. SHEAF_TEST_NODE is the number of ranks on
-// each simulated node. With SHEAF_TEST_AWARE set MPI reaches the mock's device memory, and with
-// SHEAF_TEST_LIES it says the opposite of the truth. With SHEAF_TEST_GPUS the ranks take turns at
-// so many mock GPUs, which reach each other if SHEAF_TEST_PEERS is set. With SHEAF_TEST_SEED
-// a thread runs the mock's streams, and SHEAF_TEST_THREADS asks for MPI_THREAD_MULTIPLE.
+// The MPI tests. SHEAF_TEST_PLACE is host, gpu or mock, and SHEAF_BACKEND says which GPU.
+// SHEAF_TEST_NODE is the number of ranks on each simulated node. With SHEAF_TEST_AWARE set MPI
+// reaches the mock's device memory, and with SHEAF_TEST_LIES it says the opposite of the truth.
+// With SHEAF_TEST_GPUS the ranks take turns at so many mock GPUs, which reach each other if
+// SHEAF_TEST_PEERS is set. With SHEAF_TEST_SEED a thread runs the mock's streams, and
+// SHEAF_TEST_THREADS asks for MPI_THREAD_MULTIPLE.
 #include "mpi/world.hpp"
 #include "support/tap.hpp"
 
@@ -61,6 +62,8 @@ int main(int argc, char **argv) {
     world().transport = variable("SHEAF_TRANSPORT");
     if (place == "mock")
         rig_mock(world().transport == "cuda-aware" || !variable("SHEAF_TEST_AWARE").empty());
+    if (place == "gpu" && on_opencl())
+        rig_opencl();
     rig().mpi_lies = !variable("SHEAF_TEST_LIES").empty();
     if (const std::string ranks = variable("SHEAF_TEST_NODE"); !ranks.empty())
         rig().ranks_on_a_node = std::stoi(ranks);

@@ -57,7 +57,8 @@ TEST(Memory, ExchangesOnTwoCommunicatorsShareAndTakeTurns) {
     };
     Exchange there = all_to_all(MPI_COMM_WORLD, first.data(), second.data(), nullptr);
     const int64_t alone = buffer_bytes(there);
-    EXPECT_LE(alone, 2 * 8 * size * count + 4096);
+    // An OpenCL kernel cannot pack into pinned memory, so a message has a buffer on each side.
+    EXPECT_LE(alone, (rig().opencl ? 4 : 2) * 8 * size * count + 4096);
     const Exchange back = all_to_all(reversed, second.data(), third.data(), there);
     EXPECT_EQ(buffer_bytes(back), alone);
 

@@ -7,6 +7,12 @@
 #ifdef SHEAF_HAVE_CUDA
 #include <cuda_runtime_api.h>
 #endif
+#ifdef SHEAF_HAVE_OPENCL
+#include "backend/opencl/runtime/loader.hpp"
+#include "support/opencl.hpp"
+
+#include <thread>
+#endif
 
 struct CUstream_st;
 
@@ -26,6 +32,19 @@ void rig_mock(bool mpi_reaches_it) {
     use_mock();
 }
 
+void rig_opencl() {
+#ifdef SHEAF_HAVE_OPENCL
+    rig().opencl = true;
+    static const auto launch = opencl::cl().clEnqueueNDRangeKernel;
+    opencl::cl().clEnqueueNDRangeKernel = [](auto... arguments) {
+        if (mock().out_of_memory)
+            return CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        ++mock().launches;
+        return launch(arguments...);
+    };
+#endif
+}
+
 void make_context() {
     api::existing_gpu(rig().device).select();
 }
@@ -43,6 +62,22 @@ void queue_copy(sheaf_queue queue, void *dst, const void *src, size_t bytes) {
 void stall(sheaf_queue queue, int milliseconds) {
     if (rig().mocked)
         return mock_stall(*queue->stream(), milliseconds);
+#ifdef SHEAF_HAVE_OPENCL
+    if (rig().opencl) {
+        auto *const commands = static_cast<cl_command_queue>(queue->stream()->native());
+        cl_event gate = CL_CREATE(clCreateUserEvent,
+                                  opencl::ask<cl_context>(opencl::cl().clGetCommandQueueInfo,
+                                                          "clGetCommandQueueInfo", commands,
+                                                          cl_command_queue_info{CL_QUEUE_CONTEXT}));
+        CL(clEnqueueBarrierWithWaitList, commands, 1, &gate, nullptr);
+        return std::thread([=] {
+                   std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+                   CL(clSetUserEventStatus, gate, CL_COMPLETE);
+                   CL(clReleaseEvent, gate);
+               })
+            .detach();
+    }
+#endif
 #ifdef SHEAF_HAVE_CUDA
     fill_slowly(nullptr, 0, 0, milliseconds, static_cast<cudaStream_t>(queue->stream()->native()));
 #endif
@@ -85,7 +120,7 @@ std::function<void()> capture(sheaf_queue queue, const std::function<void()> &wo
 
 int64_t device_bytes() {
 #ifdef SHEAF_HAVE_CUDA
-    if (size_t free = 0, total = 0; !rig().mocked) {
+    if (size_t free = 0, total = 0; !rig().mocked && !rig().opencl) {
         if (cudaMemGetInfo(&free, &total) != cudaSuccess)
             throw std::runtime_error("cudaMemGetInfo failed");
         return static_cast<int64_t>(total - free);

@@ -9,7 +9,7 @@
 namespace sheaf::test {
 
 struct Rig {
-    bool mocked = false;
+    bool mocked = false, opencl = false;
     int device = 0; // this rank's GPU
 
     bool mpi_lies = false;   // about taking the mock's device pointers
@@ -22,6 +22,7 @@ Rig &rig();
 
 // Before the first call of the library.
 void rig_mock(bool mpi_reaches_it);
+void rig_opencl();
 
 // The simulated node of a rank of MPI_COMM_WORLD.
 inline int node_of(int rank) {
@@ -46,7 +47,7 @@ void queue_host_function(sheaf_queue queue, std::function<void()> work);
 // Captures what `work` gives a GPU's queue. The result launches that graph there.
 std::function<void()> capture(sheaf_queue queue, const std::function<void()> &work);
 
-// In use on the GPU, by all processes for a real one.
+// In use on the GPU, by all processes for a real one. OpenCL does not say, so there it is 0.
 int64_t device_bytes();
 
 } // namespace sheaf::test

@@ -8,8 +8,54 @@
 #ifdef SHEAF_HAVE_CUDA
 #include <cuda_runtime_api.h>
 #endif
+#ifdef SHEAF_HAVE_OPENCL
+#include "support/opencl.hpp"
+#endif
 
 namespace sheaf::test {
+namespace {
+
+// False unless a side lies in an OpenCL buffer.
+bool copy_by_opencl([[maybe_unused]] void *dst, [[maybe_unused]] const void *src,
+                    [[maybe_unused]] size_t bytes) {
+#ifdef SHEAF_HAVE_OPENCL
+    const auto buffer_of = [](const void *pointer) {
+        void *found = nullptr;
+        int64_t offset = 0;
+        check(sheaf_memory_opencl_buffer(pointer, &found, &offset));
+        return std::pair(static_cast<cl_mem>(found), static_cast<size_t>(offset));
+    };
+    const auto [to, to_at] = buffer_of(dst);
+    const auto [from, from_at] = buffer_of(src);
+    if (to == nullptr && from == nullptr)
+        return false;
+    // Like cudaMemcpy, it comes after the work of the queues that sheaf created.
+    std::byte first{};
+    copy(to != nullptr ? dst : src, 1, SHEAF_BYTE, &first, 1, SHEAF_BYTE);
+    sheaf_memory kind{};
+    int device = 0;
+    check(sheaf_pointer_query(to != nullptr ? dst : src, &kind, &device));
+    const Queue own = Queue::create(device);
+    auto *const queue = static_cast<cl_command_queue>(own.opencl_queue());
+    if (from == nullptr)
+        CL(clEnqueueWriteBuffer, queue, to, CL_TRUE, to_at, bytes, src, 0, nullptr, nullptr);
+    else if (to == nullptr)
+        CL(clEnqueueReadBuffer, queue, from, CL_TRUE, from_at, bytes, dst, 0, nullptr, nullptr);
+    else
+        CL(clEnqueueCopyBuffer, queue, from, to, from_at, to_at, bytes, 0, nullptr, nullptr);
+    CL(clFinish, queue);
+    return true;
+#else
+    return false;
+#endif
+}
+
+} // namespace
+
+bool on_opencl() {
+    const char *const backend = std::getenv("SHEAF_BACKEND");
+    return backend != nullptr && std::string_view(backend) == "opencl";
+}
 
 const char *why_no_gpu() {
     int count = 0;
@@ -27,9 +73,9 @@ const char *why_no_gpu() {
 }
 
 void plain_copy(void *dst, const void *src, size_t bytes, sheaf_memory kind) {
-    if (bytes == 0)
+    if (bytes == 0 || (kind == SHEAF_MEMORY_DEVICE && copy_by_opencl(dst, src, bytes)))
         return;
-    if (kind == SHEAF_MEMORY_PAGEABLE) {
+    if (kind == SHEAF_MEMORY_PAGEABLE || (kind == SHEAF_MEMORY_PINNED && on_opencl())) {
         std::memcpy(dst, src, bytes);
         return;
     }
@@ -45,6 +91,9 @@ void AtPlace::SetUp() {
     if (GetParam().needs_gpu()) {
         SKIP_WITHOUT_GPU();
     }
+    if (on_opencl() &&
+        (GetParam().src == SHEAF_MEMORY_MANAGED || GetParam().dst == SHEAF_MEMORY_MANAGED))
+        GTEST_SKIP() << "OpenCL has no managed memory";
     queue_ = GetParam().queue();
 }
 

@@ -15,6 +15,13 @@ using Bytes = std::vector<std::byte>;
 // Null if there is a GPU that the library holds code for.
 const char *why_no_gpu();
 
+// Whether the GPU of the tests is an OpenCL device.
+bool on_opencl();
+// OpenCL has no managed memory.
+inline sheaf_memory managed_or_device() {
+    return on_opencl() ? SHEAF_MEMORY_DEVICE : SHEAF_MEMORY_MANAGED;
+}
+
 #define SKIP_WITHOUT_GPU()                                                                         \
     if (const char *why = (testing::Test::RecordProperty("gpu", 1), ::sheaf::test::why_no_gpu()))  \
     GTEST_SKIP() << "no usable GPU: " << why
@@ -30,7 +37,7 @@ inline bool gpu_is_shared() {
     return alone != nullptr && *alone == '0';
 }
 
-// Copies with CUDA itself where need be, and is complete on return.
+// Copies with CUDA or OpenCL itself where need be, and is complete on return.
 void plain_copy(void *dst, const void *src, size_t bytes, sheaf_memory kind);
 
 // For tests whose memory is not CUDA's.
@@ -80,8 +87,9 @@ struct Place {
                queued == Queued::gpu;
     }
     [[nodiscard]] Queue queue() const {
-        return queued == Queued::no ? Queue()
-                                    : Queue::create(queued == Queued::gpu ? 0 : SHEAF_DEVICE_HOST);
+        return queued == Queued::no
+                   ? Queue()
+                   : Queue::create(queued == Queued::gpu ? dst_device : SHEAF_DEVICE_HOST);
     }
 };
 

@@ -656,7 +656,7 @@ void check_long_transforms(const Place &place, sheaf_memory scale_memory, int64_
 
 void check_transforms_between_memories(int64_t reals) {
     const std::array kinds{SHEAF_MEMORY_PAGEABLE, SHEAF_MEMORY_PINNED, SHEAF_MEMORY_DEVICE,
-                           SHEAF_MEMORY_MANAGED};
+                           managed_or_device()};
     for (size_t from = 0; from < kinds.size(); ++from)
         for (size_t to = 0; to < kinds.size(); ++to) {
             // Data that is all pageable gets its scale from the device, and the other way round.

@@ -32,6 +32,22 @@ check_or_skip() {
     fi
 }
 
+# relay LABEL OUTPUT: passes on the lines of another TAP program, under this one's numbers.
+relay() {
+    while IFS= read -r tap_line; do
+        case $tap_line in
+        "ok "* | "not ok "*)
+            tap_count=$((tap_count + 1))
+            echo "${tap_line%%ok *}ok $tap_count $1$tap_tags: ${tap_line#*ok * }"
+            ;;
+        1..[1-9]*) ;;
+        *) echo "# $tap_line" ;;
+        esac
+    done <<END
+$2
+END
+}
+
 finish() {
     echo "1..$tap_count"
 }
