@@ -18,6 +18,7 @@ nobase_dist_doc_DATA = \
 	doc/installing.md \
 	doc/interposer.md \
 	doc/languages.md \
+	doc/opencl.md \
 	doc/patterns.md \
 	doc/performance.md \
 	doc/speed.svg \
