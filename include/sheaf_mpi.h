@@ -64,6 +64,12 @@ typedef MPI_Fint sheaf_fint;
  * SHEAF_CUDA_AWARE overrides it. sheaf works either way. */
 sheaf_status sheaf_mpi_is_cuda_aware(int *aware);
 
+/* Lets an interpreter answer Ctrl-C. While the calling thread waits for another rank, it calls
+ * `interrupted(data)` about every 20 ms. If that does not return 0, the wait ends as after a
+ * timeout, but part of the data may have been unpacked. The function must not use the exchange,
+ * pattern, grid or request that waits. Null removes it. */
+sheaf_status sheaf_set_interrupt_check(int (*interrupted)(void *data), void *data);
+
 /* ---- Types ------------------------------------------------------------------------------------
  *
  * Converts any MPI datatype, committed or not, with the bounds that this MPI reports at each level

@@ -1,7 +1,7 @@
 ! sheaf_mpi.h for Fortran, with all of the module sheaf. A communicator or datatype is an integer of
 ! mpif.h or the module mpi, or a handle of mpi_f08, so this module needs none of an MPI's own.
 module sheaf_mpi
-    use, intrinsic :: iso_c_binding, only: c_char, c_f_pointer, c_int, c_int32_t, c_int64_t, c_loc, &
+    use, intrinsic :: iso_c_binding, only: c_funptr, c_char, c_f_pointer, c_int, c_int32_t, c_int64_t, c_loc, &
         c_intptr_t, c_null_ptr, c_ptr, c_size_t
     use sheaf
     use sheaf_grids
@@ -73,6 +73,12 @@ module sheaf_mpi
         integer(c_int) function sheaf_mpi_is_cuda_aware(aware) bind(c)
             import
             integer(c_int), intent(out) :: aware
+        end function
+
+        integer(c_int) function sheaf_set_interrupt_check(interrupted, data) bind(c)
+            import
+            type(c_funptr), value :: interrupted
+            type(c_ptr), value :: data
         end function
 
         integer(c_int) function sheaf_exchange_start(exchange, queue) bind(c)

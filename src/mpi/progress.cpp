@@ -18,6 +18,13 @@ Live &live() {
     return *once;
 }
 
+struct InterruptCheck {
+    int (*interrupted)(void *) = nullptr;
+    void *data = nullptr;
+    bool ends_this_wait = false;
+};
+thread_local InterruptCheck interrupt_check;
+
 } // namespace
 
 void PendingOperation::advance_or_record() noexcept {
@@ -73,7 +80,33 @@ void PendingOperation::exclusively(const std::function<void()> &work) {
     work();
 }
 
+void set_interrupt_check(int (*interrupted)(void *), void *data) {
+    interrupt_check = {interrupted, data};
+}
+
+WaitLimit::~WaitLimit() {
+    if (interrupted_)
+        interrupt_check.ends_this_wait = false;
+}
+
+bool WaitLimit::reached() {
+    const auto limit = timeout_setting();
+    if (limit.count() == 0 && interrupt_check.interrupted == nullptr)
+        return false;
+    const auto now = std::chrono::steady_clock::now();
+    if (begun_ == decltype(begun_){})
+        begun_ = checked_ = now;
+    if (interrupt_check.interrupted != nullptr && now - checked_ > std::chrono::milliseconds(20)) {
+        checked_ = now;
+        interrupted_ = interrupt_check.interrupted(interrupt_check.data) != 0;
+        interrupt_check.ends_this_wait = interrupted_;
+    }
+    return interrupted_ || (limit.count() > 0 && now - begun_ > limit);
+}
+
 void time_out(const std::string &awaited) {
+    if (interrupt_check.ends_this_wait)
+        fail(SHEAF_ERR_TIMEOUT, "was interrupted while it waited for ", awaited);
     fail(SHEAF_ERR_TIMEOUT, "waited for more than SHEAF_TIMEOUT, ",
          std::chrono::duration<double>(timeout_setting()).count(), " s, for ", awaited);
 }

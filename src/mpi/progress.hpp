@@ -52,20 +52,33 @@ constexpr int64_t eager_tries = 256;
 
 [[noreturn]] void time_out(const std::string &awaited);
 
-// After SHEAF_TIMEOUT it calls give_up(), which throws.
+// For the calling thread.
+void set_interrupt_check(int (*interrupted)(void *), void *data);
+
+// Says when one wait must end: after SHEAF_TIMEOUT, or if the thread's check asks for it.
+class WaitLimit {
+public:
+    WaitLimit() = default;
+    WaitLimit(const WaitLimit &) = delete;
+    WaitLimit &operator=(const WaitLimit &) = delete;
+    ~WaitLimit();
+
+    bool reached();
+
+private:
+    std::chrono::steady_clock::time_point begun_, checked_;
+    bool interrupted_ = false;
+};
+
+// At its limit it calls give_up(), which throws.
 template <class Done, class GiveUp>
 void wait_until(const Done &done, const GiveUp &give_up) {
-    std::chrono::steady_clock::time_point begun;
+    WaitLimit limit;
     for (int64_t tries = 1; !done(); ++tries) {
         if (tries < eager_tries)
             continue;
-        if (const auto limit = timeout_setting(); limit.count() > 0) {
-            const auto now = std::chrono::steady_clock::now();
-            if (tries == eager_tries)
-                begun = now;
-            if (now - begun > limit)
-                give_up();
-        }
+        if (limit.reached())
+            give_up();
         std::this_thread::yield(); // the peer may be waiting for this core
     }
 }

@@ -232,6 +232,25 @@ TEST(StreamTimeout, DoesNotAddUpSuccessiveWaits) {
     EXPECT_TRUE(ring.delivered());
 }
 
+TEST(Message, AnInterruptEndsAReceiveAndLosesNothing) {
+    int64_t number = 0, checks = 0;
+    const auto receive = [&] {
+        return sheaf_recv(&number, 1, SHEAF_INT64, 0, 4, MPI_COMM_SELF, nullptr, nullptr);
+    };
+    check(sheaf_set_interrupt_check(
+        [](void *count) { return ++*static_cast<int64_t *>(count) == 2 ? 1 : 0; }, &checks));
+    EXPECT_TRUE(refused(receive(), SHEAF_ERR_TIMEOUT, "interrupted while it waited for a message"));
+    check(sheaf_set_interrupt_check(nullptr, nullptr));
+    EXPECT_EQ(checks, 2);
+
+    const int64_t sent = 7;
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Isend(&sent, 1, MPI_INT64_T, 0, 4, MPI_COMM_SELF, &request);
+    check(receive());
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT_EQ(number, sent);
+}
+
 // The last of its run, since it leaves a collective call undone.
 TEST(HostTimeout, EndsAMessageAndAFree) {
     Ring ring(10);

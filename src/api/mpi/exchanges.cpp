@@ -188,6 +188,10 @@ Exchange &running(sheaf_exchange exchange) {
 
 } // namespace
 
+sheaf_status sheaf_set_interrupt_check(int (*interrupted)(void *), void *data) {
+    return guarded(__func__, [&] { mpi::set_interrupt_check(interrupted, data); });
+}
+
 sheaf_status sheaf_mpi_is_cuda_aware(int *aware) {
     return guarded(__func__, [&] {
         int &result = required(aware, "aware");
