@@ -4,6 +4,8 @@
 
 #include "backend/simt/job.hpp"
 
+#include <bit>
+
 namespace sheaf::simt {
 
 template <int width>
@@ -26,40 +28,87 @@ public:
     }
 
     SHEAF_HOST_DEVICE void read(Scratch scratch, uint32_t thread) const {
-        const uint32_t shift = job_.along_src.shift;
+        const Walk walk(thread, job_.along_src.shift, src_length_, dst_length_, src_,
+                        job_.along_src.axis.src_stride, job_.along_dst.axis.src_stride);
         Word words[n];
         SHEAF_UNROLL
-        for (uint32_t i = 0; i < n; ++i) {
-            const uint32_t a = (i * block_threads + thread) & ((1U << shift) - 1);
-            const uint32_t b = (i * block_threads + thread) >> shift;
-            if (a < src_length_ && b < dst_length_)
-                words[i] = load<width>(src_ + offset(a, job_.along_src.axis.src_stride, b,
-                                                     job_.along_dst.axis.src_stride));
-        }
+        for (uint32_t i = 0; i < n; ++i)
+            if (walk.has(i))
+                words[i] = load<width>(walk.address[i]);
+        const Sequence<uint32_t> turned(thread, 0, [&](uint32_t element) {
+            const uint32_t shift = job_.along_src.shift;
+            return padded((element & ((1U << shift) - 1)) << job_.along_dst.shift |
+                          element >> shift);
+        });
         SHEAF_UNROLL
-        for (uint32_t i = 0; i < n; ++i) {
-            const uint32_t a = (i * block_threads + thread) & ((1U << shift) - 1);
-            const uint32_t b = (i * block_threads + thread) >> shift;
-            scratch.store<width>(padded(a << job_.along_dst.shift | b), words[i]);
-        }
+        for (uint32_t i = 0; i < n; ++i)
+            scratch.store<width>(turned[i], words[i]);
     }
 
     SHEAF_HOST_DEVICE void write(Scratch scratch, uint32_t thread) const {
-        const uint32_t shift = job_.along_dst.shift;
+        const Walk walk(thread, job_.along_dst.shift, dst_length_, src_length_, dst_,
+                        job_.along_dst.axis.dst_stride, job_.along_src.axis.dst_stride);
         SHEAF_UNROLL
         for (uint32_t i = 0; i < n; ++i) {
-            const uint32_t element = i * block_threads + thread;
-            const uint32_t a = element >> shift;
-            const uint32_t b = element & ((1U << shift) - 1);
-            const Word word = scratch.load<width>(padded(element));
-            if (a < src_length_ && b < dst_length_)
-                store<width>(dst_ + offset(b, job_.along_dst.axis.dst_stride, a,
-                                           job_.along_src.axis.dst_stride),
-                             word);
+            const Word word = scratch.load<width>(padded(thread) + padded(i * block_threads));
+            if (walk.has(i))
+                store<width>(walk.address[i], word);
         }
     }
 
 private:
+    // first + f(element), for each element i * block_threads + thread. All sizes are powers of two,
+    // so f is a sum over the element's bits, and each value takes one addition.
+    template <class Value>
+    class Sequence {
+    public:
+        template <class Function>
+        SHEAF_HOST_DEVICE Sequence(uint32_t thread, Value first, const Function &f)
+            : first_(first + f(thread)) {
+            SHEAF_UNROLL
+            for (int bit = 0; bit < bits; ++bit)
+                of_bit_[bit] = f(block_threads << bit);
+        }
+
+        SHEAF_HOST_DEVICE Value operator[](uint32_t i) const {
+            Value value = first_;
+            SHEAF_UNROLL
+            for (int bit = bits - 1; bit >= 0; --bit)
+                if ((i >> bit & 1) != 0)
+                    value += of_bit_[bit];
+            return value;
+        }
+
+    private:
+        static constexpr int bits = std::countr_zero(static_cast<unsigned>(n));
+
+        Value first_, of_bit_[bits];
+    };
+
+    // A thread's elements on one side, whose dense axis has 2^shift elements in a tile.
+    struct Walk {
+        SHEAF_HOST_DEVICE Walk(uint32_t thread, uint32_t shift, uint32_t dense_length,
+                               uint32_t other_length, uintptr_t base, int64_t dense_stride,
+                               int64_t stride)
+            : address(thread, base,
+                      [&](uint32_t element) {
+                          return offset(element & ((1U << shift) - 1), dense_stride,
+                                        element >> shift, stride);
+                      }),
+              // Each half counts along one axis, and sets its top bit at the tile's length.
+              past(thread, past_bits - (dense_length | other_length << 16), [&](uint32_t element) {
+                  return (element & ((1U << shift) - 1)) | element >> shift << 16;
+              }) {}
+
+        [[nodiscard]] SHEAF_HOST_DEVICE bool has(uint32_t i) const {
+            return (past[i] & past_bits) == 0;
+        }
+
+        static constexpr uint32_t past_bits = 0x80008000;
+        Sequence<uint64_t> address;
+        Sequence<uint32_t> past;
+    };
+
     SHEAF_HOST_DEVICE static uint32_t padded(uint32_t element) {
         return element * width + element / 32 * padding;
     }
