@@ -184,6 +184,7 @@ include src/compat/scalapack/Makefile.mk
 include src/compat/yaksa/Makefile.mk
 include src/tools/Makefile.mk
 include examples/Makefile.mk
+include python/Makefile.mk
 include test/Makefile.mk
 include test/pmpi/Makefile.mk
 include test/yaksa/Makefile.mk

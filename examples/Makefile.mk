@@ -27,6 +27,7 @@ nobase_dist_doc_DATA += \
 	examples/pack/faces.c \
 	examples/pencil/Makefile \
 	examples/pencil/pencil.cpp \
+	examples/python/heat.py \
 	examples/r/Makefile \
 	examples/r/check.R \
 	examples/r/sheafr/DESCRIPTION \

@@ -5,6 +5,16 @@ installed() {
     [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
 }
 
+# Makes build/venv hold the Python packages of requirements.txt, and puts it first on the PATH.
+need_venv() {
+    if ! cmp -s maint/requirements.txt build/venv/requirements.txt; then
+        python3 -m venv build/venv
+        build/venv/bin/pip install --quiet --disable-pip-version-check --no-compile -r maint/requirements.txt
+        cp maint/requirements.txt build/venv
+    fi
+    PATH=$PWD/build/venv/bin:$PATH
+}
+
 need_packages() {
     if ! command -v dpkg-query >/dev/null; then
         echo "This is not Debian or Ubuntu, so these are taken to be installed: $*" >&2

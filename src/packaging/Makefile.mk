@@ -4,6 +4,13 @@ nodist_pkgconfig_DATA = sheaf.pc
 cmakedir = $(libdir)/cmake/sheaf
 nodist_cmake_DATA = sheaf-config.cmake sheaf-config-version.cmake
 
+## The library, its headers and sheaf.pc, and no more: what the Python package carries.
+install-library:
+	$(MAKE) $(AM_MAKEFLAGS) lib_LTLIBRARIES='$(filter libsheaf.la libsheaf_blas.la,$(lib_LTLIBRARIES))' \
+		install-libLTLIBRARIES install-includeHEADERS install-pkgincludeHEADERS install-mpiincludeHEADERS \
+		install-nodist_pkgconfigDATA
+.PHONY: install-library
+
 dist_man_MANS = doc/sheaf-bench.1 doc/sheaf-info.1
 nobase_dist_doc_DATA = \
 	LICENSE \
@@ -21,6 +28,7 @@ nobase_dist_doc_DATA = \
 	doc/opencl.md \
 	doc/patterns.md \
 	doc/performance.md \
+	doc/python.md \
 	doc/speed.svg \
 	doc/testing.md \
 	doc/tutorial.md \

@@ -85,10 +85,10 @@ kernel BLOCK void run_tiles(BUFFER_PARAMETERS, const ulong tiles_at, const ulong
     // An argument that is indexed at run time would first be copied for each work-item.
     enum { parts = block_threads / lanes };
 #pragma unroll
-    for (int part = 0; part < parts; ++part)
+    for (uint part = 0; part < parts; ++part)
         if (get_local_id(0) == part * lanes) {
 #pragma unroll
-            for (int word = part; word < JOB_WORDS; word += parts)
+            for (uint word = part; word < JOB_WORDS; word += parts)
                 copied[word] = argument.words[word];
         }
 #else
