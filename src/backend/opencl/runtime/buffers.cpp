@@ -120,21 +120,24 @@ Buffer::Buffer(std::shared_ptr<Context> owner, Owned<cl_mem> memory, sheaf_memor
         (flags & (CL_MEM_HOST_NO_ACCESS | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY)) == 0;
 }
 
-// A failure here only leaks.
 Buffer::~Buffer() {
     if (where_.kind != SHEAF_MEMORY_PINNED) {
         munmap(reinterpret_cast<void *>(where_.begin - margin),
                where_.end - where_.begin + 2 * margin);
         return;
     }
-    for (const Owned<cl_event> &copy : copies_) {
-        cl_event event = copy.get();
-        (void)cl().clWaitForEvents(1, &event);
+    try {
+        for (const Owned<cl_event> &copy : copies_) {
+            cl_event event = copy.get();
+            (void)cl().clWaitForEvents(1, &event);
+        }
+        check(cl().clEnqueueUnmapMemObject(context_->copy_queue(), handle(),
+                                           reinterpret_cast<void *>(where_.begin), 0, nullptr,
+                                           nullptr),
+              "clEnqueueUnmapMemObject");
+        check(cl().clFinish(context_->copy_queue()), "clFinish");
+    } catch (...) { // NOLINT(bugprone-empty-catch): a failure only leaks it
     }
-    if (cl().clEnqueueUnmapMemObject(context_->copy_queue(), handle(),
-                                     reinterpret_cast<void *>(where_.begin), 0, nullptr,
-                                     nullptr) == CL_SUCCESS)
-        (void)cl().clFinish(context_->copy_queue());
 }
 
 void Buffer::keep_until(Owned<cl_event> copied) {
