@@ -23,6 +23,7 @@ class Library:
     to_dlpack: Callable[[Array], object] | None = None
     current_stream: Callable[[int], object] | None = None
     immutable = False
+    has_flags = False  # PyTorch's, which DLPack drops
 
     def empty(self, like: Array, shape: list[int], dtype: str) -> Array:
         return np.empty(shape, dtype)
@@ -64,21 +65,11 @@ class _CuPy(Library):
 
 
 class _PyTorch(Library):
+    has_flags = True
+
     def __init__(self) -> None:
         self._torch = torch = sys.modules["torch"]
-        export = torch.utils.dlpack.to_dlpack
-
-        def to_dlpack(tensor: Array) -> object:
-            if tensor.requires_grad:
-                raise ValueError("sheaf computes no gradients: pass tensor.detach()")
-            if tensor.is_conj() or tensor.is_neg():
-                raise ValueError(
-                    "this view is conjugated or negated only by a flag: "
-                    "pass tensor.resolve_conj().resolve_neg()"
-                )
-            return export(tensor)
-
-        self.to_dlpack = to_dlpack
+        self.to_dlpack = torch.utils.dlpack.to_dlpack
         # The public function takes longer than a small move. A build for the CPU has neither.
         self.current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None)
 
@@ -145,10 +136,8 @@ def library_of(kind: type) -> Library:
 
 
 def stream_handle(stream: Any) -> int:
-    """Return the cudaStream_t."""
-    handle = getattr(stream, "ptr", None)
-    if handle is None:
-        handle = getattr(stream, "cuda_stream", None)
+    """Return the cudaStream_t of a stream that is not CuPy's."""
+    handle = getattr(stream, "cuda_stream", None)
     if handle is None and hasattr(stream, "__cuda_stream__"):
         handle = stream.__cuda_stream__()[1]
     if handle is None:

@@ -15,7 +15,8 @@ const Library &library_of(nb::handle array) {
         return found->second;
     const nb::object python = nb::module_::import_("sheaf._libraries").attr("library_of")(type);
     const Library library{python, python.attr("to_dlpack"), python.attr("current_stream"),
-                          nb::cast<bool>(python.attr("immutable"))};
+                          nb::cast<bool>(python.attr("immutable")),
+                          nb::cast<bool>(python.attr("has_flags"))};
     // No other type may get its address.
     return known.try_emplace(type.inc_ref().ptr(), library).first->second;
 }
@@ -64,6 +65,18 @@ struct VersionedTensor {
     nb::dlpack::dltensor tensor;
 };
 
+// The same checks in Python would take longer than the export.
+void refuse_flags(nb::handle tensor, const Element &element) {
+    static const nb::handle requires_grad = interned("requires_grad"), is_neg = interned("is_neg"),
+                            is_conj = interned("is_conj");
+    if (nb::cast<bool>(tensor.attr(requires_grad)))
+        raise(PyExc_ValueError, "sheaf computes no gradients: pass tensor.detach()");
+    if (nb::cast<bool>(tensor.attr(is_neg)()) ||
+        (element.family == Element::Family::complex && nb::cast<bool>(tensor.attr(is_conj)())))
+        raise(PyExc_ValueError, "this view is conjugated or negated only by a flag: pass "
+                                "tensor.resolve_conj().resolve_neg()");
+}
+
 // The capsule is not consumed, so it frees the tensor itself.
 bool read_dlpack(Array &array, const char *name) {
     Export &owner = *array.owner;
@@ -87,6 +100,8 @@ bool read_dlpack(Array &array, const char *name) {
     array.element = element_of_dlpack(tensor.dtype);
     if (array.element == nullptr)
         raise(PyExc_TypeError, name, " has a dtype that sheaf does not know: view it as integers");
+    if (array.library->has_flags)
+        refuse_flags(owner.source, *array.element);
     array.data = static_cast<std::byte *>(tensor.data) + tensor.byte_offset;
     array.axes = axes_of(tensor.ndim, tensor.shape, tensor.strides, array.element->bytes,
                          array.element->bytes);

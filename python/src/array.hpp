@@ -7,12 +7,20 @@
 
 namespace sheaf::python {
 
+// The name of an attribute, which is then found without hashing. It is never freed.
+inline nb::handle interned(const char *name) {
+    PyObject *const text = PyUnicode_InternFromString(name);
+    if (text == nullptr)
+        throw nb::python_error();
+    return text;
+}
+
 // What _libraries.py knows of a type of array.
 struct Library {
     nb::object python;
     nb::object to_dlpack;      // or None for the buffer protocol
     nb::object current_stream; // or None; a library that has one frees memory in stream order
-    bool immutable;
+    bool immutable, has_flags;
 };
 
 // Keeps an array's memory alive and in place. Only a thread that holds the GIL may destroy it.

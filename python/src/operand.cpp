@@ -9,8 +9,7 @@ namespace {
 
 // Orders the axes as the destination lies in memory, so that sheaf sees the longest runs.
 void follow_destination(Array &dst, Array &src, sheaf_op op) {
-    std::vector<std::pair<Axis, Axis>> both;
-    both.reserve(dst.axes.size());
+    size_t kept = 0;
     for (size_t axis = 0; axis < dst.axes.size(); ++axis) {
         Axis to = dst.axes[axis], from = src.axes[axis];
         if (to.stride < 0 || (to.stride == 0 && op == SHEAF_REPLACE)) {
@@ -20,18 +19,18 @@ void follow_destination(Array &dst, Array &src, sheaf_op op) {
             to = {size, -to.stride};
             from = {size, -from.stride};
         }
-        if (to.size != 1)
-            both.insert(
-                std::ranges::find_if(
-                    both, [&](const auto &outer) { return outer.first.stride < to.stride; }),
-                {to, from});
+        if (to.size == 1)
+            continue;
+        size_t place = kept++;
+        for (; place > 0 && dst.axes[place - 1].stride < to.stride; --place) {
+            dst.axes[place] = dst.axes[place - 1];
+            src.axes[place] = src.axes[place - 1];
+        }
+        dst.axes[place] = to;
+        src.axes[place] = from;
     }
-    dst.axes.clear();
-    src.axes.clear();
-    for (const auto &[to, from] : both) {
-        dst.axes.push_back(to);
-        src.axes.push_back(from);
-    }
+    dst.axes.resize(kept);
+    src.axes.resize(kept);
 }
 
 void require_dense(const Array &array, const char *name) {

@@ -37,10 +37,11 @@ bool may_reach(std::span<const Term> terms, int64_t sum, int64_t slack, int &tri
         return false;
     const auto [stride, most] = terms[0];
     for (int64_t steps = std::min(most, sum / stride); steps >= 0 && sum - steps * stride <= rest;
-         --steps)
-        if (--tries_left < 0 ||
-            may_reach(terms.subspan(1), sum - steps * stride, slack, tries_left))
+         --steps) {
+        --tries_left;
+        if (tries_left < 0 || may_reach(terms.subspan(1), sum - steps * stride, slack, tries_left))
             return true;
+    }
     return false;
 }
 

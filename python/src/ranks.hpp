@@ -38,9 +38,9 @@ void test_or_finish(const Test &test, const Finish &finish) {
         for (int index = 0; index < detail::get<int>(sheaf_setting_count); ++index) {
             check(sheaf_setting_query(index, &setting));
             if (std::string_view(setting.name) == "SHEAF_TIMEOUT")
-                break;
+                return std::string_view(setting.normalized) != setting.default_value;
         }
-        return std::string_view(setting.normalized) != setting.default_value;
+        return false;
     }();
     if (timed)
         interruptibly(finish);
@@ -50,9 +50,7 @@ void test_or_finish(const Test &test, const Finish &finish) {
 
 // For arrays that MPI or a peer may still use.
 inline void leak(std::optional<Ordering> &ordering) noexcept {
-    static auto &leaked = *new std::vector<Ordering>;
-    if (ordering)
-        leaked.push_back(*std::exchange(ordering, std::nullopt));
+    std::construct_at(&ordering); // over the old value, whose destructor never runs
 }
 
 // A wait releases the GIL, so another thread or a signal handler could use the same object.

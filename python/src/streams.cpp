@@ -68,8 +68,10 @@ auto &streams() {
 uintptr_t handle_of(nb::handle stream) {
     static const auto *const ask =
         new nb::object(nb::module_::import_("sheaf._libraries").attr("stream_handle"));
+    static const nb::handle of_cupy = interned("ptr");
     uintptr_t handle = 0;
-    if (!nb::try_cast(stream, handle, false))
+    if (!nb::try_cast(stream, handle, false) &&
+        !nb::try_cast(nb::getattr(stream, of_cupy, nb::none()), handle, false))
         handle = nb::cast<uintptr_t>((*ask)(stream));
     return handle == legacy_stream ? 0 : handle;
 }

@@ -14,6 +14,7 @@ def python(code, **environment):
     """Runs it outside the MPI job."""
     launcher = ("OMPI_", "PMI", "HYDRA")
     clean = {name: value for name, value in os.environ.items() if not name.startswith(launcher)}
+    clean["OMPI_MCA_ess_singleton_isolated"] = "1"  # or Open MPI 4 needs ssh
     return subprocess.run(
         [sys.executable, "-c", code], env=clean | environment, capture_output=True, text=True
     )
