@@ -32,7 +32,12 @@ is_clean_under_oclgrind() {
 }
 
 if test "${SHEAF_TEST_OPENCL-}" = all; then
-    suite '*/*gpu*:*BesideGpu*:GpuGemm.*:GpuGemmMath.*:Settings.Force*Gpu*:Settings.Bound*-GpuStreams*'
+    large='*/Large*:GpuGemm.*Large*'
+    suite '*/*gpu*:*BesideGpu*:GpuGemm.*:GpuGemmMath.*:Settings.Force*Gpu*:Settings.Bound*-GpuStreams*:'"$large"
+    small=$why
+    test -n "${SHEAF_TEST_LONG-}" || why=${why:-they take gigabytes, and hours on a CPU; set SHEAF_TEST_LONG=1}
+    suite "$large-*/host"
+    why=$small
     command -v oclgrind >/dev/null || ungrinded="oclgrind is not installed"
 else
     export SHEAF_TEST_PERCENT="${SHEAF_TEST_PERCENT:-10}"
