@@ -12,8 +12,9 @@ AM_TESTS_ENVIRONMENT = export SHEAF_TEST_DATA='$(abs_top_srcdir)/test/data'; \
 	$(call exported,AWK CC CXX FC MPI_CPPFLAGS MPIEXEC MPIEXEC_FLAGS TEST_LAUNCHER)
 AM_TESTSUITE_SUMMARY_HEADER = ": $$($(SHELL) $(top_srcdir)/test/support/summary.sh $(TEST_LOGS))"
 
+opencl_tests = test/opencl.sh
 shell_tests = test/blas.sh test/docs.sh test/harness.sh test/library.sh test/mpi.sh \
-	test/opencl.sh test/releases.sh test/scalapack.sh test/tools.sh
+	$(opencl_tests) test/releases.sh test/scalapack.sh test/tools.sh
 TESTS = $(shell_tests)
 EXTRA_DIST += $(shell_tests) test/abi test/blas/guest.c test/blas/plugin.c \
 	test/data/import.c test/data/makers.cpp test/data/type-v1.hex test/data/release-0.3.0/include \

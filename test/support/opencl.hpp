@@ -62,25 +62,21 @@ class OwnContext {
 public:
     explicit OwnContext(cl_command_queue_properties properties = 0)
         : device_(any_opencl_device()),
-          context_(CL_CREATE(clCreateContext, nullptr, 1, &device_, nullptr, nullptr)),
-          commands_(CL_CREATE(clCreateCommandQueue, context_, device_, properties)),
-          queue_(v1::Queue::from_opencl_queue(commands_)) {}
-    OwnContext(const OwnContext &) = delete;
-    OwnContext &operator=(const OwnContext &) = delete;
-    ~OwnContext() {
-        CL_FUNCTION(clReleaseCommandQueue)(commands_);
-        CL_FUNCTION(clReleaseContext)(context_);
-    }
+          context_(CL_CREATE(clCreateContext, nullptr, 1, &device_, nullptr, nullptr),
+                   CL_FUNCTION(clReleaseContext)),
+          commands_(CL_CREATE(clCreateCommandQueue, context(), device_, properties),
+                    CL_FUNCTION(clReleaseCommandQueue)),
+          queue_(v1::Queue::from_opencl_queue(commands())) {}
 
-    [[nodiscard]] cl_context context() const { return context_; }
-    [[nodiscard]] cl_command_queue commands() const { return commands_; }
+    [[nodiscard]] cl_context context() const { return context_.get(); }
+    [[nodiscard]] cl_command_queue commands() const { return commands_.get(); }
     [[nodiscard]] const v1::Queue &queue() const { return queue_; }
     [[nodiscard]] int number() const { return queue_.device(); }
 
 private:
     cl_device_id device_;
-    cl_context context_;
-    cl_command_queue commands_;
+    std::shared_ptr<std::remove_pointer_t<cl_context>> context_;
+    std::shared_ptr<std::remove_pointer_t<cl_command_queue>> commands_;
     v1::Queue queue_;
 };
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Quick: flags that an environment sets for all packages, such as an older C++, give way.
+# Flags that an environment sets for all packages, such as an older C++, give way.
 # shellcheck source=test/toolchains/common.sh
 source "$(dirname "$0")/common.sh"
 

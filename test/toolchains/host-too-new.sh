@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Quick: a host compiler that nvcc refuses is an error that offers two ways out.
+# A host compiler that nvcc refuses is an error that offers two ways out.
 # shellcheck source=test/toolchains/common.sh
 source "$(dirname "$0")/common.sh"
 
