@@ -313,6 +313,9 @@ public:
     static Queue create(int device) {
         return Queue(detail::get<sheaf_queue>(sheaf_queue_create, device));
     }
+    static Queue create(int device, sheaf_stream_kind kind) {
+        return Queue(detail::get<sheaf_queue>(sheaf_queue_create_with, device, kind));
+    }
     static Queue host() { return create(SHEAF_DEVICE_HOST); }
     static Queue from_cuda_stream(void *stream) {
         return Queue(detail::get<sheaf_queue>(sheaf_queue_from_cuda_stream, stream));
@@ -531,8 +534,16 @@ private:
 // Memory from the library's pool, to which it goes back.
 class PoolBlock : public detail::Owner<sheaf_block, sheaf_pool_release> {
 public:
+    using Owner::Owner;
     PoolBlock(int64_t bytes, sheaf_memory kind, int device = 0)
         : Owner(detail::get<sheaf_block>(sheaf_pool_acquire, bytes, kind, device)) {}
+    static PoolBlock shared(int64_t bytes, int device, sheaf_ipc_handle &handle) {
+        return PoolBlock(
+            detail::get<sheaf_block>(sheaf_pool_acquire_shared, bytes, device, &handle));
+    }
+    static PoolBlock open(const sheaf_ipc_handle &handle, int device) {
+        return PoolBlock(detail::get<sheaf_block>(sheaf_block_open, &handle, device));
+    }
 
     [[nodiscard]] void *data() const {
         return detail::get<void *>(sheaf_block_data, sheaf_block{*this});

@@ -19,6 +19,22 @@ typedef struct sheaf_block_s *sheaf_block;
  * wait for the thread's current GPU, as it would on other pinned memory. */
 sheaf_status sheaf_pool_acquire(int64_t bytes, sheaf_memory kind, int device, sheaf_block *out);
 
+/* What another process of this node needs to open a block. Send it as bytes. */
+typedef struct sheaf_ipc_handle {
+    unsigned char bytes[96];
+} sheaf_ipc_handle;
+
+/* Device memory that other processes of this node may open, by CUDA IPC. They must be done with it
+ * before you release it. If it is larger than 64 MiB, they must also have released their own
+ * blocks. SHEAF_ERR_UNSUPPORTED if the GPU has no IPC. */
+sheaf_status sheaf_pool_acquire_shared(int64_t bytes, int device, sheaf_ipc_handle *handle,
+                                       sheaf_block *out);
+
+/* Opens the block of another process. Until you release it, moves take it as memory of `device`,
+ * whichever GPU holds it. The call fails if `device` cannot reach that GPU. If it can, CUDA enables
+ * peer access between the two. */
+sheaf_status sheaf_block_open(const sheaf_ipc_handle *handle, int device, sheaf_block *out);
+
 sheaf_status sheaf_block_data(sheaf_block block, void **pointer);
 
 /* No queued work may still use the block. The GPU's pool then keeps up to 1 GiB of idle blocks.

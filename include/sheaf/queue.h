@@ -40,6 +40,15 @@ sheaf_status sheaf_queue_from_cuda_stream(void *stream, sheaf_queue *out);
  */
 sheaf_status sheaf_queue_create(int device, sheaf_queue *out);
 
+typedef enum sheaf_stream_kind {
+    SHEAF_STREAM_BLOCKING = 0,     /* a new stream, as sheaf_queue_create makes */
+    SHEAF_STREAM_NON_BLOCKING = 1, /* a new stream that is not ordered with the default stream */
+    SHEAF_STREAM_DEFAULT = 2       /* the device's legacy default stream itself */
+} sheaf_stream_kind;
+
+/* sheaf_queue_create, with a choice of stream. SHEAF_DEVICE_HOST ignores the choice. */
+sheaf_status sheaf_queue_create_with(int device, sheaf_stream_kind kind, sheaf_queue *out);
+
 sheaf_status sheaf_queue_device(sheaf_queue queue, int *device);
 
 typedef enum sheaf_queue_option {

@@ -21,6 +21,9 @@ struct sheaf_event_s {
 
 struct sheaf_block_s {
     std::unique_ptr<sheaf::PoolBuffer> buffer;
+    // For another process's block, whose buffer is the whole allocation.
+    size_t offset = 0;
+    std::unique_ptr<sheaf::OpenedRange> opened = nullptr;
 };
 
 struct sheaf_plan_s : sheaf::Plan {

@@ -1,6 +1,8 @@
 // The pointer query, allocation, and the pool.
 #include "api/handles.hpp"
 
+#include <bit>
+
 using namespace sheaf;
 using namespace sheaf::api;
 
@@ -19,6 +21,14 @@ Allocation allocation_of(const void *pointer) {
                ? Locator::of_active_backends().locate(reinterpret_cast<uintptr_t>(pointer))
                : Allocation{};
 }
+
+// What a sheaf_ipc_handle holds.
+struct SharedBlock {
+    static constexpr uint64_t expected_mark = 0x4350496661656873; // "sheafIPC"
+
+    IpcHandle handle;
+    uint64_t allocation_bytes, offset, bytes, mark = expected_mark;
+};
 
 } // namespace
 
@@ -66,9 +76,42 @@ sheaf_status sheaf_pool_acquire(int64_t bytes, sheaf_memory kind, int device, sh
     });
 }
 
+sheaf_status sheaf_pool_acquire_shared(int64_t bytes, int device, sheaf_ipc_handle *handle,
+                                       sheaf_block *out) {
+    return guarded(__func__, [&] {
+        sheaf_block &result = required(out, "out");
+        sheaf_ipc_handle &exported = required(handle, "handle");
+        const auto size = static_cast<size_t>(not_negative(bytes, "bytes"));
+        Device &gpu = existing_gpu(device);
+        const Ipc &ipc = gpu.required_ipc();
+        auto buffer = gpu.pool().acquire(Pool::Use::shared, size);
+        const std::span<std::byte> whole = buffer->allocation();
+        const SharedBlock shared{ipc.handle_of(*buffer), whole.size(),
+                                 static_cast<uint64_t>(buffer->bytes().data() - whole.data()),
+                                 size};
+        result = new sheaf_block_s{std::move(buffer)};
+        exported = std::bit_cast<sheaf_ipc_handle>(shared);
+    });
+}
+
+sheaf_status sheaf_block_open(const sheaf_ipc_handle *handle, int device, sheaf_block *out) {
+    return guarded(__func__, [&] {
+        sheaf_block &result = required(out, "out");
+        const auto shared = std::bit_cast<SharedBlock>(required(handle, "handle"));
+        if (shared.mark != SharedBlock::expected_mark)
+            fail(SHEAF_ERR_ARGUMENT, "handle did not come from sheaf_pool_acquire_shared");
+        Device &gpu = existing_gpu(device);
+        auto buffer = gpu.required_ipc().open(shared.handle, shared.allocation_bytes);
+        auto opened = std::make_unique<OpenedRange>(
+            buffer->bytes().subspan(shared.offset, shared.bytes), gpu);
+        result = new sheaf_block_s{std::move(buffer), shared.offset, std::move(opened)};
+    });
+}
+
 sheaf_status sheaf_block_data(sheaf_block block, void **pointer) {
     return guarded(__func__, [&] {
-        required(pointer, "pointer") = required(block, "block").buffer->bytes().data();
+        const sheaf_block_s &given = required(block, "block");
+        required(pointer, "pointer") = given.buffer->bytes().data() + given.offset;
     });
 }
 

@@ -22,16 +22,35 @@ sheaf_status sheaf_queue_from_cuda_stream(void *stream, sheaf_queue *out) {
     });
 }
 
+namespace {
+
+sheaf_queue new_queue(int device, sheaf_stream_kind kind) {
+    if (device < SHEAF_DEVICE_HOST)
+        fail(SHEAF_ERR_ARGUMENT, "device is ", device,
+             ", and must be a GPU's number or SHEAF_DEVICE_HOST");
+    if (device == SHEAF_DEVICE_HOST)
+        return new sheaf_queue_s(nullptr);
+    Device &gpu = existing_gpu(device);
+    return new sheaf_queue_s(kind == SHEAF_STREAM_DEFAULT
+                                 ? gpu.default_stream()
+                                 : gpu.create_stream(kind == SHEAF_STREAM_BLOCKING
+                                                         ? StreamOrder::with_default_stream
+                                                         : StreamOrder::independent));
+}
+
+} // namespace
+
 sheaf_status sheaf_queue_create(int device, sheaf_queue *out) {
     return guarded(__func__, [&] {
         sheaf_queue &result = required(out, "out");
-        if (device < SHEAF_DEVICE_HOST)
-            fail(SHEAF_ERR_ARGUMENT, "device is ", device,
-                 ", and must be a GPU's number or SHEAF_DEVICE_HOST");
-        result = new sheaf_queue_s(
-            device == SHEAF_DEVICE_HOST
-                ? nullptr
-                : existing_gpu(device).create_stream(StreamOrder::with_default_stream));
+        result = new_queue(device, SHEAF_STREAM_BLOCKING);
+    });
+}
+
+sheaf_status sheaf_queue_create_with(int device, sheaf_stream_kind kind, sheaf_queue *out) {
+    return guarded(__func__, [&] {
+        sheaf_queue &result = required(out, "out");
+        result = new_queue(device, enumerator(kind, SHEAF_STREAM_DEFAULT, "kind"));
     });
 }
 

@@ -1,9 +1,9 @@
 ! The handles, constants and structs of sheaf.h.
 module sheaf_definitions
     use, intrinsic :: iso_c_binding, only: c_int, c_int32_t, c_int64_t, c_intptr_t, c_null_ptr, &
-        c_ptr, c_size_t
+        c_ptr, c_signed_char, c_size_t
     implicit none
-    private :: c_int, c_int32_t, c_int64_t, c_intptr_t, c_null_ptr, c_ptr, c_size_t
+    private :: c_int, c_int32_t, c_int64_t, c_intptr_t, c_null_ptr, c_ptr, c_signed_char, c_size_t
 
     ! A struct of one word is passed as a pointer is, and unlike a c_ptr it can be a named constant.
     type, bind(c) :: sheaf_type
@@ -20,6 +20,10 @@ module sheaf_definitions
 
     type, bind(c) :: sheaf_block
         integer(c_intptr_t) :: handle = 0
+    end type
+
+    type, bind(c) :: sheaf_ipc_handle
+        integer(c_signed_char) :: bytes(96)
     end type
 
     type, bind(c) :: sheaf_plan
@@ -58,6 +62,8 @@ module sheaf_definitions
     integer(c_int), parameter :: SHEAF_MEMORY_PAGEABLE = 0, SHEAF_MEMORY_PINNED = 1, &
         SHEAF_MEMORY_DEVICE = 2, SHEAF_MEMORY_MANAGED = 3
     integer(c_int), parameter :: SHEAF_QUEUE_ORDER_PAGEABLE = 0, SHEAF_QUEUE_ASYNC_PEER = 1
+    integer(c_int), parameter :: SHEAF_STREAM_BLOCKING = 0, SHEAF_STREAM_NON_BLOCKING = 1, &
+        SHEAF_STREAM_DEFAULT = 2
     integer(c_int), parameter :: SHEAF_FEATURE_CUDA = 0, SHEAF_FEATURE_AVX2 = 1, &
         SHEAF_FEATURE_MPI = 2, SHEAF_FEATURE_HWLOC = 3, SHEAF_FEATURE_BLAS = 4, &
         SHEAF_FEATURE_NCCL = 5, SHEAF_FEATURE_OPENCL = 6

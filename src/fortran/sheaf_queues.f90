@@ -5,6 +5,7 @@ module sheaf_queues
     implicit none
     private
     public :: sheaf_pool_acquire, sheaf_block_data, sheaf_pool_release, sheaf_pool_trim
+    public :: sheaf_pool_acquire_shared, sheaf_block_open, sheaf_queue_create_with
     public :: sheaf_queue_from_cuda_stream, sheaf_queue_create, sheaf_queue_device, &
         sheaf_queue_cuda_stream, sheaf_queue_wait, sheaf_queue_test, sheaf_queue_free, &
         sheaf_event_record, sheaf_event_wait, sheaf_event_test, sheaf_event_free, &
@@ -49,6 +50,12 @@ module sheaf_queues
         integer(c_int) function sheaf_queue_create(device, out) bind(c)
             import
             integer(c_int), value :: device
+            type(sheaf_queue), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_queue_create_with(device, kind, out) bind(c)
+            import
+            integer(c_int), value :: device, kind
             type(sheaf_queue), intent(out) :: out
         end function
 
@@ -143,6 +150,21 @@ module sheaf_queues
             import
             integer(c_int64_t), value :: bytes
             integer(c_int), value :: kind, device
+            type(sheaf_block), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_pool_acquire_shared(bytes, device, handle, out) bind(c)
+            import
+            integer(c_int64_t), value :: bytes
+            integer(c_int), value :: device
+            type(sheaf_ipc_handle), intent(out) :: handle
+            type(sheaf_block), intent(out) :: out
+        end function
+
+        integer(c_int) function sheaf_block_open(handle, device, out) bind(c)
+            import
+            type(sheaf_ipc_handle), intent(in) :: handle
+            integer(c_int), value :: device
             type(sheaf_block), intent(out) :: out
         end function
 

@@ -36,6 +36,29 @@ TEST(Memory, ADirectCopyHasNoBufferAndOneLaunch) {
     EXPECT_EQ(in.read().back(), 5999);
 }
 
+// The second of two small blocks lies within its allocation.
+TEST(Memory, ARankOpensTheSharedBlockOfAnother) {
+    if (!world().on_gpu || rig().opencl || world().size < 2 || mock().peers_hidden)
+        GTEST_SKIP() << "it needs two ranks with CUDA IPC";
+    sheaf_ipc_handle handle{};
+    const PoolBlock first = PoolBlock::shared(8, rig().device, handle),
+                    own = PoolBlock::shared(8, rig().device, handle);
+    int64_t number = world().rank;
+    raw_copy(own.data(), &number, sizeof number);
+    MPI_Sendrecv_replace(&handle, sizeof handle, MPI_BYTE, world().ahead(), 0, world().ahead(-1), 0,
+                         MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    const Queue queue = Queue::create(rig().device, SHEAF_STREAM_NON_BLOCKING);
+    const PoolBlock opened = PoolBlock::open(handle, rig().device);
+    copy(opened.data(), 1, SHEAF_INT64, &number, 1, SHEAF_INT64, SHEAF_REPLACE, queue);
+    queue.wait();
+    EXPECT_EQ(number, world().ahead(-1));
+    barrier();
+
+    handle = {};
+    sheaf_block block = nullptr;
+    EXPECT_EQ(sheaf_block_open(&handle, rig().device, &block), SHEAF_ERR_ARGUMENT);
+}
+
 // The second communicator numbers the ranks backwards.
 TEST(Memory, ExchangesOnTwoCommunicatorsShareAndTakeTurns) {
     constexpr int64_t count = 1 << 14;

@@ -1,6 +1,7 @@
 #include "backend/interface/backend.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 
 namespace sheaf {
@@ -9,6 +10,25 @@ namespace {
 std::vector<Backend *> &registry() {
     static auto *const once = new std::vector(builtin_backends());
     return *once;
+}
+
+struct OpenedRanges {
+    std::mutex mutex;
+    std::multimap<uintptr_t, Allocation> by_end;
+};
+
+OpenedRanges &opened_ranges() {
+    static auto *const once = new OpenedRanges;
+    return *once;
+}
+
+std::atomic<size_t> opened_range_count;
+
+Allocation as_opened(uintptr_t address, const Allocation &found) {
+    OpenedRanges &opened = opened_ranges();
+    const std::scoped_lock lock(opened.mutex);
+    const auto next = opened.by_end.upper_bound(address);
+    return next != opened.by_end.end() && next->second.begin <= address ? next->second : found;
 }
 
 } // namespace
@@ -45,12 +65,28 @@ Locator Locator::of_active_backends(const Device *in_use) {
     return locator;
 }
 
+OpenedRange::OpenedRange(std::span<std::byte> bytes, Device &device) {
+    const auto begin = reinterpret_cast<uintptr_t>(bytes.data()), end = begin + bytes.size();
+    const std::scoped_lock lock(opened_ranges().mutex);
+    entry_ =
+        opened_ranges().by_end.emplace(end, Allocation{SHEAF_MEMORY_DEVICE, &device, begin, end});
+    ++opened_range_count;
+}
+
+OpenedRange::~OpenedRange() {
+    const std::scoped_lock lock(opened_ranges().mutex);
+    opened_ranges().by_end.erase(entry_);
+    --opened_range_count;
+}
+
 Allocation Locator::locate(uintptr_t address) const {
     for (unsigned rest = asked_; rest != 0; rest &= rest - 1)
         if (const Allocation found =
                 registry()[static_cast<size_t>(std::countr_zero(rest))]->locate(address);
             found.device != nullptr)
-            return found;
+            return opened_range_count.load(std::memory_order_relaxed) > 0
+                       ? as_opened(address, found)
+                       : found;
     return {};
 }
 

@@ -68,6 +68,19 @@ void register_backend(Backend &backend);
 // Those that this library was built with.
 std::vector<Backend *> builtin_backends();
 
+// Another process's memory. The driver names the GPU that holds it, but only the one that opened it
+// has a mapping. So while this lives, the memory counts as that one's.
+class OpenedRange {
+public:
+    OpenedRange(std::span<std::byte> bytes, Device &device);
+    OpenedRange(const OpenedRange &) = delete;
+    OpenedRange &operator=(const OpenedRange &) = delete;
+    ~OpenedRange();
+
+private:
+    std::multimap<uintptr_t, Allocation>::iterator entry_;
+};
+
 // Asks the backends that may hold memory now where an address lives.
 class Locator {
 public:

@@ -105,6 +105,12 @@ public:
     [[nodiscard]] virtual const Multiplier *gemm() const = 0;
     [[nodiscard]] virtual const Ipc *ipc() const = 0;
     [[nodiscard]] virtual const Nccl *nccl() const = 0;
+    [[nodiscard]] const Ipc &required_ipc() const {
+        if (ipc() == nullptr)
+            fail(SHEAF_ERR_UNSUPPORTED, "GPU ", number(),
+                 " cannot share memory with another process");
+        return *ipc();
+    }
 
     // Lets its streams reach host memory that is never unmapped, and gives their address for it.
     [[nodiscard]] virtual std::byte *map_flags(std::span<std::byte> /*memory*/) {

@@ -3,16 +3,6 @@
 #include <cstring>
 
 namespace sheaf::mpi {
-namespace {
-
-const Ipc &ipc_of(const Device &device) {
-    if (device.ipc() == nullptr)
-        fail(SHEAF_ERR_UNSUPPORTED, "GPU ", device.number(),
-             " cannot share memory with another process");
-    return *device.ipc();
-}
-
-} // namespace
 
 MessageBuffer::MessageBuffer(Pool::Use use, int64_t bytes, Device *device) {
     const auto size = static_cast<size_t>(bytes);
@@ -27,7 +17,7 @@ MessageBuffer::MessageBuffer(Pool::Use use, int64_t bytes, Device *device) {
 
 // It may lie on another GPU, but kernels on this one reach it.
 MessageBuffer::MessageBuffer(const IpcHandle &ipc_handle, int64_t bytes, Device *device) {
-    adopt(ipc_of(*device).open(ipc_handle, static_cast<size_t>(bytes)), SHEAF_MEMORY_DEVICE,
+    adopt(device->required_ipc().open(ipc_handle, static_cast<size_t>(bytes)), SHEAF_MEMORY_DEVICE,
           device);
 }
 
@@ -39,7 +29,8 @@ void MessageBuffer::adopt(std::unique_ptr<PoolBuffer> buffer, sheaf_memory kind,
 
 MessageBuffer::Shared MessageBuffer::shared() const {
     const std::span<std::byte> whole = block_->allocation();
-    return {ipc_of(*where_.device).handle_of(*block_), std::ssize(whole), data() - whole.data()};
+    return {where_.device->required_ipc().handle_of(*block_), std::ssize(whole),
+            data() - whole.data()};
 }
 
 std::unique_ptr<Interface> MessageBuffer::visit_device() const {
