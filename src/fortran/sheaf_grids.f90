@@ -42,7 +42,7 @@ module sheaf_grids
         integer(c_int) function sheaf_grid_local_size(grid, desc, rows, columns) bind(c)
             import
             type(sheaf_grid), value :: grid
-            integer(c_int), intent(in) :: desc(9)
+            integer(c_int), intent(in) :: desc(*)
             integer(c_int64_t), intent(out) :: rows, columns
         end function
 
@@ -52,7 +52,7 @@ module sheaf_grids
             type(sheaf_grid), value :: grid
             integer(c_signed_char), value :: transa, transb
             integer(c_int64_t), value :: m, n, k, ia, ja, ib, jb, ic, jc
-            integer(c_int), intent(in) :: desca(9), descb(9), descc(9)
+            integer(c_int), intent(in) :: desca(*), descb(*), descc(*)
             real(c_float), value :: alpha, beta
             real(c_float), intent(in) :: a(*), b(*)
             real(c_float), intent(inout) :: c(*)
@@ -65,7 +65,7 @@ module sheaf_grids
             type(sheaf_grid), value :: grid
             integer(c_signed_char), value :: transa, transb
             integer(c_int64_t), value :: m, n, k, ia, ja, ib, jb, ic, jc
-            integer(c_int), intent(in) :: desca(9), descb(9), descc(9)
+            integer(c_int), intent(in) :: desca(*), descb(*), descc(*)
             real(c_double), value :: alpha, beta
             real(c_double), intent(in) :: a(*), b(*)
             real(c_double), intent(inout) :: c(*)
@@ -78,7 +78,7 @@ module sheaf_grids
             type(sheaf_grid), value :: grid
             integer(c_signed_char), value :: transa, transb
             integer(c_int64_t), value :: m, n, k, ia, ja, ib, jb, ic, jc
-            integer(c_int), intent(in) :: desca(9), descb(9), descc(9)
+            integer(c_int), intent(in) :: desca(*), descb(*), descc(*)
             complex(c_float_complex), intent(in) :: alpha, a(*), b(*), beta
             complex(c_float_complex), intent(inout) :: c(*)
             type(sheaf_queue), value :: queue
@@ -90,7 +90,7 @@ module sheaf_grids
             type(sheaf_grid), value :: grid
             integer(c_signed_char), value :: transa, transb
             integer(c_int64_t), value :: m, n, k, ia, ja, ib, jb, ic, jc
-            integer(c_int), intent(in) :: desca(9), descb(9), descc(9)
+            integer(c_int), intent(in) :: desca(*), descb(*), descc(*)
             complex(c_double_complex), intent(in) :: alpha, a(*), b(*), beta
             complex(c_double_complex), intent(inout) :: c(*)
             type(sheaf_queue), value :: queue
@@ -104,7 +104,7 @@ module sheaf_grids
             type(sheaf_type), value :: type
             integer(c_signed_char), value :: transa, transb
             integer(c_int64_t), value :: m, n, k, ia, ja, ib, jb, ic, jc
-            integer(c_int), intent(in) :: desca(9), descb(9), descc(9)
+            integer(c_int), intent(in) :: desca(*), descb(*), descc(*)
             integer(c_int), value :: kind
             type(sheaf_queue), value :: queue
             integer(c_int64_t), intent(out) :: bytes
@@ -119,7 +119,7 @@ module sheaf_grids
             type(sheaf_grid), value :: grid_a, grid_b
             type(*), intent(in) :: a(*)
             type(*), intent(inout) :: b(*)
-            integer(c_int), intent(in) :: desca(9), descb(9)
+            integer(c_int), intent(in) :: desca(*), descb(*)
             type(sheaf_queue), value :: queue
         end function
     end interface
@@ -139,7 +139,7 @@ contains
         type(sheaf_grid), intent(in) :: grid
         character(len=*), intent(in) :: transa, transb
         integer(c_int64_t), intent(in) :: m, n, k, ia, ja, ib, jb, ic, jc
-        integer(c_int), intent(in) :: desca(9), descb(9), descc(9)
+        integer(c_int), intent(in) :: desca(*), descb(*), descc(*)
         real(c_float), intent(in) :: alpha, beta
         real(c_float), intent(in) :: a(*), b(*)
         real(c_float), intent(inout) :: c(*)
@@ -153,7 +153,7 @@ contains
         type(sheaf_grid), intent(in) :: grid
         character(len=*), intent(in) :: transa, transb
         integer(c_int64_t), intent(in) :: m, n, k, ia, ja, ib, jb, ic, jc
-        integer(c_int), intent(in) :: desca(9), descb(9), descc(9)
+        integer(c_int), intent(in) :: desca(*), descb(*), descc(*)
         real(c_double), intent(in) :: alpha, beta
         real(c_double), intent(in) :: a(*), b(*)
         real(c_double), intent(inout) :: c(*)
@@ -167,7 +167,7 @@ contains
         type(sheaf_grid), intent(in) :: grid
         character(len=*), intent(in) :: transa, transb
         integer(c_int64_t), intent(in) :: m, n, k, ia, ja, ib, jb, ic, jc
-        integer(c_int), intent(in) :: desca(9), descb(9), descc(9)
+        integer(c_int), intent(in) :: desca(*), descb(*), descc(*)
         complex(c_float_complex), intent(in) :: alpha, a(*), b(*), beta
         complex(c_float_complex), intent(inout) :: c(*)
         type(sheaf_queue), intent(in) :: queue
@@ -180,7 +180,7 @@ contains
         type(sheaf_grid), intent(in) :: grid
         character(len=*), intent(in) :: transa, transb
         integer(c_int64_t), intent(in) :: m, n, k, ia, ja, ib, jb, ic, jc
-        integer(c_int), intent(in) :: desca(9), descb(9), descc(9)
+        integer(c_int), intent(in) :: desca(*), descb(*), descc(*)
         complex(c_double_complex), intent(in) :: alpha, a(*), b(*), beta
         complex(c_double_complex), intent(inout) :: c(*)
         type(sheaf_queue), intent(in) :: queue
@@ -194,7 +194,7 @@ contains
         type(sheaf_type), intent(in) :: type
         character(len=*), intent(in) :: transa, transb
         integer(c_int64_t), intent(in) :: m, n, k, ia, ja, ib, jb, ic, jc
-        integer(c_int), intent(in) :: desca(9), descb(9), descc(9)
+        integer(c_int), intent(in) :: desca(*), descb(*), descc(*)
         integer(c_int), intent(in) :: kind
         type(sheaf_queue), intent(in) :: queue
         integer(c_int64_t), intent(out) :: bytes
@@ -210,7 +210,7 @@ contains
         type(sheaf_grid), intent(in) :: grid_a, grid_b
         type(*), intent(in) :: a(*)
         type(*), intent(inout) :: b(*)
-        integer(c_int), intent(in) :: desca(9), descb(9)
+        integer(c_int), intent(in) :: desca(*), descb(*)
         type(sheaf_queue), intent(in) :: queue
         status = c_redistribute(type, letter_of(trans), m, n, grid_a, a, ia, ja, desca, &
             grid_b, b, ib, jb, descb, queue)

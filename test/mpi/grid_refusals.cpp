@@ -67,7 +67,7 @@ TEST_F(GridRefusal, BadArguments) {
 
 TEST_F(GridRefusal, BadDescriptors) {
     const std::array<std::tuple<size_t, int, const char *>, 8> cases{
-        {{0, 2, "[0] (DTYPE) is 2, and must be 1"},
+        {{0, 3, "[0] (DTYPE) is 3, and must be from 1 to 2"},
          {2, -1, "[2] (M) is -1"},
          {3, -1, "[3] (N) is -1"},
          {4, 0, "[4] (MB) is 0, and must be at least 1"},

@@ -3,7 +3,9 @@
  *
  * - A descriptor is ScaLAPACK's nine integers: 1, a context (ignored), the matrix's rows and
  *   columns, a block's rows and columns, the grid's row and column that hold the first block, and
- *   this rank's leading dimension. Offsets count from 1.
+ *   this rank's leading dimension. Offsets count from 1. The PBLAS's descriptor of eleven integers
+ *   works too. It begins with 2, and has the first block's rows and columns before a block's. They
+ *   must not exceed those.
  * - The calls are collective over the grid's communicator. Every rank passes the same arguments,
  *   except for its pointers, leading dimensions and queue. Only one thread at a time may use a
  *   grid.

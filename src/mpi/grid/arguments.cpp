@@ -7,7 +7,7 @@ namespace sheaf::mpi {
 namespace {
 
 // Ranks that are in different functions must still reduce arrays of one length.
-constexpr size_t most_entries = 40;
+constexpr size_t most_entries = 46;
 
 } // namespace
 
