@@ -65,12 +65,19 @@ as_a_yaksa_client() (
 )
 
 under_the_interposer() {
-    says 0 "^host-message-8" launch 2 env "LD_PRELOAD=$libdir/libsheaf_pmpi.so" "$BINDIR/sheaf-bench" \
+    says 0 "^host-message-8" launch 2 "$BINDIR/sheaf-run" "$BINDIR/sheaf-bench" \
         --suite interposer --filter host-message --repeats 1
 }
 
+# shellcheck disable=SC2046
+told_it_is_cuda_aware() {
+    gpus=$(${TEST_LAUNCHER-} "$BINDIR/sheaf-info" | grep -v OpenCL | grep -c -m 1 "holds code")
+    $(pkg-config --variable=mpicc sheaf) -Wall -Werror -DNEEDS_CUDA_AWARE_MPI -o asks "$tests/pmpi/asks.c" \
+        $(pkg-config --cflags --libs sheaf-pmpi) "-Wl,-rpath,$libdir" && says 0 "the MPI says $gpus" launch 1 ./asks
+}
+
 has_a_manual() {
-    for option in $("$BINDIR/$1" --help | grep -o -e '--[a-z][a-z]*'); do
+    for option in $("$BINDIR/$1" --help | grep -o -e '--[a-z][a-z-]*'); do
         sed 's/\\-/-/g' "$MANDIR/man1/$1.1" | grep -q -e "$option" || ! echo "it lacks $option" || return
     done
     test -n "${option-}"
@@ -108,7 +115,9 @@ check_or_skip "CMake finds the Fortran modules" from_fortran_by_cmake
 needs sheaf/yaksa/lib/libyaksa.so
 check_or_skip "a client of yaksa" as_a_yaksa_client
 needs libsheaf_pmpi.so
-check_or_skip "the interposer preloads" under_the_interposer
+check_or_skip "sheaf-run's man page has every option" has_a_manual sheaf-run
+check_or_skip "sheaf-run preloads the interposer" under_the_interposer
+check_or_skip "the flags of sheaf-pmpi make the MPI CUDA-aware" told_it_is_cuda_aware
 needs R
 check_or_skip "the R package" example r " 0 wrong"
 needs R opencl

@@ -30,6 +30,22 @@ check "sheaf-bench says why the GPU suite cannot run" \
 check "sheaf-bench says why the GEMM suite cannot run" \
     says 1 "gemm suite cannot run: " env CUDA_VISIBLE_DEVICES= ./sheaf-bench --suite gemm
 
+# shellcheck disable=SC2016 # the inner shells expand these
+{
+    why=
+    test -x sheaf-run || why="sheaf-run needs an MPI and a shared library"
+    check_or_skip "sheaf-run has --help" says 0 "^Usage: sheaf-run" ./sheaf-run --help
+    check_or_skip "sheaf-run refuses an unknown option" says 2 "unknown option --colour" ./sheaf-run --colour true
+    check_or_skip "sheaf-run needs a program" says 2 "name a program" ./sheaf-run --summary
+    check_or_skip "sheaf-run names a missing program" says 127 "cannot run no such: No such" ./sheaf-run "no such"
+    check_or_skip "sheaf-run passes on arguments and the status" says 7 '^--help,a \$b,$' \
+        ./sheaf-run sh -c 'printf %s, "$@"; exit 7' sh --help 'a $b'
+    check_or_skip "sheaf-run lets a signal end the program" says 143 "" ./sheaf-run sh -c 'kill $$'
+    check_or_skip "sheaf-run keeps other preloads, after its own" \
+        says 0 'libsheaf_pmpi\.so\.0:.*libsheaf_scalapack\.so\.0:libm\.so\.6 1 0$' env LD_PRELOAD=libm.so.6 \
+        ./sheaf-run --scalapack --overlap --some-ranks sh -c 'echo "$LD_PRELOAD $SHEAF_PMPI_OVERLAP $SHEAF_PMPI_ALL_RANKS"'
+}
+
 check "the example runs on the host" says 0 " 0 wrong" env CUDA_VISIBLE_DEVICES= examples/pack/faces
 why=
 tap_tags=" [gpu]"

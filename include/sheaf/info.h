@@ -70,9 +70,11 @@ typedef struct sheaf_setting_info {
     const char *accepts;
     const char *default_value;
     const char *help;
-    const char *value;      /* as it was given, or the default */
-    const char *problem;    /* null, or what is wrong with the value */
-    const char *normalized; /* the value in lower case; on/off synonyms spelt as in `accepts` */
+    const char *value;   /* as it was given, or the default */
+    const char *problem; /* null, or what is wrong with the value */
+    /* The value in lower case, with on/off synonyms spelt as in `accepts`. The sizes of
+     * libsheaf_pmpi are a plain number of bytes. */
+    const char *normalized;
 } sheaf_setting_info;
 
 sheaf_status sheaf_setting_count(int *count);

@@ -30,10 +30,17 @@ bool switched_off() {
     return PMPI_T_finalize() != MPI_SUCCESS || value == 0;
 }
 
-// The MPI of the run may have a query though that of the build did not.
+// The MPI of the run may have a query though that of the build did not. The search begins in the
+// MPI's own library, since the interposer defines the queries too, and says yes.
 template <class Function>
 Function *extension(const char *name) {
-    return reinterpret_cast<Function *>(dlsym(RTLD_DEFAULT, name));
+    Dl_info mpi{};
+    const std::unique_ptr<void, int (*)(void *)> library(
+        dladdr(reinterpret_cast<void *>(PMPI_Get_version), &mpi) != 0
+            ? dlopen(mpi.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+            : nullptr,
+        dlclose);
+    return reinterpret_cast<Function *>(dlsym(library ? library.get() : RTLD_DEFAULT, name));
 }
 
 bool mpi_says_so() {

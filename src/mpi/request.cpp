@@ -1,3 +1,5 @@
+// These messages meet the program's own, so they go by MPI's plain names, as those do. The
+// interposer must see both ends of a message that it sends by IPC.
 #include "mpi/request.hpp"
 
 #include "engine/execute.hpp"
@@ -181,8 +183,8 @@ void Request::post_send() {
         return;
     line().erase(place);
     const Packed packed(envelope_.bytes, false);
-    check(PMPI_Isend(buffer_->data(), packed.count, packed.type, message_.peer, message_.tag, comm_,
-                     &request_),
+    check(MPI_Isend(buffer_->data(), packed.count, packed.type, message_.peer, message_.tag, comm_,
+                    &request_),
           "MPI_Isend");
     stage_ = Stage::posted;
 }
@@ -192,7 +194,7 @@ void Request::post_receive() {
     MPI_Message matched = MPI_MESSAGE_NULL;
     MPI_Status status{};
     if (overruns()) {
-        check(PMPI_Improbe(message_.peer, message_.tag, comm_, &found, &matched, &status),
+        check(MPI_Improbe(message_.peer, message_.tag, comm_, &found, &matched, &status),
               "MPI_Improbe");
         // A caller that goes on may block elsewhere, so its receive must be posted now.
         if (found == 0 && blocking_)
@@ -202,9 +204,9 @@ void Request::post_receive() {
     const Packed packed(std::max<int64_t>(envelope_.bytes, 1),
                         overruns() && (found == 0 || length_of(status) > envelope_.bytes));
     const int code =
-        found != 0 ? PMPI_Imrecv(buffer_->data(), packed.count, packed.type, &matched, &request_)
-                   : PMPI_Irecv(buffer_->data(), packed.count, packed.type, message_.peer,
-                                message_.tag, comm_, &request_);
+        found != 0 ? MPI_Imrecv(buffer_->data(), packed.count, packed.type, &matched, &request_)
+                   : MPI_Irecv(buffer_->data(), packed.count, packed.type, message_.peer,
+                               message_.tag, comm_, &request_);
     // MPICH 3.4 tells at once if a message that has already arrived is too long.
     truncated_ = is_truncation(code, found != 0 ? "MPI_Imrecv" : "MPI_Irecv");
     stage_ = Stage::posted;
@@ -219,7 +221,7 @@ bool Request::advance() try {
         return false;
     int done = 0;
     MPI_Status status{};
-    truncated_ |= is_truncation(PMPI_Test(&request_, &done, &status), "MPI_Test");
+    truncated_ |= is_truncation(MPI_Test(&request_, &done, &status), "MPI_Test");
     if (truncated_)
         return true;
     if (done != 0 && way_ == Way::receive) {
@@ -239,8 +241,8 @@ void Request::give_up() {
     abandon(std::move(buffer_));
     if (const ErrorsReturn errors(comm_); request_ != MPI_REQUEST_NULL) {
         if (way_ == Way::receive)
-            check(PMPI_Cancel(&request_), "MPI_Cancel");
-        check(PMPI_Request_free(&request_), "MPI_Request_free");
+            check(MPI_Cancel(&request_), "MPI_Cancel");
+        check(MPI_Request_free(&request_), "MPI_Request_free");
     }
     const std::string peer =
         message_.peer == MPI_ANY_SOURCE ? "any peer" : concat("peer ", message_.peer);

@@ -11,7 +11,7 @@ install-library:
 		install-nodist_pkgconfigDATA
 .PHONY: install-library
 
-dist_man_MANS = doc/sheaf-bench.1 doc/sheaf-info.1
+dist_man_MANS = doc/sheaf-bench.1 doc/sheaf-info.1 doc/sheaf-run.1
 nobase_dist_doc_DATA = \
 	LICENSE \
 	NEWS \

@@ -25,5 +25,6 @@ AC_SUBST([enable_shared])
 AC_CONFIG_FILES([
   sheaf.pc:src/packaging/sheaf.pc.in
   sheaf-fortran.pc:src/packaging/sheaf-fortran.pc.in
+  sheaf-pmpi.pc:src/compat/pmpi/sheaf-pmpi.pc.in
   sheaf-config.cmake:src/packaging/sheaf-config.cmake.in
   sheaf-config-version.cmake:src/packaging/sheaf-config-version.cmake.in])

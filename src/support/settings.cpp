@@ -30,6 +30,15 @@ bool parse_size(std::string_view text, int64_t least, int64_t &out) {
     return out >= least;
 }
 
+bool is_switch(std::string_view text, Settings & /*into*/) {
+    return text == "0" || text == "1";
+}
+
+template <int64_t least>
+bool is_size(std::string_view text, Settings & /*into*/) {
+    return size_in_bytes(text) >= least;
+}
+
 struct Declaration {
     const char *name;
     const char *accepts;
@@ -39,6 +48,8 @@ struct Declaration {
     // The values that any word for yes or no stands for, if it may be given.
     const char *for_yes = nullptr;
     const char *for_no = nullptr;
+    // A size for src/compat, which has no parser: its report gives the number of bytes.
+    bool reports_bytes = false;
 };
 
 #ifdef SHEAF_HAVE_OPENCL
@@ -51,7 +62,7 @@ bool names_opencl(std::string_view text) {
     return built_with_opencl && (text == "opencl" || text == "ocl" || text == "cl");
 }
 
-constexpr std::array<Declaration, 16> declarations{{
+constexpr std::array<Declaration, 21> declarations{{
     {"SHEAF_LOG", "off or info", "off",
      "info prints the kernel of each move and product, and the transport to each peer, on stderr",
      [](std::string_view text, Settings &into) {
@@ -134,7 +145,21 @@ constexpr std::array<Declaration, 16> declarations{{
      },
      "always", "never"},
     {"SHEAF_PMPI_HOST", "0 or 1", "0", "1 makes libsheaf_pmpi stage host buffers too, for testing",
-     [](std::string_view text, Settings &) { return text == "0" || text == "1"; }, "1", "0"},
+     is_switch, "1", "0"},
+    {"SHEAF_PMPI_ALL_RANKS", "0 or 1", "0",
+     "1 promises that every rank has libsheaf_pmpi, so that it can use IPC; sheaf-run sets it",
+     is_switch, "1", "0"},
+    {"SHEAF_PMPI_OVERLAP", "0 or 1", "0",
+     "1 keeps libsheaf_pmpi off the default stream, so that MPI calls wait for no other kernel",
+     is_switch, "1", "0"},
+    {"SHEAF_PMPI_SUMMARY", "0 or 1", "0",
+     "1 makes libsheaf_pmpi print at the end what it staged, and how that travelled", is_switch,
+     "1", "0"},
+    {"SHEAF_PMPI_THRESHOLD", "a size of 1 or more", "64K",
+     "the shortest message that libsheaf_pmpi sends by IPC", is_size<1>, nullptr, nullptr, true},
+    {"SHEAF_PMPI_IPC_BYTES", "a size of 4K or more", "1G",
+     "the most GPU memory that a rank's messages wait in, when libsheaf_pmpi sends them by IPC",
+     is_size<4096>, nullptr, nullptr, true},
     {"SHEAF_PROGRESS_THREAD", "yes or no", "no",
      "yes lets a thread move the staged GPU data of blocking exchanges too; it needs "
      "MPI_THREAD_MULTIPLE",
@@ -202,6 +227,8 @@ struct Environment {
             text = *yes ? setting.for_yes : setting.for_no;
         if (!setting.parse(text, values))
             problem = concat(setting.name, " is \"", given, "\", but must be ", setting.accepts);
+        else if (setting.reports_bytes)
+            text = concat(*size_in_bytes(text));
         if (first_problem.empty())
             first_problem = problem;
         reports.push_back({setting.name, setting.accepts, setting.default_value, setting.help,

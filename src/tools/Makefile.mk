@@ -4,6 +4,14 @@ sheaf_info_SOURCES = src/tools/command_line.hpp src/tools/info.cpp
 sheaf_info_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 sheaf_info_LDADD = libsheaf.la $(CUDA_LIBS) $(MPI_LIBS)
 
+if HAVE_MPI
+if BUILD_SHARED
+bin_PROGRAMS += sheaf-run
+sheaf_run_SOURCES = src/tools/run.cpp
+sheaf_run_LDADD = libsheaf.la -ldl
+endif
+endif
+
 sheaf_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS) $(PETSC_CFLAGS)
 sheaf_bench_LDADD = libsheaf.la $(SCALAPACK_LIBS) $(PETSC_LIBS) $(CUDA_LIBS) $(MPI_LIBS)
 nodist_sheaf_bench_SOURCES = unity/sheaf_bench.cpp

@@ -27,16 +27,18 @@ public:
     using runtime_error::runtime_error;
 };
 
-// Hands each of `options` to `take`, then calls `work`. Returns the exit status.
+// Hands each of `options` to `take`, then calls `work`. Returns the exit status. If `work` takes
+// an argument, that is the rest of the command line, from the first word that is no option.
 template <class Take, class Work>
 int run_tool(const char *name, const char *help, int argc, char **argv, std::vector<option> options,
              Take take, Work work) {
     options.insert(
         options.end(),
         {{"help", no_argument, nullptr, 'h'}, {"version", no_argument, nullptr, 'V'}, {}});
+    constexpr bool takes_command = std::is_invocable_v<Work, char **>;
     try {
-        for (int letter = 0;
-             (letter = getopt_long(argc, argv, ":hV", options.data(), nullptr)) != -1;) {
+        for (int letter = 0; (letter = getopt_long(argc, argv, takes_command ? "+:hV" : ":hV",
+                                                   options.data(), nullptr)) != -1;) {
             if (letter == 'h')
                 return std::fputs(help, stdout) < 0 ? 1 : 0;
             if (letter == 'V')
@@ -50,9 +52,12 @@ int run_tool(const char *name, const char *help, int argc, char **argv, std::vec
                                       : argv[optind - 1]));
             take(letter, optarg);
         }
-        if (optind < argc)
+        if constexpr (takes_command)
+            work(argv + optind);
+        else if (optind < argc)
             throw UsageError(std::string("unexpected argument ") + argv[optind]);
-        work();
+        else
+            work();
         if (std::fflush(stdout) != 0)
             throw std::runtime_error("cannot write the output");
         return 0;

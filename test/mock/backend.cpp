@@ -19,6 +19,7 @@ public:
 
     void describe(sheaf_device_info &info) const override {
         info.has_code = 1;
+        info.architecture = 90;
         if (!mock().pci_addresses.empty())
             mock()
                 .pci_addresses.at(static_cast<size_t>(ordinal()))

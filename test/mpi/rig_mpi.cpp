@@ -21,37 +21,43 @@ int own_node() {
     return node_of(rank);
 }
 
-} // namespace
-
 #ifdef OPEN_MPI
 // Over the mock it was built with CUDA, and its variable says whether that is on.
-extern "C" int MPIX_Query_cuda_support() {
-    const auto real = reinterpret_cast<int (*)()>(dlsym(RTLD_NEXT, "MPIX_Query_cuda_support"));
-    return rig().mocked ? 1 : real != nullptr ? real() : 0;
+int query_cuda_support() {
+    return 1;
 }
 #else
 // As in MPICH 3.4.
-extern "C" int MPIX_Query_cuda_support() {
+int query_cuda_support() {
     std::abort();
 }
 
-extern "C" int MPIX_GPU_query_support(int type, int *supported) {
-    const auto real =
-        reinterpret_cast<int (*)(int, int *)>(dlsym(RTLD_NEXT, "MPIX_GPU_query_support"));
-    if (!rig().mocked && real != nullptr)
-        return real(type, supported);
-    *supported = rig().mocked && type == 0 && claims_cuda() ? 1 : 0;
+int query_gpu_support(int type, int *supported) {
+    *supported = type == 0 && claims_cuda() ? 1 : 0;
     return MPI_SUCCESS;
 }
 #endif
 
+} // namespace
+
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 extern "C" {
+void *__real_dlsym(void *library, const char *name);
 decltype(PMPI_T_init_thread) __real_PMPI_T_init_thread;
 decltype(PMPI_T_cvar_read) __real_PMPI_T_cvar_read;
 decltype(PMPI_Comm_get_errhandler) __real_PMPI_Comm_get_errhandler;
 decltype(PMPI_Get_processor_name) __real_PMPI_Get_processor_name;
 decltype(PMPI_Comm_split_type) __real_PMPI_Comm_split_type;
+
+void *__wrap_dlsym(void *library, const char *name) {
+    if (rig().mocked && std::string_view(name) == "MPIX_Query_cuda_support")
+        return reinterpret_cast<void *>(query_cuda_support);
+#ifndef OPEN_MPI
+    if (rig().mocked && std::string_view(name) == "MPIX_GPU_query_support")
+        return reinterpret_cast<void *>(query_gpu_support);
+#endif
+    return __real_dlsym(library, name);
+}
 
 int __wrap_PMPI_T_init_thread(int required, int *provided) {
     ++rig().tool_sessions;

@@ -118,6 +118,25 @@ void on_a_line() {
     with_neighbours(line, 2, 2, true);
 }
 
+// Both neighbours are one rank, or the rank itself. MPIs differ in how they pair such shares.
+void on_short_rings() {
+    const int periodic[] = {1, 1};
+    MPI_Comm pair = MPI_COMM_NULL, rings = MPI_COMM_NULL;
+    MPI_Comm_split(world, rank / 2, rank, &pair);
+    int lengths[] = {0, 1};
+    MPI_Comm_size(pair, &lengths[0]);
+    MPI_Cart_create(pair, 2, lengths, periodic, 0, &rings);
+    constexpr int ints = 20000;
+    const Array out(4 * ints, 1), in(4 * ints, 2);
+    for (const Form form : {Form::blocking, Form::nonblocking}) {
+        COLLECTIVE(Neighbor_alltoall, Ineighbor_alltoall, out, ints, MPI_INT, in, ints, MPI_INT,
+                   rings);
+        in.record();
+    }
+    MPI_Comm_free(&rings);
+    MPI_Comm_free(&pair);
+}
+
 // Each rank sends to all before it, so it has more sources than destinations, or fewer.
 void on_a_graph() {
     const Numbers before(rank + 1, [](int index) { return index; }),
@@ -166,10 +185,10 @@ void empty_shares() {
 } // namespace
 
 std::vector<Case> collective_cases() {
-    return {{"Broadcast", broadcast},     {"GatherAndScatter", gather_and_scatter},
-            {"AmongAll", among_all},      {"OnALine", on_a_line},
-            {"OnAGraph", on_a_graph},     {"BetweenGroups", between_groups},
-            {"EmptyShares", empty_shares}};
+    return {{"Broadcast", broadcast},         {"GatherAndScatter", gather_and_scatter},
+            {"AmongAll", among_all},          {"OnALine", on_a_line},
+            {"OnAGraph", on_a_graph},         {"BetweenGroups", between_groups},
+            {"OnShortRings", on_short_rings}, {"EmptyShares", empty_shares}};
 }
 
 } // namespace suite

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <thread>
 
 namespace suite {
 namespace {
@@ -27,6 +28,18 @@ void copy(const int *from, int *to, int count) {
 }
 
 } // namespace
+
+void (*stall)(sheaf_queue, int) = [](sheaf_queue queue, int milliseconds) {
+    using Function = void (*)(void *);
+    const auto launch = reinterpret_cast<int (*)(void *, Function, void *)>(
+        dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuLaunchHostFunc"));
+    const Function sleep = [](void *time) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(reinterpret_cast<intptr_t>(time)));
+    };
+    void *stream = nullptr;
+    require(sheaf_queue_cuda_stream(queue, &stream));
+    EXPECT(launch(stream, sleep, reinterpret_cast<void *>(intptr_t{milliseconds})) == 0);
+};
 
 void make_context() {
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY);

@@ -3,6 +3,10 @@
 
 #include "suite.hpp"
 
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
 namespace suite {
 
 enum class Form : uint8_t { blocking, nonblocking, large, persistent };
@@ -12,6 +16,9 @@ constexpr Form forms[] = {Form::blocking, Form::nonblocking, Form::large, Form::
 #define MPI_4_FORMS(name, ...)                                                                     \
     else if (form == Form::large) MPI_##name##_c(__VA_ARGS__);                                     \
     else MPI_##name##_init(__VA_ARGS__, MPI_INFO_NULL, &request);
+#elif defined(OMPI_HAVE_MPI_EXT_PCOLLREQ)
+constexpr Form forms[] = {Form::blocking, Form::nonblocking, Form::persistent};
+#define MPI_4_FORMS(name, ...) else MPIX_##name##_init(__VA_ARGS__, MPI_INFO_NULL, &request);
 #else
 constexpr Form forms[] = {Form::blocking, Form::nonblocking};
 #define MPI_4_FORMS(name, ...)

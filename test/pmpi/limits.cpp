@@ -1,13 +1,15 @@
-// Errors, and the calls that the interposer refuses.
+// Errors, the calls that the interposer refuses, and what it says and waits for.
 #include "suite.hpp"
 
 #include <sched.h>
-#include <unistd.h>
 
 #include <cstdlib>
 #include <cstring>
 #include <string>
 #include <utility>
+
+// Not every MPI has it.
+extern "C" [[gnu::weak]] int MPIX_Query_cuda_support();
 
 namespace suite {
 namespace {
@@ -95,9 +97,12 @@ void truncation() {
                     MPI_Wait(&receives[0], MPI_STATUS_IGNORE);
             }
             MPI_Waitall(2, sends, MPI_STATUSES_IGNORE);
-#ifndef OPEN_MPI // what MPICH leaves in the buffer depends on the type
-            in.fill(0);
+        // Open MPI leaves the start of the message, unless a header did not fit either. What
+        // MPICH leaves depends on the type.
+#ifdef OPEN_MPI
+            if (copies == 2)
 #endif
+                in.fill(0);
         }
     EXPECT(handled == 4);
 }
@@ -152,29 +157,13 @@ void not_covered() {
     if (over_cuda_aware_mpi())
         return skip("this MPI is CUDA-aware");
     const Counting counting;
-    const Array array(16, 1), result(16, 2);
+    const Array result(1024, 2);
+    OUTCOME(MPI_Buffer_attach, result, 4096);
     void *base = nullptr;
-    MPI_Win window = MPI_WIN_NULL;
-    MPI_Win_allocate(64, 4, MPI_INFO_NULL, MPI_COMM_SELF, static_cast<void *>(&base), &window);
-    MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
-    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
-    OUTCOME(MPI_Put, array, 16, MPI_INT, 0, 0, 16, MPI_INT, window);
-    MPI_Win_flush(0, window);
-    OUTCOME(MPI_Fetch_and_op, nullptr, result, MPI_INT, 0, 0, MPI_NO_OP, window);
-    MPI_Win_unlock(0, window);
-    MPI_Win_free(&window);
-
-    char path[] = "/tmp/sheaf-pmpi-XXXXXX";
-    EXPECT(close(mkstemp(path)) == 0);
-    MPI_File file = MPI_FILE_NULL;
-    EXPECT(MPI_File_open(MPI_COMM_SELF, path, MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
-                         MPI_INFO_NULL, &file) == MPI_SUCCESS);
-    OUTCOME(MPI_File_write, file, array, 16, MPI_INT, MPI_STATUS_IGNORE);
-    OUTCOME(MPI_File_read_at, file, 0, result, 16, MPI_INT, MPI_STATUS_IGNORE);
-    MPI_File_close(&file);
-
-    MPI_Aint position = 0;
-    OUTCOME(MPI_Pack_external, "external32", array, 4, MPI_INT, result, 64, &position);
+    if (int bytes = 0; memory != SHEAF_MEMORY_DEVICE)
+        MPI_Buffer_detach(static_cast<void *>(&base), &bytes);
+    if (MPI_Win window = MPI_WIN_NULL; memory == SHEAF_MEMORY_DEVICE)
+        OUTCOME(MPI_Win_create, result, 64, 4, MPI_INFO_NULL, MPI_COMM_SELF, &window);
 #if MPI_VERSION >= 4
     if (MPI_Request request = MPI_REQUEST_NULL; memory == SHEAF_MEMORY_DEVICE)
         OUTCOME(MPI_Precv_init, result, 2, 8, MPI_INT, left, 0, world, MPI_INFO_NULL, &request);
@@ -182,11 +171,57 @@ void not_covered() {
     result.fill(0);
 }
 
+// A message that is longer than a header's room and its receive's, into either kind of memory.
+void long_truncation() {
+    const Counting counting;
+    const Type gappy = shuffled();
+    const Array out(30000, 1);
+    for (const sheaf_memory kind : {SHEAF_MEMORY_PAGEABLE, memory}) {
+        const Array in(2001 * shuffled_extent, 2, kind);
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Irecv(in, 2000, gappy, left, 0, world, &request);
+        MPI_Barrier(world);
+        MPI_Send(out, 30000, MPI_INT, right, 0, world);
+        int code = MPI_SUCCESS;
+        for (int done = 0; done == 0 && code == MPI_SUCCESS; sched_yield())
+            code = raised(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+        EXPECT(class_of(code) == MPI_ERR_TRUNCATE);
+        EXPECT(in.read().back() == Array::pattern(2001 * shuffled_extent, 2, rank).back());
+        in.fill(0);
+    }
+    EXPECT(handled == 2);
+}
+
+void claims_cuda() {
+    if (memory == SHEAF_MEMORY_DEVICE)
+        EXPECT(MPIX_Query_cuda_support != nullptr && MPIX_Query_cuda_support() == 1);
+}
+
+// Work on an ordinary stream holds up a send, unless SHEAF_PMPI_OVERLAP is set.
+void beside_other_work() {
+    const Type gappy = shuffled();
+    const Array out(24, 1), in(24, 2, SHEAF_MEMORY_PAGEABLE);
+    const auto send = [&] {
+        MPI_Sendrecv(out, 2, gappy, 0, 0, in, 2, gappy, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+    };
+    send(); // which loads the kernel
+    if (memory != SHEAF_MEMORY_DEVICE)
+        return;
+    sheaf_queue queue = nullptr;
+    EXPECT(sheaf_queue_create(0, &queue) == SHEAF_SUCCESS);
+    stall(queue, 300);
+    const double start = MPI_Wtime();
+    send();
+    EXPECT((MPI_Wtime() - start < 0.25) == (std::getenv("SHEAF_PMPI_OVERLAP") != nullptr));
+    EXPECT(sheaf_queue_wait(queue) == SHEAF_SUCCESS && sheaf_queue_free(&queue) == SHEAF_SUCCESS);
+}
+
 } // namespace
 
 std::vector<Case> limit_cases() {
-    return {
-        {"Truncation", truncation}, {"BadArguments", bad_arguments}, {"NotCovered", not_covered}};
+    return {{"Truncation", truncation},          {"BadArguments", bad_arguments},
+            {"LongTruncation", long_truncation}, {"NotCovered", not_covered},
+            {"ClaimsCuda", claims_cuda},         {"BesideOtherWork", beside_other_work}};
 }
 
 } // namespace suite

@@ -159,8 +159,8 @@ int main(int argc, char **argv) {
     for (const std::string &place : places) {
         memory = place == "half" && rank % 2 == 0 ? SHEAF_MEMORY_PAGEABLE : kinds.at(place);
         show_route(place.c_str());
-        for (const auto cases :
-             {message_cases, request_cases, collective_cases, reduction_cases, limit_cases})
+        for (const auto cases : {message_cases, request_cases, collective_cases, reduction_cases,
+                                 traffic_cases, file_cases, one_sided_cases, limit_cases})
             for (const Case &each : cases())
                 if (names.empty() || std::ranges::count(names, each.name) > 0)
                     run(place.c_str(), each);

@@ -78,6 +78,50 @@ void locations() {
     in.fill(0);
 }
 
+// Each of MPI's ops, on more elements than ranks can share evenly. None of these depends on the
+// order.
+void every_op() {
+    constexpr int count = 20001;
+    const std::pair<MPI_Op, MPI_Datatype> uses[] = {
+        {MPI_SUM, MPI_UNSIGNED},  {MPI_PROD, MPI_UNSIGNED}, {MPI_MIN, MPI_INT},
+        {MPI_MAX, MPI_FLOAT},     {MPI_LAND, MPI_INT},      {MPI_LOR, MPI_INT},
+        {MPI_LXOR, MPI_INT},      {MPI_BAND, MPI_BYTE},     {MPI_BOR, MPI_INT},
+        {MPI_BXOR, MPI_UINT64_T}, {MPI_MINLOC, MPI_2INT},   {MPI_MAXLOC, MPI_2INT}};
+    MPI_Comm pair = MPI_COMM_NULL;
+    MPI_Comm_split(world, rank / 2, rank, &pair);
+    const Array out(2 * count, 1), in(2 * count, 2);
+    for (const auto &[op, type] : uses) {
+        MPI_Allreduce(out, in, count, type, op, world);
+        in.record();
+        in.fill(3);
+        MPI_Allreduce(MPI_IN_PLACE, in, count, type, op, pair);
+        in.record();
+    }
+    MPI_Comm_free(&pair);
+}
+
+// Which of two NaNs wins depends on the order, which must be the same on all ranks.
+void same_bits() {
+    constexpr int count = 20000;
+    MPI_Comm pair = MPI_COMM_NULL;
+    MPI_Comm_split(world, rank / 2, rank, &pair);
+    const std::vector<int> nans(count, 0x7FC00001 + rank);
+    const Array out(count), in(count);
+    EXPECT(sheaf_pack(nans.data(), count, SHEAF_INT32, 0, 4 * count, out, nullptr) ==
+           SHEAF_SUCCESS);
+    for (const bool in_place : {false, true}) {
+        MPI_Allreduce(in_place ? MPI_IN_PLACE : out, in_place ? out : in, count, MPI_FLOAT, MPI_SUM,
+                      pair);
+        const int own = (in_place ? out : in).read()[0];
+        int first = own;
+        MPI_Bcast(&first, 1, MPI_INT, 0, pair);
+        EXPECT(own == first);
+    }
+    out.fill(0);
+    in.fill(0);
+    MPI_Comm_free(&pair);
+}
+
 void reduce_between_groups() {
     const Bridge bridge;
     const int root = Bridge::root();
@@ -93,10 +137,9 @@ void reduce_between_groups() {
 } // namespace
 
 std::vector<Case> reduction_cases() {
-    return {{"BuiltInOp", built_in_op},
-            {"OwnOp", own_op},
-            {"Locations", locations},
-            {"ReduceBetweenGroups", reduce_between_groups}};
+    return {{"BuiltInOp", built_in_op}, {"OwnOp", own_op},
+            {"Locations", locations},   {"EveryOp", every_op},
+            {"SameBits", same_bits},    {"ReduceBetweenGroups", reduce_between_groups}};
 }
 
 } // namespace suite

@@ -14,7 +14,7 @@ struct Case {
     void (*run)();
 };
 std::vector<Case> message_cases(), request_cases(), collective_cases(), reduction_cases(),
-    limit_cases();
+    traffic_cases(), file_cases(), one_sided_cases(), limit_cases();
 
 // In MPI_COMM_WORLD, whose ranks form a ring.
 inline int rank, size, left, right;
@@ -32,6 +32,9 @@ int class_of(int code);
 
 // Makes GPU 0 current on this thread, as a CUDA-aware MPI needs.
 void make_context();
+
+// Keeps a queue busy, without blocking the host. The mock GPU has its own.
+extern void (*stall)(sheaf_queue queue, int milliseconds);
 
 // Small ints that differ by rank and seed. It records itself as it ends.
 class Array {

@@ -49,7 +49,7 @@ std::optional<MemoryType> block_for(std::span<const Part> parts, bool mpi_takes_
 }
 
 Part part_of(const Peers &peers, int index, const TypedBuffer &typed) {
-    return {typed, peers.absent.empty() || !peers.absent[static_cast<size_t>(index)]};
+    return {typed, peers.rank_at(index) != MPI_PROC_NULL};
 }
 
 } // namespace
@@ -59,7 +59,8 @@ Staged &Call::staged() {
         if (makes_request())
             refuse_mpi_f08(caller_);
         entry_ = make_entry();
-        entry_.mapped().comm = culprit.comm;
+        entry_.mapped().culprit = culprit;
+        entry_.mapped().target = target;
     }
     return entry_.mapped();
 }
@@ -108,14 +109,74 @@ std::optional<Call::StandIn> Call::stage_message(const TypedBuffer &typed, Acces
     const bool fenced = overruns() && access != Access::read && fit != Fit::fits && made->on_host();
     if (fenced)
         made->fence();
-    if (fenced || made->bytes() > INT_MAX)
-        return StandIn{made->data(), 1, bytes_at(0, made->bytes(), fenced)};
-    return StandIn{made->data(), static_cast<int>(made->bytes()), MPI_PACKED};
+    return packed_bytes(made->data(), made->bytes(), fenced);
+}
+
+Call::StandIn Call::packed_bytes(void *data, int64_t bytes, bool fenced) {
+    if (fenced || bytes > INT_MAX)
+        return {data, 1, bytes_at(0, bytes, fenced)};
+    return {data, static_cast<int>(bytes), MPI_PACKED};
+}
+
+bool Call::mpi_takes(const TypedBuffer &typed) {
+    const Range range = typed.range();
+    const MemoryType found = !range.empty() ? typed.memory_type(range) : MemoryType{};
+    return found.on_gpu() && !found.opencl && !settings().through_host && mpi_is_cuda_aware();
+}
+
+std::optional<Call::StandIn> Call::make_header(const TypedBuffer &typed, int destination, int tag) {
+    // The shares of a nonblocking collective overlap each other, and should not wait for a poll.
+    const Pipelining pipelining = culprit.comm == job->comm   ? Pipelining::never
+                                  : mode_ == Mode::persistent ? Pipelining::if_long_or_on_node
+                                                              : Pipelining::if_long;
+    auto made = HeaderSend::make(typed, destination, tag, culprit.comm, pipelining);
+    if (!made)
+        return std::nullopt;
+    std::vector<char> &header = (staged().header_send = std::move(made))->header();
+    return packed_bytes(header.data(), std::ssize(header), false);
+}
+
+std::optional<Call::StandIn> Call::stage_room(const TypedBuffer &typed, Access access, Fit fit) {
+    if (typed.range().empty())
+        return std::nullopt;
+    View view = typed.view();
+    std::optional<StandIn> other = stage_message(typed, access, fit);
+    const void *landing = other ? other->buffer : nullptr;
+    // A header ends within an element, which MPICH refuses unless the receive is contiguous.
+    if (!other && !on_open_mpi()) {
+        if (!is_plain_run({typed}))
+            landing =
+                staged().stages.emplace_back(std::array{Part{typed}}, MemoryType{}, access).data();
+        other =
+            packed_bytes(landing != nullptr ? moved(landing, 0) : view.buffer, view.bytes(), false);
+    }
+    staged().header_receive =
+        std::make_unique<HeaderReceive>(std::move(view), landing, culprit.comm);
+    return other;
+}
+
+Schedule *Call::schedule(bool even_nonblocking) {
+    const bool blocks = mode_ == Mode::blocking;
+    if (job != nullptr && !schedule_ &&
+        (blocks || (even_nonblocking && mode_ == Mode::nonblocking)))
+        if (const auto *members = Communicator::of(culprit.comm)->members(blocks))
+            schedule_ = std::make_unique<Schedule>(culprit.comm, *members);
+    return schedule_.get();
+}
+
+void Call::count_as_one([[maybe_unused]] int64_t &count, [[maybe_unused]] MPI_Datatype &datatype) {
+#if MPI_VERSION >= 4 // before that, every count is an int
+    MPI_Datatype *made = &staged().datatypes.emplace_back(MPI_DATATYPE_NULL);
+    check_mpi(PMPI_Type_contiguous_c(std::exchange(count, 1), datatype, made));
+    check_mpi(PMPI_Type_commit(made));
+    datatype = *made;
+#endif
 }
 
 void Call::count_received() {
     if (entry_)
-        entry_.mapped().counted = std::ranges::any_of(entry_.mapped().stages, &Stage::writes);
+        entry_.mapped().counted = entry_.mapped().header_receive ||
+                                  std::ranges::any_of(entry_.mapped().stages, &Stage::writes);
 }
 
 void Call::count_received(MPI_Status *&status) {
@@ -130,7 +191,7 @@ std::optional<Call::StandIn> Call::stage_shares(const TypedBuffer &share, const 
                                                 Access access) {
     const Part all{{share.buffer, times(share.count, peers.count), share.datatype}};
     std::vector<Part> each;
-    if (std::ranges::count(peers.absent, true) > 0) {
+    if (std::ranges::count(peers.ranks, MPI_PROC_NULL) > 0) {
         const int64_t stride = times(share.count, extent_of(share.datatype));
         for (int peer = 0; peer < peers.count; ++peer)
             each.push_back(
@@ -218,25 +279,40 @@ void Call::guard_against_false_success(MPI_Request *request) {
         if (status_ != nullptr)
             check_mpi(PMPI_Status_set_elements(status_, MPI_BYTE, 0));
     } else if (std::ranges::any_of(all.stages, &Stage::writes) &&
-               may_call_user_errhandler(all.comm)) {
+               may_call_user_errhandler(all.culprit.comm)) {
         std::ranges::for_each(all.stages, &Stage::start_as_copy);
     }
 }
 
-void Call::conclude(int code, const MPI_Request *request) {
+int Call::conclude(int code, MPI_Request *request) {
+    int outcome = entry_ ? conclude_stages(code, request) : code;
+    if (schedule_ && outcome == MPI_SUCCESS)
+        outcome = makes_request() ? schedule_->start(*request) : schedule_->run();
+    return outcome != code ? culprit.raise(outcome) : code;
+}
+
+int Call::conclude_stages(int code, const MPI_Request *request) {
     Staged &all = entry_.mapped();
-    if (!makes_request())
+    if (mode_ <= Mode::blocking)
         return all.deliver(status_, code);
-    if (code != MPI_SUCCESS || request == nullptr || *request == MPI_REQUEST_NULL)
-        return;
+    if (code != MPI_SUCCESS ||
+        (makes_request() && (request == nullptr || *request == MPI_REQUEST_NULL)))
+        return code;
+    if (culprit.window != MPI_WIN_NULL)
+        all.number = ++issued_count;
+    if (mode_ == Mode::deferred) {
+        defer(std::move(entry_));
+        return code;
+    }
     // Requests that are born complete may share one handle, so they must not enter the table. A
     // receive has a status, and so a handle, of its own.
     int done = 0;
-    if (mode_ == Mode::nonblocking && !all.counted &&
+    if (mode_ == Mode::nonblocking && !all.counted && !all.header_receive &&
         PMPI_Request_get_status(*request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done != 0)
         return all.deliver(nullptr, code);
     all.active = mode_ == Mode::nonblocking;
     track(*request, std::move(entry_));
+    return code;
 }
 
 } // namespace sheaf::pmpi

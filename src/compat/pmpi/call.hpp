@@ -2,6 +2,7 @@
 // staged, these methods rewrite the arguments that describe it.
 #pragma once
 
+#include "compat/pmpi/direct/schedule.hpp"
 #include "compat/pmpi/group.hpp"
 #include "compat/pmpi/requests.hpp"
 
@@ -11,7 +12,8 @@
 namespace sheaf::pmpi {
 
 // A local call blocks too, but may come from inside MPI, as from an op, so it tests no request.
-enum class Mode : uint8_t { local, blocking, nonblocking, persistent };
+// A deferred one ends with a later call on its window or file.
+enum class Mode : uint8_t { local, blocking, deferred, nonblocking, persistent };
 
 // What is known of an incoming message beside the room for it.
 enum class Fit : uint8_t { unknown, fits, too_long };
@@ -37,21 +39,48 @@ public:
     explicit Call(Mode mode, const void *caller = nullptr) : mode_(mode), caller_(caller) {}
 
     Culprit culprit;
+    int target = MPI_PROC_NULL; // of a one-sided call
+
+    [[nodiscard]] bool makes_request() const { return mode_ >= Mode::nonblocking; }
 
     // Names the communicator that errors are raised on.
     MPI_Comm on(MPI_Comm comm) { return culprit.comm = comm; }
 
     // A message, as MPI_PACKED, which matches any type. Its status counts the same bytes.
-    void message(auto &buffer, auto &count, MPI_Datatype &datatype, Access access,
-                 Fit fit = Fit::unknown) {
-        const TypedBuffer typed{buffer, count, datatype};
-        if (const auto other = typed.passes() ? std::nullopt : stage_message(typed, access, fit)) {
-            buffer = other->buffer;
-            count = other->count;
-            datatype = other->datatype;
-        }
+    void message(auto &buffer, auto &count, MPI_Datatype &datatype, Access access) {
+        if (const TypedBuffer typed{buffer, count, datatype}; !typed.passes())
+            stand_in(stage_message(typed, access, Fit::unknown), buffer, count, datatype);
     }
     [[nodiscard]] static bool would_stage(const TypedBuffer &message);
+
+    // Puts a header in the place of a message that is sent directly. It returns whether it has.
+    bool header(auto &buffer, auto &count, MPI_Datatype &datatype, int destination, int tag) {
+        return job != nullptr && stand_in(make_header({buffer, count, datatype}, destination, tag),
+                                          buffer, count, datatype);
+    }
+    [[nodiscard]] bool sends_long_header() const {
+        return entry_ && entry_.mapped().header_send && entry_.mapped().header_send->is_long();
+    }
+
+    // The room for a message, which may get a header instead.
+    void room(auto &buffer, auto &count, MPI_Datatype &datatype, Access access,
+              Fit fit = Fit::unknown) {
+        const TypedBuffer typed{buffer, count, datatype};
+        if (typed.is_short_on_host())
+            return;
+        if (job != nullptr && typed.bytes() >= shortest_header)
+            stand_in(stage_room(typed, access, fit), buffer, count, datatype);
+        else if (!typed.passes())
+            stand_in(stage_message(typed, access, fit), buffer, count, datatype);
+    }
+
+    // For the shares of a collective that are sent directly, after MPI's own call. It is null if
+    // none may be. All ranks must ask, or none. A nonblocking call has one only if its ranks need
+    // not agree on anything, and no receive writes what a send reads.
+    Schedule *schedule(bool even_nonblocking = false);
+
+    // For a count that no int holds.
+    void count_as_one(int64_t &count, MPI_Datatype &datatype);
 
     // The receive that was just staged delivers only what its status counts.
     void count_received();
@@ -113,16 +142,33 @@ public:
             buffer = stage->data();
     }
 
+    // Such a copy for a call that a CUDA-aware MPI does itself.
+    void mirror(auto &buffer, int64_t count, MPI_Datatype datatype, Access access) {
+        if (const TypedBuffer typed{buffer, count, datatype}; !typed.passes() && !mpi_takes(typed))
+            operand(buffer, count, datatype, access);
+    }
+
+    // An array of the call's, for as long as the operation lasts.
+    template <class Element, class Value>
+    void replace(const Element *&array, const std::vector<Value> &values) {
+        const auto kept = std::make_shared<std::vector<Element>>();
+        staged().arrays.push_back(kept);
+        for (const Value value : values)
+            if (kept->emplace_back(static_cast<Element>(value)) != value)
+                fail("the shares of a buffer add up to more copies than an int can count");
+        array = kept->data();
+    }
+
     // Packs, lets `mpi` call MPI, and delivers or leaves that to the request.
     int run(const auto &mpi, MPI_Request *request) {
         if (entry_) {
             guard_against_false_success(request);
             // For a persistent request too: MPICH 4.0 reads as it prepares a gather.
-            entry_.mapped().pack();
+            entry_.mapped().pack(mode_ != Mode::persistent);
         }
-        const int code = mpi();
-        if (entry_)
-            conclude(code, request);
+        int code = mpi();
+        if (entry_ || schedule_)
+            code = conclude(code, request);
         if (mode_ != Mode::local)
             poll_orphans();
         return code;
@@ -140,7 +186,21 @@ private:
         std::vector<MPI_Datatype> datatypes{};
     };
 
+    static bool stand_in(const std::optional<StandIn> &other, auto &buffer, auto &count,
+                         MPI_Datatype &datatype) {
+        if (other) {
+            buffer = other->buffer;
+            count = other->count;
+            datatype = other->datatype;
+        }
+        return other.has_value();
+    }
+
+    static bool mpi_takes(const TypedBuffer &typed);
+    std::optional<StandIn> make_header(const TypedBuffer &typed, int destination, int tag);
+    std::optional<StandIn> stage_room(const TypedBuffer &typed, Access access, Fit fit);
     std::optional<StandIn> stage_message(const TypedBuffer &typed, Access access, Fit fit);
+    StandIn packed_bytes(void *data, int64_t bytes, bool fenced);
     std::optional<StandIn> stage_shares(const TypedBuffer &share, const Peers &peers,
                                         Access access);
     std::optional<StandIns> stage_v(const void *buffer, Numbers counts, Numbers displacements,
@@ -154,24 +214,15 @@ private:
     Stage *stage(std::span<const Stage::Part> parts, Access access, bool mpi_takes_device);
     MPI_Datatype bytes_at(int64_t offset, int64_t bytes, bool fenced);
     MPI_Datatype dense_twin(const TypedBuffer &typed);
-    [[nodiscard]] bool makes_request() const { return mode_ >= Mode::nonblocking; }
     Staged &staged();
     void guard_against_false_success(MPI_Request *request);
-    void conclude(int code, const MPI_Request *request);
-
-    template <class Element, class Value>
-    void replace(const Element *&array, const std::vector<Value> &values) {
-        const auto kept = std::make_shared<std::vector<Element>>();
-        staged().arrays.push_back(kept);
-        for (const Value value : values)
-            if (kept->emplace_back(static_cast<Element>(value)) != value)
-                fail("the shares of a buffer add up to more copies than an int can count");
-        array = kept->data();
-    }
+    int conclude(int code, MPI_Request *request);
+    int conclude_stages(int code, const MPI_Request *request);
 
     Mode mode_;
     const void *caller_;
     Entry entry_;
+    std::unique_ptr<Schedule> schedule_;
     MPI_Status own_status_, *status_ = nullptr;
 };
 

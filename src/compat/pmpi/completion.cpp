@@ -1,6 +1,8 @@
 // Starting, completing and freeing requests. MPI_Cancel needs no wrapper: the status tells of it.
 #include "compat/pmpi/exports.hpp"
 
+#include <algorithm>
+
 namespace sheaf::pmpi {
 namespace {
 
@@ -19,87 +21,172 @@ bool blames_arguments(int code) {
     return kind == MPI_ERR_ARG || kind == MPI_ERR_REQUEST;
 }
 
+// Stands in for a wait that MPI alone would not end.
+int poll_until(const Claim &claim, const auto &test) {
+    for (int done = 0;; (void)claim.advance())
+        if (const int code = test(&done); code != MPI_SUCCESS || done != 0)
+            return code;
+}
+
+// A test must not wait for pieces, so while some are coming it reports nothing.
+bool holds_back(const Claim *polled) {
+    return polled != nullptr && pieces_are_coming();
+}
+
+// MPI sets a status's error only if some request has failed, and `code` says whether one has.
+int finish_many(const Claim &claim, int count, const int *indices, MPI_Status *statuses, int code) {
+    std::optional<int> truncated;
+    for (int slot = 0; slot < count; ++slot) {
+        const int index = indices != nullptr ? indices[slot] : slot,
+                  given = code != MPI_SUCCESS ? statuses[slot].MPI_ERROR : MPI_SUCCESS;
+        if (class_of(given) == MPI_ERR_PENDING)
+            continue;
+        if (const int outcome = claim.finish(index, statuses[slot], given); outcome != given) {
+            if (code == MPI_SUCCESS) {
+                std::for_each_n(statuses, count,
+                                [](MPI_Status &status) { status.MPI_ERROR = MPI_SUCCESS; });
+                code = MPI_ERR_IN_STATUS;
+                truncated = index;
+            }
+            statuses[slot].MPI_ERROR = outcome;
+        }
+    }
+    return truncated ? claim.raise(*truncated, code) : code;
+}
+
 // For the calls that complete one request at most. `which` is null if there is only one, and `flag`
-// if the call waits.
+// if the call waits. `mpi` gets the status, and the claim if a wait must poll.
 int one_of(const char *name, int count, const MPI_Request *requests, const int *which,
            const int *flag, MPI_Status *status, const auto &mpi) {
     return claiming(name, count, requests, [&](const Claim &claim) {
         if (claim.empty())
-            return mpi(status);
+            return mpi(status, nullptr);
         MPI_Status own{}, *seen = status != MPI_STATUS_IGNORE ? status : &own;
-        const int code = mpi(seen);
-        if (code != MPI_SUCCESS ? !blames_arguments(code) : flag == nullptr || *flag != 0)
-            claim.finish(which != nullptr ? *which : 0, *seen, code);
-        return code;
+        const int code = mpi(seen, claim.advance() ? &claim : nullptr);
+        if (code != MPI_SUCCESS ? blames_arguments(code) : flag != nullptr && *flag == 0)
+            return code;
+        const int index = which != nullptr ? *which : 0, outcome = claim.finish(index, *seen, code);
+        return outcome != code ? claim.raise(index, outcome) : code;
     });
 }
 
 // For those that complete several: the `*done` ones that `indices` lists, or else all.
 int many_of(const char *name, int count, const MPI_Request *requests, const int *done,
             const int *indices, const int *flag, MPI_Status *statuses, const auto &mpi) {
-    return claiming(name, count, requests, [&](const Claim &claim) {
+    return claiming(name, count, requests, [&](const Claim &claim) -> int {
         if (claim.empty())
-            return mpi(statuses);
+            return mpi(statuses, nullptr);
         std::vector<MPI_Status> own;
         MPI_Status *seen = statuses;
         if (seen == MPI_STATUSES_IGNORE) {
             own.resize(static_cast<size_t>(count));
             seen = own.data();
         }
-        const int code = mpi(seen);
+        const int code = mpi(seen, claim.advance() ? &claim : nullptr);
         const bool mixed = class_of(code) == MPI_ERR_IN_STATUS;
         if (!mixed && (code != MPI_SUCCESS || (flag != nullptr && *flag == 0)))
             return code;
-        for (int slot = 0; slot < (indices != nullptr ? *done : count); ++slot)
-            if (const int outcome = mixed ? seen[slot].MPI_ERROR : MPI_SUCCESS;
-                class_of(outcome) != MPI_ERR_PENDING)
-                claim.finish(indices != nullptr ? indices[slot] : slot, seen[slot], outcome);
-        return code;
+        return finish_many(claim, indices != nullptr ? *done : count, indices, seen, code);
     });
 }
 
 int wait(const char *name, auto mpi, MPI_Request *request, MPI_Status *status) {
-    return one_of(name, 1, request, nullptr, nullptr, status,
-                  [&](MPI_Status *seen) { return mpi(request, seen); });
+    return one_of(
+        name, 1, request, nullptr, nullptr, status, [&](MPI_Status *seen, const Claim *polled) {
+            return polled != nullptr
+                       ? poll_until(*polled,
+                                    [&](int *done) { return PMPI_Test(request, done, seen); })
+                       : mpi(request, seen);
+        });
 }
 
 int test(const char *name, auto mpi, MPI_Request *request, int *flag, MPI_Status *status) {
     return one_of(name, 1, request, nullptr, flag, status,
-                  [&](MPI_Status *seen) { return mpi(request, flag, seen); });
+                  [&](MPI_Status *seen, const Claim *polled) -> int {
+                      if (!holds_back(polled))
+                          return mpi(request, flag, seen);
+                      *flag = 0;
+                      return MPI_SUCCESS;
+                  });
 }
 
 int get_status(const char *name, auto mpi, MPI_Request request, int *flag, MPI_Status *status) {
     return one_of(name, 1, &request, nullptr, flag, status,
-                  [&](MPI_Status *seen) { return mpi(request, flag, seen); });
+                  [&](MPI_Status *seen, const Claim *polled) -> int {
+                      if (!holds_back(polled))
+                          return mpi(request, flag, seen);
+                      *flag = 0;
+                      return MPI_SUCCESS;
+                  });
 }
 
 int wait_any(const char *name, auto mpi, int count, MPI_Request *requests, int *index,
              MPI_Status *status) {
     return one_of(name, count, requests, index, nullptr, status,
-                  [&](MPI_Status *seen) { return mpi(count, requests, index, seen); });
+                  [&](MPI_Status *seen, const Claim *polled) {
+                      const auto test = [&](int *done) {
+                          return PMPI_Testany(count, requests, index, done, seen);
+                      };
+                      return polled != nullptr ? poll_until(*polled, test)
+                                               : mpi(count, requests, index, seen);
+                  });
 }
 
 int test_any(const char *name, auto mpi, int count, auto *requests, int *index, int *flag,
              MPI_Status *status) {
     return one_of(name, count, requests, index, flag, status,
-                  [&](MPI_Status *seen) { return mpi(count, requests, index, flag, seen); });
+                  [&](MPI_Status *seen, const Claim *polled) -> int {
+                      if (!holds_back(polled))
+                          return mpi(count, requests, index, flag, seen);
+                      *flag = 0;
+                      *index = MPI_UNDEFINED;
+                      return MPI_SUCCESS;
+                  });
 }
 
 int wait_all(const char *name, auto mpi, int count, MPI_Request *requests, MPI_Status *statuses) {
-    return many_of(name, count, requests, nullptr, nullptr, nullptr, statuses,
-                   [&](MPI_Status *seen) { return mpi(count, requests, seen); });
+    return many_of(
+        name, count, requests, nullptr, nullptr, nullptr, statuses,
+        [&](MPI_Status *seen, const Claim *polled) {
+            const auto test = [&](int *done) { return PMPI_Testall(count, requests, done, seen); };
+            return polled != nullptr ? poll_until(*polled, test) : mpi(count, requests, seen);
+        });
 }
 
 int test_all(const char *name, auto mpi, int count, auto *requests, int *flag,
              MPI_Status *statuses) {
     return many_of(name, count, requests, nullptr, nullptr, flag, statuses,
-                   [&](MPI_Status *seen) { return mpi(count, requests, flag, seen); });
+                   [&](MPI_Status *seen, const Claim *polled) -> int {
+                       if (!holds_back(polled))
+                           return mpi(count, requests, flag, seen);
+                       *flag = 0;
+                       return MPI_SUCCESS;
+                   });
 }
 
 int some(const char *name, auto mpi, int count, auto *requests, int *done, int *indices,
          MPI_Status *statuses) {
     return many_of(name, count, requests, done, indices, nullptr, statuses,
-                   [&](MPI_Status *seen) { return mpi(count, requests, done, indices, seen); });
+                   [&](MPI_Status *seen, const Claim *polled) -> int {
+                       if (!holds_back(polled))
+                           return mpi(count, requests, done, indices, seen);
+                       *done = 0;
+                       return MPI_SUCCESS;
+                   });
+}
+
+int wait_some(const char *name, auto mpi, int count, MPI_Request *requests, int *done, int *indices,
+              MPI_Status *statuses) {
+    return many_of(name, count, requests, done, indices, nullptr, statuses,
+                   [&](MPI_Status *seen, const Claim *polled) {
+                       const auto test = [&](int *any) {
+                           const int code = PMPI_Testsome(count, requests, done, indices, seen);
+                           *any = code == MPI_SUCCESS ? *done : 0;
+                           return code;
+                       };
+                       return polled != nullptr ? poll_until(*polled, test)
+                                                : mpi(count, requests, done, indices, seen);
+                   });
 }
 
 int start_all(const char *name, const auto &mpi, int count, MPI_Request *requests) {
@@ -125,7 +212,7 @@ int release(const char *name, auto mpi, MPI_Request *request) {
     });
 }
 
-// It has no buffer, but may tell the program that a freed receive has its data.
+// They have no buffer, but may tell the program that a freed receive has its data.
 void nothing(Call & /*call*/, auto... /*arguments*/) {}
 
 // It ends the communicator's freed requests. Polling lets other threads go on meanwhile.
@@ -134,35 +221,12 @@ void disconnect(Call &call, const MPI_Comm *comm) {
         finish_orphans(false);
 }
 
-int finish_all() {
-    return guarded("MPI_Finalize", Culprit{}, [] {
-        finish_orphans(true);
-        return MPI_SUCCESS;
-    });
-}
-
-// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the oldest last. The program's
-// callbacks may still match freed requests, so the wait for those belongs in the oldest.
-bool finishes_by_attribute = false;
-
-int initialize(const char * /*name*/, auto mpi, auto... arguments) {
-    const int code = mpi(arguments...);
-    const auto finish = [](MPI_Comm, int, void *, void *) { return finish_all(); };
-    if (int key = MPI_KEYVAL_INVALID;
-        code == MPI_SUCCESS &&
-        PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish, &key, nullptr) == MPI_SUCCESS) {
-        finishes_by_attribute = PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr) == MPI_SUCCESS;
-        (void)PMPI_Comm_free_keyval(&key); // a failure only leaks it
-    }
-    return code;
-}
-
 } // namespace
 
 SHEAF_DEFINE(Wait, 2, wait)
 SHEAF_DEFINE(Waitany, 4, wait_any)
 SHEAF_DEFINE(Waitall, 3, wait_all)
-SHEAF_DEFINE(Waitsome, 5, some)
+SHEAF_DEFINE(Waitsome, 5, wait_some)
 SHEAF_DEFINE(Test, 3, test)
 SHEAF_DEFINE(Testany, 5, test_any)
 SHEAF_DEFINE(Testall, 4, test_all)
@@ -178,20 +242,10 @@ SHEAF_DEFINE(Startall, 2, start_all)
 SHEAF_DEFINE(Request_free, 1, release)
 
 SHEAF_WRAP(Barrier, 1, blocking, nothing)
-SHEAF_WRAP(Probe, 4, blocking, nothing)
-SHEAF_WRAP(Iprobe, 5, blocking, nothing)
-SHEAF_WRAP(Mprobe, 5, blocking, nothing)
-SHEAF_WRAP(Improbe, 6, blocking, nothing)
+SHEAF_WRAP(Win_wait, 1, blocking, nothing)
+SHEAF_WRAP(Win_test, 2, blocking, nothing)
+SHEAF_WRAP(Win_sync, 1, blocking, nothing)
+SHEAF_WRAP(Win_free, 1, blocking, nothing)
 SHEAF_WRAP(Comm_disconnect, 1, blocking, disconnect)
-
-SHEAF_DEFINE(Init, 2, initialize)
-SHEAF_DEFINE(Init_thread, 4, initialize)
-
-// A Fortran binding may have started MPI behind the interposer's back.
-extern "C" int MPI_Finalize() {
-    const int code = finishes_by_attribute ? MPI_SUCCESS : finish_all();
-    const int finalized = PMPI_Finalize();
-    return code != MPI_SUCCESS ? code : finalized;
-}
 
 } // namespace sheaf::pmpi

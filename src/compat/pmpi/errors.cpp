@@ -15,13 +15,14 @@ namespace {
 constexpr size_t most_codes = 256;
 
 // In a class of its own, since MPICH garbles the text of a code that is added to a standard one.
-int code_for(const char *text) noexcept try {
+int code_for(const char *text, bool &is_new) noexcept try {
     static std::mutex mutex;
     static auto *const codes = new std::map<std::string, int, std::less<>>;
     static int own_class = MPI_SUCCESS;
     const std::scoped_lock lock(mutex);
     if (const auto known = codes->find(text); known != codes->end())
         return known->second;
+    is_new = codes->size() < most_codes;
     int code = MPI_ERR_OTHER;
     if (codes->size() == most_codes ||
         (own_class == MPI_SUCCESS && PMPI_Add_error_class(&own_class) != MPI_SUCCESS) ||
@@ -79,13 +80,17 @@ int Culprit::raise(int code) const {
 int Culprit::raise(const char *call, const char *cause) const {
     std::array<char, MPI_MAX_ERROR_STRING - 1> text{};
     (void)std::snprintf(text.data(), text.size(), "libsheaf_pmpi: %s: %s", call, cause);
+    // Many programs ignore what MPI returns, above all for files, so each cause is printed once.
+    bool is_new = false;
+    const int code = code_for(text.data(), is_new);
+    const bool fatal = is_fatal(*this);
+    if (fatal || is_new)
+        (void)std::fprintf(stderr, "%s\n", text.data());
     // Open MPI often ends the job before its own message is out, and MPICH's launcher drops the
     // output that it has not read by then.
-    if (is_fatal(*this)) {
-        (void)std::fprintf(stderr, "%s\n", text.data());
+    if (fatal)
         std::this_thread::sleep_for(std::chrono::seconds(1));
-    }
-    return raise(code_for(text.data()));
+    return raise(code);
 }
 
 } // namespace sheaf::pmpi

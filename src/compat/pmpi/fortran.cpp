@@ -1,8 +1,7 @@
 #include "compat/pmpi/fortran.hpp"
 
 #include "compat/pmpi/errors.hpp"
-
-#include <dlfcn.h>
+#include "compat/pmpi/loader.hpp"
 
 #include <mutex>
 #include <set>
@@ -25,15 +24,17 @@ bool lies_in_mpi_f08(const void *caller, const void *neighbour) {
 } // namespace
 
 void refuse_mpi_f08(const void *caller) {
-    static const void *const neighbour = dlsym(RTLD_DEFAULT, "pmpir_wait_f08_");
+    static const void *const neighbour =
+        is_interposed("PMPI_Wait") ? nullptr : dlsym(RTLD_DEFAULT, "pmpir_wait_f08_");
     if (neighbour == nullptr)
         return;
     static std::mutex mutex;
     static auto *const harmless = new std::set<const void *>; // dladdr is slow
     const std::scoped_lock lock(mutex);
     if (!harmless->contains(caller) && lies_in_mpi_f08(caller, neighbour))
-        fail("MPICH's mpi_f08 completes requests behind the interposer's back, so their buffers "
-             "cannot be staged. Use the module mpi, or a blocking call");
+        fail("MPICH's mpi_f08 completes requests behind the static interposer's back, so their "
+             "buffers "
+             "cannot be staged. Link the shared libsheaf_pmpi");
     harmless->insert(caller);
 }
 

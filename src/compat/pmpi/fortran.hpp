@@ -1,5 +1,5 @@
-// MPICH's mpi_f08 starts a request by its MPI_ name, but completes it by a PMPI_ name. What was
-// staged for it would never be delivered.
+// MPICH's mpi_f08 starts a request by its MPI_ name, but completes it by a PMPI_ name. Unless the
+// interposer defines those too, what was staged for it would never be delivered.
 #pragma once
 
 namespace sheaf::pmpi {

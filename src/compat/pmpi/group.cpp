@@ -2,6 +2,8 @@
 
 #include "compat/pmpi/errors.hpp"
 
+#include <algorithm>
+#include <array>
 #include <climits>
 
 namespace sheaf::pmpi {
@@ -35,13 +37,16 @@ Neighbours::Neighbours(MPI_Comm comm) {
         for (int dimension = 0; dimension < dimensions; ++dimension) {
             int low = 0, high = 0;
             check_mpi(PMPI_Cart_shift(comm, dimension, 1, &low, &high));
-            sources.absent.push_back(low == MPI_PROC_NULL);
-            sources.absent.push_back(high == MPI_PROC_NULL);
+            sources.ranks.insert(sources.ranks.end(), {low, high});
         }
         sources.count = 2 * dimensions;
         destinations = sources;
     } else if (topology == MPI_GRAPH) {
-        check_mpi(PMPI_Graph_neighbors_count(comm, Group(comm).rank, &sources.count));
+        const int rank = Group(comm).rank;
+        check_mpi(PMPI_Graph_neighbors_count(comm, rank, &sources.count));
+        sources.ranks.resize(static_cast<size_t>(sources.count));
+        if (sources.count > 0)
+            check_mpi(PMPI_Graph_neighbors(comm, rank, sources.count, sources.ranks.data()));
         destinations = sources;
     } else if (topology == MPI_DIST_GRAPH) {
         int weighted = 0;
@@ -54,8 +59,17 @@ Neighbours::Neighbours(MPI_Comm comm) {
         check_mpi(PMPI_Dist_graph_neighbors(comm, sources.count, ranks.data(), weights.data(),
                                             destinations.count, &ranks[in], &weights[in]));
         for (size_t index = 0; index < in + out; ++index)
-            (index < in ? sources : destinations).absent.push_back(ranks[index] == MPI_PROC_NULL);
+            (index < in ? sources : destinations).ranks.push_back(ranks[index]);
     }
+}
+
+bool Neighbours::repeat() const {
+    return std::ranges::any_of(std::array{sources.ranks, destinations.ranks},
+                               [](std::vector<int> ranks) {
+                                   std::erase(ranks, MPI_PROC_NULL);
+                                   std::ranges::sort(ranks);
+                                   return std::ranges::adjacent_find(ranks) != ranks.end();
+                               });
 }
 
 } // namespace sheaf::pmpi

@@ -1,4 +1,5 @@
-// MPI_Pack and MPI_Unpack. They need no stage: MPI's packed bytes are the same as sheaf's.
+// MPI_Pack and MPI_Unpack, which need no stage: MPI's packed bytes are the same as sheaf's. MPI
+// does the external forms itself.
 #include "compat/pmpi/exports.hpp"
 #include "compat/pmpi/settings.hpp"
 
@@ -22,11 +23,14 @@ int convert(const char *name, const TypedBuffer &typed, const void *packed, Size
         if (position == nullptr || *position < 0 || size < 0 || comm == MPI_COMM_NULL ||
             !is_ours(typed, {moved(packed, *position), 1, MPI_PACKED}))
             return by_mpi();
-        const auto layout = typed.layout();
-        const int64_t bytes = times(typed.count, layout->size);
+        const int64_t bytes = typed.bytes();
         if (bytes > size - *position)
             return culprit.raise(MPI_ERR_TRUNCATE);
-        check(by_sheaf(layout->type.get(), bytes, moved(packed, *position)));
+        const View packed_side = TypedBuffer{moved(packed, *position), 1, MPI_PACKED}.view(),
+                   view = typed.view();
+        GpuQueue queue = GpuQueue::for_one_move((view.where.on_gpu() ? view : packed_side).gpu());
+        by_sheaf(queue, view, packed_side.buffer);
+        queue.wait();
         *position += static_cast<Size>(bytes);
         return MPI_SUCCESS;
     });
@@ -37,9 +41,7 @@ int pack(const char *name, auto mpi, const void *buffer, auto count, MPI_Datatyp
     return convert(
         name, {buffer, count, datatype}, packed, size, position, comm,
         [&] { return mpi(buffer, count, datatype, packed, size, position, comm); },
-        [&](sheaf_type type, int64_t bytes, void *packed_bytes) {
-            return sheaf_pack(buffer, count, type, 0, bytes, packed_bytes, nullptr);
-        });
+        [](GpuQueue &queue, const View &from, void *to) { queue.pack(from, 0, from.bytes(), to); });
 }
 
 int unpack(const char *name, auto mpi, const void *packed, auto size, auto *position, void *buffer,
@@ -47,15 +49,28 @@ int unpack(const char *name, auto mpi, const void *packed, auto size, auto *posi
     return convert(
         name, {buffer, count, datatype}, packed, size, position, comm,
         [&] { return mpi(packed, size, position, buffer, count, datatype, comm); },
-        [&](sheaf_type type, int64_t bytes, const void *packed_bytes) {
-            return sheaf_unpack(packed_bytes, buffer, count, type, 0, bytes, SHEAF_REPLACE,
-                                nullptr);
+        [](GpuQueue &queue, const View &to, const void *from) {
+            queue.unpack(from, to, 0, to.bytes(), SHEAF_REPLACE);
         });
+}
+
+void pack_external(Call &call, const char * /*format*/, auto &buffer, int64_t count,
+                   MPI_Datatype datatype, auto &packed, int64_t bytes, auto * /*position*/) {
+    call.operand(buffer, count, datatype, Access::read);
+    call.operand(packed, bytes, MPI_BYTE, Access::both);
+}
+
+void unpack_external(Call &call, const char * /*format*/, auto &packed, int64_t bytes,
+                     auto * /*position*/, auto &buffer, int64_t count, MPI_Datatype datatype) {
+    call.operand(packed, bytes, MPI_BYTE, Access::read);
+    call.operand(buffer, count, datatype, Access::write);
 }
 
 } // namespace
 
 SHEAF_DEFINE_BOTH(Pack, 7, pack)
 SHEAF_DEFINE_BOTH(Unpack, 7, unpack)
+SHEAF_WRAP_BOTH(Pack_external, 7, local, pack_external)
+SHEAF_WRAP_BOTH(Unpack_external, 7, local, unpack_external)
 
 } // namespace sheaf::pmpi

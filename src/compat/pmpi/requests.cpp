@@ -11,6 +11,7 @@ namespace {
 struct Table {
     std::mutex mutex;
     Requests tracked;
+    std::multimap<MPI_Request, Staged> deferred; // all under one key, and so in order
 
     // Held while they are delivered, lest another thread go on before that. An error handler may
     // come back here.
@@ -23,20 +24,31 @@ Table &table() {
     return *once;
 }
 
+// Whether the last has completed.
+bool test_parts(Staged &whole) {
+    std::erase_if(whole.parts, [&](MPI_Request &part) {
+        const Claim claim(1, &part);
+        MPI_Status status{};
+        int done = 0;
+        const int code = PMPI_Test(&part, &done, &status);
+        if (code == MPI_SUCCESS && done == 0)
+            return false;
+        if (const int outcome = claim.finish(0, status, code); outcome != MPI_SUCCESS)
+            *whole.outcome = outcome;
+        return true;
+    });
+    return whole.parts.empty();
+}
+
 } // namespace
 
 std::atomic<size_t> tracked_count, orphan_count;
+std::atomic<uint64_t> issued_count;
 
 int class_of(int code) {
     if (code != MPI_SUCCESS)
         check_mpi(PMPI_Error_class(code, &code));
     return code;
-}
-
-int64_t length_of(const MPI_Status &status) {
-    MPI_Count bytes = 0;
-    check_mpi(PMPI_Get_elements_x(&status, MPI_PACKED, &bytes));
-    return bytes;
 }
 
 Staged::~Staged() {
@@ -45,20 +57,30 @@ Staged::~Staged() {
             (void)PMPI_Type_free(&datatype); // a failure only leaks it
 }
 
-void Staged::pack() const {
+void Staged::pack(bool starts) const {
     for (const Stage &stage : stages)
         stage.pack();
+    if (header_send && starts)
+        header_send->send_payload();
 }
 
-void Staged::deliver(const MPI_Status *status, int code) const {
+int Staged::deliver(MPI_Status *status, int code) const {
     if (code != MPI_SUCCESS && !(overruns() && counted && class_of(code) == MPI_ERR_TRUNCATE))
-        return;
+        return code;
     int cancelled = 0;
     if (counted)
         check_mpi(PMPI_Test_cancelled(status, &cancelled));
-    if (cancelled == 0)
+    if (cancelled != 0)
+        return code;
+    if (header_receive && code == MPI_SUCCESS &&
+        header_receive->deliver(counted ? status : nullptr))
+        code = header_receive->correct(status, !counted);
+    else
         for (const Stage &stage : stages)
             stage.unpack(counted ? length_of(*status) : all_bytes);
+    if (header_send)
+        header_send->complete();
+    return code;
 }
 
 Entry make_entry() {
@@ -73,6 +95,36 @@ void track(MPI_Request request, Entry entry) noexcept {
     stale = table().tracked.extract(request);
     table().tracked.insert(std::move(entry));
     tracked_count = table().tracked.size();
+}
+
+void defer(Entry entry) noexcept {
+    const std::scoped_lock lock(table().mutex);
+    table().deferred.insert(std::move(entry));
+}
+
+Entry take_deferred(MPI_File file) {
+    const std::scoped_lock lock(table().mutex);
+    auto &deferred = table().deferred;
+    const auto found = std::ranges::find(deferred, file,
+                                         [](const auto &each) { return each.second.culprit.file; });
+    return found != deferred.end() && file != MPI_FILE_NULL ? deferred.extract(found) : Entry{};
+}
+
+// The lock is held throughout, lest another thread's flush return before its data is there.
+void deliver_one_sided(MPI_Win window, std::optional<int> target, uint64_t last_number) {
+    const auto is_over = [&](const Staged &staged) {
+        return staged.culprit.window == window && staged.number <= last_number &&
+               staged.target == target.value_or(staged.target);
+    };
+    std::vector<Entry> ended; // freed unlocked
+    const std::scoped_lock lock(table().mutex);
+    auto &deferred = table().deferred;
+    for (auto next = deferred.begin(); next != deferred.end();)
+        if (const auto current = next++; is_over(current->second))
+            ended.emplace_back(deferred.extract(current)).mapped().deliver(nullptr, MPI_SUCCESS);
+    for (auto &[request, staged] : table().tracked)
+        if (is_over(staged) && std::exchange(staged.active, false))
+            staged.deliver(nullptr, MPI_SUCCESS);
 }
 
 void Claim::take(int count) {
@@ -96,7 +148,7 @@ void Claim::put_back() noexcept {
 void Claim::pack() const {
     for (const Entry &entry : entries_)
         if (entry && !entry.mapped().active)
-            entry.mapped().pack();
+            entry.mapped().pack(true);
 }
 
 void Claim::started() const {
@@ -105,13 +157,37 @@ void Claim::started() const {
             entry.mapped().active = true;
 }
 
-void Claim::finish(int index, const MPI_Status &status, int code) const {
-    if (index < 0 || index >= std::ssize(entries_))
-        return;
-    if (const Entry &entry = entries_[static_cast<size_t>(index)]; entry && entry.mapped().active) {
-        entry.mapped().active = false;
-        entry.mapped().deliver(&status, code);
+bool Claim::advance() const {
+    bool polls = false;
+    for (size_t index = 0; index < entries_.size(); ++index) {
+        if (!entries_[index])
+            continue;
+        Staged &staged = entries_[index].mapped();
+        polls |= !staged.parts.empty() || (staged.active && staged.header_receive &&
+                                           staged.header_receive->may_get_pieces());
+        if (!staged.parts.empty() && test_parts(staged))
+            check_mpi(PMPI_Grequest_complete(requests_[index]));
     }
+    if (polls)
+        poll_control();
+    return polls;
+}
+
+int Claim::finish(int index, MPI_Status &status, int code) const {
+    if (index < 0 || index >= std::ssize(entries_) || !entries_[static_cast<size_t>(index)])
+        return code;
+    Staged &staged = entries_[static_cast<size_t>(index)].mapped();
+    if (std::exchange(staged.active, false))
+        return staged.deliver(&status, code);
+    // MPI_Request_get_status may have delivered it.
+    return code == MPI_SUCCESS && staged.header_receive
+               ? staged.header_receive->correct(&status, false)
+               : code;
+}
+
+int Claim::raise(int index, int code) const {
+    return Culprit{entries_[static_cast<size_t>(index)].mapped().header_receive->comm()}.raise(
+        code);
 }
 
 bool Claim::adopt() {
@@ -125,8 +201,8 @@ bool Claim::adopt() {
 
 bool has_orphans(MPI_Comm comm) {
     const std::scoped_lock lock(table().orphan_mutex);
-    return std::ranges::any_of(table().orphans,
-                               [&](const auto &orphan) { return orphan.second.comm == comm; });
+    return std::ranges::any_of(
+        table().orphans, [&](const auto &orphan) { return orphan.second.culprit.comm == comm; });
 }
 
 void finish_orphans(bool wait) {

@@ -1,6 +1,7 @@
 // The one way to finish a request: claim what it staged, let MPI work, and deliver what completed.
 #pragma once
 
+#include "compat/pmpi/direct/header.hpp"
 #include "compat/pmpi/stage.hpp"
 
 #include <atomic>
@@ -15,16 +16,24 @@ struct Staged {
     Staged &operator=(const Staged &) = delete;
     ~Staged();
 
-    void pack() const;
-    // After MPI has ended the operation with `code`.
-    void deliver(const MPI_Status *status, int code) const;
+    // A payload is sent only if the operation starts now.
+    void pack(bool starts) const;
+    // After MPI has ended the operation with `code`. It returns that, or a truncation which only
+    // the interposer has seen, and which no handler knows of yet.
+    int deliver(MPI_Status *status, int code) const;
 
     std::vector<Stage> stages;
     std::vector<MPI_Datatype> datatypes;
     std::vector<std::shared_ptr<void>> arrays;
-    MPI_Comm comm = MPI_COMM_NULL;
-    bool counted = false; // the status says how much has arrived
-    bool active = false;  // started, and not yet delivered
+    std::unique_ptr<HeaderSend> header_send;
+    std::unique_ptr<HeaderReceive> header_receive;
+    std::vector<MPI_Request> parts; // that a generalized request waits for
+    std::shared_ptr<int> outcome;   // of those
+    Culprit culprit;
+    int target = MPI_PROC_NULL; // of a one-sided call
+    uint64_t number = 0;        // among the one-sided calls, from 1
+    bool counted = false;       // the status says how much has arrived
+    bool active = false;        // started, and not yet delivered
 };
 
 using Requests = std::map<MPI_Request, Staged>;
@@ -37,6 +46,14 @@ void track(MPI_Request request, Entry entry) noexcept;
 
 // Lets a call on host buffers skip all of this.
 extern std::atomic<size_t> tracked_count, orphan_count;
+extern std::atomic<uint64_t> issued_count; // of one-sided calls that were staged
+
+// Keeps what has no request, and ends with a later call on its window or file.
+void defer(Entry entry) noexcept;
+Entry take_deferred(MPI_File file);
+
+// Those up to that number, with or without a request. No target means all.
+void deliver_one_sided(MPI_Win window, std::optional<int> target, uint64_t last_number);
 
 // Takes some requests out of the table while MPI works on them, since MPI may hand a handle to
 // another thread the moment that it completes. At the end it puts back those that still exist.
@@ -59,8 +76,14 @@ public:
     void pack() const;
     void started() const;
 
-    // MPI has completed the request at `index` with `code`.
-    void finish(int index, const MPI_Status &status, int code) const;
+    // Does what MPI's own progress does not: it lets pieces start, and completes generalized
+    // requests. If it returns true, a wait must keep calling it.
+    [[nodiscard]] bool advance() const;
+
+    // MPI has completed the request at `index` with `code`. If the result differs from that,
+    // `raise` it.
+    [[nodiscard]] int finish(int index, MPI_Status &status, int code) const;
+    [[nodiscard]] int raise(int index, int code) const;
 
     // Takes over the only request if it is active, which must still be delivered.
     bool adopt();
@@ -83,8 +106,5 @@ inline void poll_orphans() {
 }
 
 int class_of(int code);
-
-// Of a message, in bytes.
-int64_t length_of(const MPI_Status &status);
 
 } // namespace sheaf::pmpi

@@ -25,9 +25,15 @@ std::string_view setting(std::string_view name) {
 
 } // namespace
 
+bool is_on(const char *name) {
+    return setting(name) == "1";
+}
+
 const Settings &settings() {
-    static const Settings once{setting("SHEAF_PMPI_HOST") == "1",
-                               setting("SHEAF_TRANSPORT") == "staged"};
+    const auto size = [](const char *name) { return std::stoll(std::string(setting(name))); };
+    static const Settings once{is_on("SHEAF_PMPI_HOST"), setting("SHEAF_TRANSPORT") == "staged",
+                               is_on("SHEAF_PMPI_OVERLAP"), size("SHEAF_PMPI_THRESHOLD"),
+                               size("SHEAF_PMPI_IPC_BYTES")};
     return once;
 }
 

@@ -22,10 +22,16 @@ inline bool overruns() {
 struct Settings {
     bool stage_host;   // SHEAF_PMPI_HOST
     bool through_host; // SHEAF_TRANSPORT is staged
+    bool overlap;      // SHEAF_PMPI_OVERLAP
+    int64_t threshold; // SHEAF_PMPI_THRESHOLD
+    int64_t ipc_bytes; // SHEAF_PMPI_IPC_BYTES
 };
 
 // Fails while one of them holds a bad value.
 const Settings &settings();
+
+// One switch, whatever the other settings hold.
+bool is_on(const char *name);
 
 bool mpi_is_cuda_aware();
 

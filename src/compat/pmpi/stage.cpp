@@ -1,5 +1,7 @@
 #include "compat/pmpi/stage.hpp"
 
+#include "compat/pmpi/summary.hpp"
+
 #include <algorithm>
 
 namespace sheaf::pmpi {
@@ -11,7 +13,8 @@ constexpr int64_t margin = 256;
 
 } // namespace
 
-Stage::Stage(std::span<const Part> parts, MemoryType block, Access access) : access_(access) {
+Stage::Stage(std::span<const Part> parts, MemoryType block, Access access)
+    : device_(block.device), access_(access) {
     for (const auto &[typed, present] : parts)
         if (typed.count > 0) {
             auto layout = typed.layout();
@@ -20,35 +23,19 @@ Stage::Stage(std::span<const Part> parts, MemoryType block, Access access) : acc
                 add(typed, std::move(layout));
             bytes_ = end;
         }
-    data_ = acquire(plus(bytes_, 1), block); // with room for a fence
+    block_ = Block(plus(bytes_, 1), block); // with room for a fence
+    data_ = block_.at(0);
 }
 
 Stage::Stage(const TypedBuffer &typed, MemoryType block, Access access)
-    : access_(access), mirrored_(true) {
+    : device_(block.device), access_(access), mirrored_(true) {
     const Range range = typed.range();
     add(typed, typed.layout());
     bytes_ = times(typed.count, moves_[0].layout->size);
-    const void *memory = acquire(plus(plus(range.high, -range.low), 2 * margin), block);
+    block_ = Block(plus(plus(range.high, -range.low), 2 * margin), block);
     const auto skew =
         static_cast<int64_t>(reinterpret_cast<uintptr_t>(moved(typed.buffer, range.low)) % margin);
-    data_ = moved(memory, skew - range.low);
-}
-
-// Pageable memory stands in for what has run out, or is too much to keep pinned.
-void *Stage::acquire(int64_t bytes, MemoryType type) {
-    constexpr int64_t most_pinned_bytes = 1 << 30;
-    if (type.kind == SHEAF_MEMORY_PINNED && bytes > most_pinned_bytes)
-        type = {};
-    sheaf_block block = nullptr;
-    const sheaf_status status = sheaf_pool_acquire(bytes, type.kind, type.device, &block);
-    if (status == SHEAF_ERR_NO_MEMORY && type.kind != SHEAF_MEMORY_PAGEABLE)
-        return acquire(bytes, {});
-    check(status);
-    block_.reset(block);
-    on_host_ = !type.on_gpu();
-    void *memory = nullptr;
-    check(sheaf_block_data(block, &memory));
-    return memory;
+    data_ = block_.at(skew - range.low);
 }
 
 void Stage::add(const TypedBuffer &typed, std::shared_ptr<const Layout> layout) {
@@ -83,14 +70,20 @@ void Stage::run(bool packing, int64_t limit) const {
             std::swap(move.src_type, move.dst_type);
         }
     }
+    if (moves.empty())
+        return;
+    GpuQueue queue = GpuQueue::for_one_move(device_);
+    Owned<sheaf_plan, sheaf_plan_free> owned;
     if (moves.size() == 1) {
-        check(sheaf_move_run(moves.data(), nullptr));
-    } else if (!moves.empty()) {
+        check(sheaf_move_run(moves.data(), queue.use()));
+    } else {
         sheaf_plan plan = nullptr;
-        check(sheaf_plan_create(std::ssize(moves), moves.data(), nullptr, &plan));
-        const Owned<sheaf_plan, sheaf_plan_free> owned(plan);
-        check(sheaf_plan_run(plan, nullptr));
+        check(sheaf_plan_create(std::ssize(moves), moves.data(), queue.use(), &plan));
+        owned.reset(plan);
+        check(sheaf_plan_run(plan, queue.use()));
     }
+    queue.wait();
+    tally(on_host() ? Way::staged_on_host : Way::staged_on_device, std::min(limit, bytes_));
 }
 
 void Stage::pack() const {

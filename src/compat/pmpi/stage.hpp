@@ -1,7 +1,7 @@
 // The one way to stage: a block that stands in for a buffer, and the moves between the two.
 #pragma once
 
-#include "compat/pmpi/typed_buffer.hpp"
+#include "compat/pmpi/gpu_queue.hpp"
 
 #include <span>
 #include <vector>
@@ -33,7 +33,7 @@ public:
     [[nodiscard]] bool writes() const {
         return access_ == Access::write || access_ == Access::both;
     }
-    [[nodiscard]] bool on_host() const { return on_host_; }
+    [[nodiscard]] bool on_host() const { return block_.on_host(); }
 
     // From now on MPI finds the last byte one place further on. Only for a packed stage on the
     // host.
@@ -58,15 +58,15 @@ private:
     };
 
     void add(const TypedBuffer &typed, std::shared_ptr<const Layout> layout);
-    void *acquire(int64_t bytes, MemoryType type);
     void run(bool packing, int64_t limit) const;
 
-    Owned<sheaf_block, sheaf_pool_release> block_;
+    Block block_;
+    int device_;
     void *data_ = nullptr;
     std::vector<Move> moves_;
     int64_t bytes_ = 0, output_bytes_ = all_bytes;
     Access access_;
-    bool on_host_ = true, mirrored_ = false, fenced_ = false;
+    bool mirrored_ = false, fenced_ = false;
 };
 
 } // namespace sheaf::pmpi

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -116,6 +117,25 @@ bool is_predefined(MPI_Datatype datatype) {
     return combiner == MPI_COMBINER_NAMED;
 }
 
+// The extent of a predefined type never changes, and no other type ever gets its handle. Types that
+// meet in this table only lose the short way.
+struct KnownExtent {
+    MPI_Datatype datatype;
+    int64_t extent; // 0 unless it is predefined
+};
+
+std::array<std::atomic<const KnownExtent *>, 251> known_extents;
+
+[[gnu::noinline]] void learn_extent(std::atomic<const KnownExtent *> &place,
+                                    MPI_Datatype datatype) {
+    if (!is_datatype(datatype) || settings().stage_host)
+        return;
+    auto made = std::make_unique<KnownExtent>(
+        KnownExtent{datatype, is_predefined(datatype) ? extent_of(datatype) : 0});
+    if (const KnownExtent *none = nullptr; place.compare_exchange_strong(none, made.get()))
+        std::ignore = made.release();
+}
+
 constexpr const char *too_large = "the size or the extent of a buffer does not fit 64 bits";
 
 } // namespace
@@ -130,6 +150,12 @@ int64_t plus(int64_t a, int64_t b) {
     if (__builtin_add_overflow(a, b, &a))
         fail(too_large);
     return a;
+}
+
+int64_t length_of(const MPI_Status &status) {
+    MPI_Count bytes = 0;
+    check_mpi(PMPI_Get_elements_x(&status, MPI_PACKED, &bytes));
+    return bytes;
 }
 
 int64_t size_of(MPI_Datatype datatype) {
@@ -180,11 +206,31 @@ MemoryType TypedBuffer::memory_type(Range range) const {
     return found.on_gpu() || range.high - range.low < wide_gap ? found : memory_type_between(*this);
 }
 
+bool TypedBuffer::is_short_on_host() const {
+    auto &place = known_extents[std::hash<MPI_Datatype>{}(datatype) % known_extents.size()];
+    const KnownExtent *const entry = place.load(std::memory_order_acquire);
+    if (entry == nullptr) {
+        learn_extent(place, datatype);
+        return false;
+    }
+    const auto room =
+        static_cast<int64_t>(page_bytes - reinterpret_cast<uintptr_t>(buffer) % page_bytes);
+    MemoryType found;
+    return entry->datatype == datatype && entry->extent > 0 && count >= 0 && count <= room &&
+           count * entry->extent <= room &&
+           sheaf_pointer_query(buffer, &found.kind, &found.device) == SHEAF_SUCCESS &&
+           !found.on_gpu();
+}
+
 [[gnu::flatten]] bool TypedBuffer::passes() const {
     if (settings().stage_host)
         return false;
     const Range touched = range();
     return touched.empty() || !memory_type(touched).on_gpu();
+}
+
+int64_t TypedBuffer::bytes() const {
+    return count > 0 ? times(count, size_of(datatype)) : 0;
 }
 
 std::shared_ptr<const Layout> TypedBuffer::layout() const {

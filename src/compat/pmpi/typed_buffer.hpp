@@ -52,6 +52,23 @@ struct Layout {
     bool predefined = false;
 };
 
+// A buffer that holds its layout, and so may be used after its datatype is freed.
+struct View {
+    void *buffer;
+    int64_t count;
+    std::shared_ptr<const Layout> layout;
+    MemoryType where;
+
+    [[nodiscard]] sheaf_type type() const { return layout->type.get(); }
+    [[nodiscard]] int64_t bytes() const { return count * layout->size; }
+    [[nodiscard]] int gpu() const { return where.on_gpu() ? where.device : SHEAF_DEVICE_HOST; }
+
+    // The most bytes, up to a limit, at which an op could cut it.
+    [[nodiscard]] int64_t whole_elements_in(int64_t limit) const {
+        return layout->predefined ? limit / layout->size * layout->size : limit;
+    }
+};
+
 struct TypedBuffer {
     const void *buffer = nullptr;
     int64_t count = 0;
@@ -63,15 +80,28 @@ struct TypedBuffer {
     // A GPU's, if any part of it is on one.
     [[nodiscard]] MemoryType memory_type(Range range) const;
 
-    // Whether it is on the host and is not to be staged. Every host message pays for this call.
+    // The short way for most small messages: a predefined type, within one page of the host's. Such
+    // a message is neither staged nor sent directly.
+    [[nodiscard]] bool is_short_on_host() const;
+
+    // Whether it is on the host and is not to be staged.
     [[nodiscard]] bool passes() const;
 
     [[nodiscard]] std::shared_ptr<const Layout> layout() const;
+    [[nodiscard]] View view() const {
+        return {moved(buffer, 0), count, layout(), memory_type(range())};
+    }
+
+    // Packed. It is 0 for arguments that MPI will refuse.
+    [[nodiscard]] int64_t bytes() const;
 };
 
 inline bool is_datatype(MPI_Datatype datatype) {
     return datatype != MPI_DATATYPE_NULL && datatype != MPI_Datatype{};
 }
+
+// Of a message, in bytes.
+int64_t length_of(const MPI_Status &status);
 
 // Both are 0 for what is no datatype.
 int64_t size_of(MPI_Datatype datatype);

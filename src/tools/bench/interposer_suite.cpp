@@ -1,5 +1,5 @@
-// Plain MPI calls between the first two ranks, with libsheaf_pmpi preloaded. The peers call MPI by
-// its PMPI_ names, and so never meet it.
+// Plain MPI calls between two ranks, under the interposer. The peers call MPI by its PMPI_ names,
+// and so bypass it.
 #include "tools/bench/hand_exchange.hpp"
 #include "tools/bench/mpi_peer.hpp"
 #include "tools/bench/mpi_types.hpp"
@@ -25,14 +25,60 @@ struct Calls {
     decltype(&MPI_Irecv) start_receive;
     decltype(&MPI_Wait) wait;
 };
+
+// From the MPI's own library, since the interposer defines the PMPI_ names too.
+template <class Function>
+Function *own_of_mpi(const char *name, Function *otherwise) {
+    Dl_info mpi{};
+    void *const library = dladdr(reinterpret_cast<void *>(PMPI_Get_version), &mpi) != 0
+                              ? dlopen(mpi.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+                              : nullptr;
+    return library != nullptr ? reinterpret_cast<Function *>(dlsym(library, name)) : otherwise;
+}
+
 const Calls interposed{MPI_Send, MPI_Recv, MPI_Isend, MPI_Irecv, MPI_Wait},
-    direct{PMPI_Send, PMPI_Recv, PMPI_Isend, PMPI_Irecv, PMPI_Wait};
+    direct{own_of_mpi("PMPI_Send", PMPI_Send), own_of_mpi("PMPI_Recv", PMPI_Recv),
+           own_of_mpi("PMPI_Isend", PMPI_Isend), own_of_mpi("PMPI_Irecv", PMPI_Irecv),
+           own_of_mpi("PMPI_Wait", PMPI_Wait)};
 
 bool interposer_is_loaded() {
     Dl_info found{};
     return dladdr(dlsym(RTLD_DEFAULT, "MPI_Send"), &found) != 0 &&
            std::string_view(found.dli_fname).find("libsheaf_pmpi") != std::string_view::npos;
 }
+
+// Whole numbers that differ by their place and their seed.
+class GpuNumbers {
+public:
+    GpuNumbers(int count, int seed, int device)
+        : count_(count), values_(static_cast<size_t>(count), SHEAF_MEMORY_DEVICE, device) {
+        fill(seed);
+    }
+
+    static double at(int index, int seed) { return 4.0 * index + seed; }
+    [[nodiscard]] double *data() const { return values_.data(); }
+
+    void fill(int seed) const {
+        std::vector<double> host;
+        for (int index = 0; index < count_; ++index)
+            host.push_back(at(index, seed));
+        copy(host.data(), count_, SHEAF_DOUBLE, data(), count_, SHEAF_DOUBLE, SHEAF_REPLACE,
+             nullptr);
+    }
+
+    void require(const std::string &name, const std::function<double(int)> &expected) const {
+        std::vector<double> host(values_.size());
+        copy(data(), count_, SHEAF_DOUBLE, host.data(), count_, SHEAF_DOUBLE, SHEAF_REPLACE,
+             nullptr);
+        for (int index = 0; index < count_; ++index)
+            if (host[static_cast<size_t>(index)] != expected(index))
+                throw std::runtime_error(name + " gave a WRONG result");
+    }
+
+private:
+    int count_;
+    Buffer<double> values_;
+};
 
 class Pair {
 public:
@@ -43,7 +89,7 @@ public:
         if (size != 2 || !interposer_is_loaded())
             throw tools::UsageError(
                 "the interposer suite needs 2 ranks and the interposer: start it "
-                "with mpiexec -n 2 env LD_PRELOAD=libsheaf_pmpi.so");
+                "with mpiexec -n 2 sheaf-run");
         report.silent = rank_ != 0;
         report.note("MPI", MpiPeer::version());
     }
@@ -152,21 +198,115 @@ public:
         }
     }
 
+    // Contiguous doubles, beside the one-way time of sheaf's own exchange.
+    void direct_calls(const std::string &name, int count, double send_target) const {
+        const int other = 1 - rank_, half = count / 2;
+        const Queue queue = Queue::create(*gpu_);
+        const GpuNumbers src(count, rank_, *gpu_), dst(count, -1, *gpu_);
+        std::vector<Exchange> directions;
+        for (const int sender : {0, 1}) {
+            sheaf_message message{};
+            message.struct_size = sizeof message;
+            message.buffer = (rank_ == sender ? src : dst).data();
+            message.count = count;
+            message.type = SHEAF_DOUBLE;
+            message.peer = other;
+            const std::vector<sheaf_message> one{message}, none;
+            directions.push_back(Exchange::create(MPI_COMM_WORLD, rank_ == sender ? one : none,
+                                                  rank_ == sender ? none : one, queue));
+        }
+        const Work exchange = [&] {
+            for (const Exchange &direction : directions)
+                direction.run(queue);
+            queue.wait();
+        };
+        // `calls` is how many one-way times the work takes.
+        const auto measure = [&](const char *operation, int calls, double target, const Work &work,
+                                 const auto &expected) {
+            constexpr int handshakes = 4; // the first calls go through the host
+            for (int round = 0; round < handshakes; ++round)
+                work();
+            dst.fill(-1);
+            work();
+            dst.require(name, expected);
+            const std::vector<double> times = report_.time_in_turns({work, exchange}, 2);
+            report_.add({name, operation, times[0] / calls, {{"exchange", times[1] / 2}}, target});
+        };
+        for (const bool blocking : {true, false})
+            measure(
+                blocking ? "Send" : "Isend", 2, send_target,
+                [&] {
+                    round_trip(interposed, blocking, src.data(), dst.data(), MPI_DOUBLE, count);
+                },
+                [&](int index) { return GpuNumbers::at(index, other); });
+        const auto share = [&](int index) {
+            return GpuNumbers::at(rank_ * half + index % half, index / half);
+        };
+        const int counts[] = {half, half}, places[] = {0, 8 * half};
+        const MPI_Datatype types[] = {MPI_DOUBLE, MPI_DOUBLE};
+        constexpr double collective_target = 4;
+        measure(
+            "Alltoall", 1, collective_target,
+            [&] {
+                check_mpi(MPI_Alltoall(src.data(), half, MPI_DOUBLE, dst.data(), half, MPI_DOUBLE,
+                                       MPI_COMM_WORLD));
+            },
+            share);
+        measure(
+            "Alltoallw", 1, collective_target,
+            [&] {
+                check_mpi(MPI_Alltoallw(src.data(), counts, places, types, dst.data(), counts,
+                                        places, types, MPI_COMM_WORLD));
+            },
+            share);
+        measure(
+            "Allreduce", 1, collective_target,
+            [&] {
+                check_mpi(MPI_Allreduce(src.data(), dst.data(), count, MPI_DOUBLE, MPI_SUM,
+                                        MPI_COMM_WORLD));
+            },
+            [](int index) { return GpuNumbers::at(index, 0) + GpuNumbers::at(index, 1); });
+    }
+
+    // On rank 0 alone, as a pencil transpose of one rank is.
+    void own_share(const std::string &name) const {
+        if (constexpr int count = 108 << 17, place = 0; rank_ == 0) {
+            const GpuNumbers src(count, 0, *gpu_), dst(count, -1, *gpu_);
+            const MPI_Datatype type = MPI_DOUBLE;
+            const Work ours = [&] {
+                const int counts[] = {count}, places[] = {place};
+                check_mpi(MPI_Alltoallw(src.data(), counts, places, &type, dst.data(), counts,
+                                        places, &type, MPI_COMM_SELF));
+            };
+            ours();
+            dst.require(name, [](int index) { return GpuNumbers::at(index, 0); });
+            const std::vector<double> times =
+                report_.time_in_turns({ours,
+                                       [&] {
+                                           copy(src.data(), count, SHEAF_DOUBLE, dst.data(), count,
+                                                SHEAF_DOUBLE, SHEAF_REPLACE, nullptr);
+                                       }},
+                                      2);
+            report_.add({name, "Alltoallw", times[0], {{"sheaf_copy", times[1]}}, 1.3});
+        }
+        check_mpi(MPI_Barrier(MPI_COMM_WORLD));
+    }
+
 private:
     void round_trip(const Calls &mpi, bool blocking, const void *src, void *dst,
-                    MPI_Datatype datatype) const {
+                    MPI_Datatype datatype, int count = 1) const {
         const int other = 1 - rank_;
         for (const int sender : {0, 1}) {
             MPI_Request request = MPI_REQUEST_NULL;
             if (rank_ == sender)
-                check_mpi(blocking ? mpi.send(src, 1, datatype, other, 0, MPI_COMM_WORLD)
-                                   : mpi.start_send(src, 1, datatype, other, 0, MPI_COMM_WORLD,
+                check_mpi(blocking ? mpi.send(src, count, datatype, other, 0, MPI_COMM_WORLD)
+                                   : mpi.start_send(src, count, datatype, other, 0, MPI_COMM_WORLD,
                                                     &request));
             else
-                check_mpi(
-                    blocking
-                        ? mpi.receive(dst, 1, datatype, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)
-                        : mpi.start_receive(dst, 1, datatype, other, 0, MPI_COMM_WORLD, &request));
+                check_mpi(blocking ? mpi.receive(dst, count, datatype, other, 0, MPI_COMM_WORLD,
+                                                 MPI_STATUS_IGNORE)
+                                   : mpi.start_receive(dst, count, datatype, other, 0,
+                                                       MPI_COMM_WORLD, &request));
             if (!blocking)
                 check_mpi(mpi.wait(&request, MPI_STATUS_IGNORE));
         }
@@ -221,6 +361,12 @@ void run_interposer_suite(Report &report) {
          {std::pair("rows-256-64K", 64 << 10), {"rows-256-8M", 8 << 20}})
         if (report.begin(name) && pair && pair->gpu() != SHEAF_DEVICE_HOST)
             pair->rows(name, bytes, pair->gpu());
+    for (const auto &[name, mebibytes] :
+         {std::pair("direct-1M", 1), {"direct-8M", 8}, {"direct-64M", 64}})
+        if (report.begin(name) && pair && pair->gpu() != SHEAF_DEVICE_HOST)
+            pair->direct_calls(name, mebibytes << 17, mebibytes < 64 ? 1.3 : 1.5);
+    if (report.begin("own-share-108M") && pair && pair->gpu() != SHEAF_DEVICE_HOST)
+        pair->own_share("own-share-108M");
 }
 
 } // namespace sheaf::bench

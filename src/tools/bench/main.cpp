@@ -20,7 +20,7 @@ A wrong result gives exit status 1; a missed target does not.
                       exchange, under mpiexec with at least 2 ranks;
                       pattern, for patterns on the host, under mpiexec;
                       stream, for enqueued exchanges and their memory, under mpiexec;
-                      interposer, with at least 2 ranks and libsheaf_pmpi preloaded;
+                      interposer, with 2 ranks under sheaf-run;
                       or grid, for distributed products, under mpiexec
       --filter=REGEX  only the workloads whose name matches
       --list          name the workloads, and run none
