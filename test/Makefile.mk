@@ -58,13 +58,21 @@ test_blas_adapter_la_LIBADD = libsheaf.la
 
 ## One unchanged program, alone and with libsheaf_scalapack linked before ScaLAPACK.
 if HAVE_SCALAPACK
-check_PROGRAMS += test/scalapack/alone test/scalapack/linked
+check_PROGRAMS += test/scalapack/alone test/scalapack/devices test/scalapack/linked
+EXTRA_PROGRAMS = test/scalapack/timings
+test_scalapack_timings_SOURCES = test/scalapack/timings.cpp
+test_scalapack_timings_CPPFLAGS = $(test_scalapack_alone_CPPFLAGS)
+test_scalapack_timings_LDADD = $(test_scalapack_alone_LDADD)
+CLEANFILES += test/scalapack/timings
 test_scalapack_alone_SOURCES = test/scalapack/residuals.cpp
 test_scalapack_alone_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CPPFLAGS)
 test_scalapack_alone_LDADD = $(SCALAPACK_LIBS) $(MPI_LIBS)
 test_scalapack_linked_SOURCES = $(test_scalapack_alone_SOURCES)
 test_scalapack_linked_CPPFLAGS = $(test_scalapack_alone_CPPFLAGS)
 test_scalapack_linked_LDADD = libsheaf_scalapack.la libsheaf.la $(test_scalapack_alone_LDADD) $(CUDA_LIBS)
+test_scalapack_devices_SOURCES = test/scalapack/devices.cpp
+test_scalapack_devices_CPPFLAGS = $(test_scalapack_alone_CPPFLAGS)
+test_scalapack_devices_LDADD = $(test_scalapack_linked_LDADD)
 endif
 
 if HAVE_GTEST
@@ -205,8 +213,7 @@ check_PROGRAMS += test/mpi-test
 test_mpi_test_CPPFLAGS = $(test_flags) $(MPI_CPPFLAGS)
 test_mpi_test_LDADD = test/libsupport.a test/libmock.a libranks.la $(core_libs) $(SCALAPACK_LIBS) $(GTEST_LIBS) $(MPI_LIBS)
 test_mpi_test_LDFLAGS = \
-	-Wl,--export-dynamic-symbol=MPIX_Query_cuda_support,--export-dynamic-symbol=MPIX_GPU_query_support \
-	-Wl,--wrap=PMPI_T_init_thread,--wrap=PMPI_T_cvar_read,--wrap=PMPI_Comm_get_errhandler \
+	-Wl,--wrap=dlsym,--wrap=PMPI_T_init_thread,--wrap=PMPI_T_cvar_read,--wrap=PMPI_Comm_get_errhandler \
 	-Wl,--wrap=PMPI_Get_processor_name,--wrap=PMPI_Comm_split_type \
 	-Wl,--wrap=_ZN5sheaf4Pool7acquireENS0_3UseEmm,--wrap=cudaLaunchKernel,--wrap=cudaIpcOpenMemHandle
 nodist_test_mpi_test_SOURCES = unity/test_mpi_test.cpp

@@ -15,5 +15,7 @@ EXTRA_libsheaf_scalapack_la_SOURCES = \
 	src/compat/scalapack/context.hpp \
 	src/compat/scalapack/gpu_claim.cpp \
 	src/compat/scalapack/gpu_claim.hpp \
+	src/compat/scalapack/host_copy.cpp \
+	src/compat/scalapack/host_copy.hpp \
 	src/compat/scalapack/pgemm.cpp
 endif

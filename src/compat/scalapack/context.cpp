@@ -61,7 +61,7 @@ Context *Context::of(int number) {
 
 // A context may map its ranks in any order. A failure ends the program, so it need free nothing.
 Context::Context(MPI_Comm comm, int rows, int columns, int row, int column)
-    : rows_(rows), columns_(columns) {
+    : comm_(comm), rows_(rows), columns_(columns) {
     MPI_Comm by_rows = MPI_COMM_NULL, node = MPI_COMM_NULL;
     check_mpi(PMPI_Comm_split(comm, 0, row * columns + column, &by_rows), "MPI_Comm_split");
     grid_ = Grid::create(by_rows, rows, columns, 'R');
@@ -70,6 +70,12 @@ Context::Context(MPI_Comm comm, int rows, int columns, int row, int column)
     check_mpi(PMPI_Comm_rank(node, &rank_on_node_), "MPI_Comm_rank");
     for (MPI_Comm *own : {&by_rows, &node})
         check_mpi(PMPI_Comm_free(own), "MPI_Comm_free");
+}
+
+bool Context::on_any_rank(bool holds) const {
+    int any = holds ? 1 : 0;
+    check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_MAX, comm_), "MPI_Allreduce");
+    return any != 0;
 }
 
 // Not by sheaf_bind_device, which would change the program's current device. A rank that gets no

@@ -16,12 +16,16 @@ public:
     [[nodiscard]] int rows() const { return rows_; }
     [[nodiscard]] int columns() const { return columns_; }
 
+    // Collective.
+    [[nodiscard]] bool on_any_rank(bool holds) const;
+
     // On this rank's GPU, or null if it has none. The first call starts CUDA.
     sheaf_queue gpu_queue();
 
 private:
     Context(MPI_Comm comm, int rows, int columns, int row, int column);
 
+    MPI_Comm comm_; // the BLACS's own
     int rows_, columns_;
     int rank_on_node_ = 0;
     Grid grid_;

@@ -1,6 +1,7 @@
 // ScaLAPACK's four p?gemm_, over sheaf's.
 #include "compat/scalapack/blacs.hpp"
 #include "compat/scalapack/context.hpp"
+#include "compat/scalapack/host_copy.hpp"
 
 #include <dlfcn.h>
 
@@ -11,8 +12,6 @@
 
 namespace sheaf::scalapack {
 namespace {
-
-constexpr int context_at = 1; // in a descriptor
 
 enum class GpuUse : uint8_t { when_large, always, never };
 
@@ -42,20 +41,19 @@ bool gains_on_gpu(double m, double n, double k) {
     return m * n * k >= std::max(least_work, least_per_element * (m * k + k * n + 2 * m * n));
 }
 
-sheaf_memory kind_of(const void *pointer) {
-    sheaf_memory kind = SHEAF_MEMORY_PAGEABLE;
-    int device = SHEAF_DEVICE_HOST;
-    check(sheaf_pointer_query(pointer, &kind, &device));
-    return kind;
+// sheaf gains by its long panels, so it needs a long k, and enough work to pay for its checks. On
+// one rank both make one call of the BLAS.
+bool gains_on_host(double m, double n, double k, int ranks) {
+    constexpr double least_k = 128, least_side = 32, least_work = 1 << 21;
+    return ranks > 1 && k >= least_k && std::min(m, n) >= least_side &&
+           m * n * k >= least_work * ranks;
 }
 
-bool in_device_memory(const void *pointer) {
-    return kind_of(pointer) == SHEAF_MEMORY_DEVICE;
-}
-
-bool on_host(const void *pointer) {
-    const sheaf_memory kind = kind_of(pointer);
-    return kind == SHEAF_MEMORY_PAGEABLE || kind == SHEAF_MEMORY_PINNED;
+// Then even asking the other ranks where their matrices are would take too long. A rank that has
+// them on a GPU loses little by copying them.
+bool is_small(double m, double n, double k) {
+    constexpr double most_elements = 1 << 16;
+    return m * k + k * n + m * n <= most_elements;
 }
 
 // ScaLAPACK's routines return nothing, and end the program on an error.
@@ -74,35 +72,51 @@ void multiply(const char *name, const char *transa, const char *transb, const in
               const void *beta, void *c, const int *ic, const int *jc, const int *descc) noexcept
     try {
     static const GpuUse use = read_settings();
+    static auto *const next = reinterpret_cast<Pgemm *>(dlsym(RTLD_NEXT, name));
+    const bool must = next == nullptr || use == GpuUse::always,
+               here = on_host(a) && on_host(b) && on_host(c);
     const int number = desca[context_at];
-    Context *const context =
-        number == descb[context_at] && number == descc[context_at] ? Context::of(number) : nullptr;
-    std::string refusal = "the descriptors do not share a context that has this rank";
+    Context *const context = (must || !is_small(*m, *n, *k)) && number == descb[context_at] &&
+                                     number == descc[context_at]
+                                 ? Context::of(number)
+                                 : nullptr;
     if (context != nullptr)
         try {
-            const bool wanted =
+            const bool wants_gpu =
                 use == GpuUse::always ||
                 (use == GpuUse::when_large &&
                  gains_on_gpu(double(*m) / context->rows(), double(*n) / context->columns(), *k));
             // Matrices on a GPU name theirs, and a null queue blocks as ScaLAPACK does.
-            sheaf_queue queue =
-                wanted && on_host(a) && on_host(b) && on_host(c) ? context->gpu_queue() : nullptr;
-            return pgemm(context->grid(), *transa, *transb, *m, *n, *k,
-                         *static_cast<const T *>(alpha), static_cast<const T *>(a), *ia, *ja, desca,
-                         static_cast<const T *>(b), *ib, *jb, descb, *static_cast<const T *>(beta),
-                         static_cast<T *>(c), *ic, *jc, descc, queue);
+            sheaf_queue queue = wants_gpu && here ? context->gpu_queue() : nullptr;
+            if (context->on_any_rank(
+                    must || !here || queue != nullptr ||
+                    gains_on_host(*m, *n, *k, context->rows() * context->columns())))
+                return pgemm(context->grid(), *transa, *transb, *m, *n, *k,
+                             *static_cast<const T *>(alpha), static_cast<const T *>(a), *ia, *ja,
+                             desca, static_cast<const T *>(b), *ib, *jb, descb,
+                             *static_cast<const T *>(beta), static_cast<T *>(c), *ic, *jc, descc,
+                             queue);
         } catch (const Error &error) {
-            if (error.status() != SHEAF_ERR_ARGUMENT)
+            // All ranks refused and C is untouched, so ScaLAPACK may do it, or report it in its
+            // way.
+            if (error.status() != SHEAF_ERR_ARGUMENT || next == nullptr)
                 throw;
-            refusal = error.what();
         }
-
-    // All ranks refused and C is untouched, so ScaLAPACK may do it, or report it in its own way.
-    static auto *const next = reinterpret_cast<Pgemm *>(dlsym(RTLD_NEXT, name));
-    if (next == nullptr || in_device_memory(a) || in_device_memory(b) || in_device_memory(c))
-        give_up(name, refusal.c_str());
-    next(transa, transb, m, n, k, alpha, a, ia, ja, desca, b, ib, jb, descb, beta, c, ic, jc,
-         descc);
+    if (next == nullptr)
+        give_up(name, "the descriptors do not share a context that has this rank");
+    if (here)
+        return next(transa, transb, m, n, k, alpha, a, ia, ja, desca, b, ib, jb, descb, beta, c, ic,
+                    jc, descc);
+    const auto sizes = [](const char *letter, int rows, int columns) {
+        return *letter == 'N' || *letter == 'n' ? std::array{rows, columns}
+                                                : std::array{columns, rows};
+    };
+    const HostCopy host_a({a, {*ia, *ja}, sizes(transa, *m, *k), desca}, sizeof(T)),
+        host_b({b, {*ib, *jb}, sizes(transb, *k, *n), descb}, sizeof(T)),
+        host_c({c, {*ic, *jc}, {*m, *n}, descc}, sizeof(T));
+    next(transa, transb, m, n, k, alpha, host_a.values(), ia, ja, desca, host_b.values(), ib, jb,
+         descb, beta, host_c.values(), ic, jc, descc);
+    host_c.copy_back();
 } catch (const std::exception &error) {
     give_up(name, error.what());
 }
