@@ -183,7 +183,7 @@ each_binding() {
 }
 
 # The preloaded profiler comes after the interposer, and both run.
-# shellcheck disable=SC2086 # a list of words
+# shellcheck disable=SC2016,SC2086 # the inner shell expands it; CC is a list of words
 with_a_profiler() {
     eval "set -- $MPI_CPPFLAGS"
     $CC -shared -fPIC "$@" "$here/profiler.c" -o "$scratch/profiler.so" &&
