@@ -38,6 +38,16 @@ int query_gpu_support(int type, int *supported) {
 }
 #endif
 
+[[gnu::noinline]] void *mock_query(std::string_view name) {
+    if (rig().mocked && name == "MPIX_Query_cuda_support")
+        return reinterpret_cast<void *>(query_cuda_support);
+#ifndef OPEN_MPI
+    if (rig().mocked && name == "MPIX_GPU_query_support")
+        return reinterpret_cast<void *>(query_gpu_support);
+#endif
+    return nullptr;
+}
+
 } // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
@@ -49,14 +59,14 @@ decltype(PMPI_Comm_get_errhandler) __real_PMPI_Comm_get_errhandler;
 decltype(PMPI_Get_processor_name) __real_PMPI_Get_processor_name;
 decltype(PMPI_Comm_split_type) __real_PMPI_Comm_split_type;
 
-void *__wrap_dlsym(void *library, const char *name) {
-    if (rig().mocked && std::string_view(name) == "MPIX_Query_cuda_support")
-        return reinterpret_cast<void *>(query_cuda_support);
-#ifndef OPEN_MPI
-    if (rig().mocked && std::string_view(name) == "MPIX_GPU_query_support")
-        return reinterpret_cast<void *>(query_gpu_support);
+// clang's sanitizers come here too, before they have started, but name no library.
+#ifdef __clang__
+[[clang::disable_sanitizer_instrumentation]]
 #endif
-    return __real_dlsym(library, name);
+void *__wrap_dlsym(void *library, const char *name) {
+    void *const query =
+        library != RTLD_NEXT && library != RTLD_DEFAULT ? mock_query(name) : nullptr;
+    return query != nullptr ? query : __real_dlsym(library, name);
 }
 
 int __wrap_PMPI_T_init_thread(int required, int *provided) {

@@ -69,6 +69,7 @@ std::string version_of_mpi_for(const void *address) {
     if (ask == nullptr || ask(version.data(), &length) != MPI_SUCCESS)
         return "";
     version.resize(version.find_first_of(std::string_view(",\n\0", 3)));
+    std::ranges::replace(version, '\t', ' ');
     return version;
 }
 
