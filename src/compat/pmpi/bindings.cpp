@@ -38,6 +38,6 @@ SHEAF_FORWARD(MPIX_Query_cuda_support, 0)
 #endif
 
 // A line for each wrapper, which the Makefile lists.
-#include "pmpi_wrappers.inc"
+#include <pmpi_wrappers.inc>
 
 #endif
