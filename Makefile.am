@@ -105,6 +105,8 @@ EXTRA_libcore_la_SOURCES = \
 	src/engine/overlaps/waves.cpp \
 	src/engine/overlaps/waves.hpp \
 	src/layout/column.hpp \
+	src/layout/cyclic.cpp \
+	src/layout/cyclic.hpp \
 	src/layout/describe.cpp \
 	src/layout/describe.hpp \
 	src/layout/digest.cpp \

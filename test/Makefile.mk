@@ -83,6 +83,7 @@ test_libsupport_a_CPPFLAGS = $(test_flags)
 nodist_test_libsupport_a_SOURCES = unity/test_libsupport_a.cpp
 test_libsupport_a_SOURCES = test/support/main.cpp
 EXTRA_test_libsupport_a_SOURCES = \
+	test/support/large_layouts.cpp \
 	test/support/model.cpp \
 	test/support/model.hpp \
 	test/support/opencl.hpp \

@@ -169,6 +169,11 @@ TEST_P(Moves, OfManyShortRunsIntoASparseArray) {
     }
 }
 
+TEST_P(Moves, OfPermutationsRaggedListsAndShares) {
+    check_large_layouts(GetParam(), library_runner(queue_), 600, false);
+    check_large_layouts(GetParam(), library_runner(queue_), 600, true);
+}
+
 TEST_P(Moves, Transpose) {
     check_transposes(GetParam(), library_runner(queue_));
 }

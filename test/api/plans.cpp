@@ -18,6 +18,8 @@ ON_HOST_AND_GPU(Plans);
 TEST_P(Plans, RunRandomMoves) {
     const Runner runner = plan_runner(queue_, GetParam());
     check_transposes(GetParam(), runner);
+    check_large_layouts(GetParam(), runner, 150, false);
+    check_large_layouts(GetParam(), runner, 50, true);
     check_random_moves(GetParam(), runner, 21, 600, false);
     check_random_moves(GetParam(), runner, 22, 200, true);
     check_random_moves(GetParam(), runner, 23, 100, false, true);

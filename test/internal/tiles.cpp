@@ -28,12 +28,14 @@ TEST_F(Tiles, MoveRandomTypes) {
     check_random_moves(on_host, runner(false), 1, 3000, false);
     check_random_moves(on_host, runner(false), 3, 500, false, true);
     check_transposes(on_host, runner(false));
+    check_large_layouts(on_host, runner(false), 600, false);
     expect_every_kernel_ran(Emulator::Family::copies);
 }
 
 TEST_F(Tiles, AccumulateRandomTypes) {
     check_random_moves(on_host, runner(false), 2, 1000, true);
     check_random_moves(on_host, runner(false), 4, 500, true, true);
+    check_large_layouts(on_host, runner(false), 600, true);
     check_all_arithmetic(on_host, runner(false), false);
     check_all_arithmetic(on_host, runner(true), false);
     expect_every_kernel_ran(Emulator::Family::arithmetic);

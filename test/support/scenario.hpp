@@ -60,6 +60,9 @@ void check_random_moves(const Place &place, const Runner &run, uint64_t seed, in
 // Tall, wide and square, of each width of element.
 void check_transposes(const Place &place, const Runner &run);
 
+// Permutations, ragged lists, block-cyclic shares and windows of several tiles, at any alignment.
+void check_large_layouts(const Place &place, const Runner &run, int rounds, bool arithmetic);
+
 // Every op on every kind, in contiguous, strided, misaligned and repeating layouts.
 void check_all_arithmetic(const Place &place, const Runner &run, bool with_host_only_kinds = true);
 

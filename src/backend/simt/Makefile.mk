@@ -18,7 +18,9 @@ simt_sources = \
 	src/backend/simt/members.hpp \
 	src/backend/simt/narrow.hpp \
 	src/backend/simt/ordered.hpp \
+	src/backend/simt/permute.hpp \
 	src/backend/simt/realign.hpp \
+	src/backend/simt/segmented.hpp \
 	src/backend/simt/table.cpp \
 	src/backend/simt/table.hpp \
 	src/backend/simt/tile.hpp \
@@ -26,6 +28,8 @@ simt_sources = \
 	src/backend/simt/tile_table.hpp \
 	src/backend/simt/transform.hpp \
 	src/backend/simt/transpose.hpp \
+	src/backend/simt/transposes.cpp \
+	src/backend/simt/transposes.hpp \
 	src/backend/simt/view.hpp \
 	src/backend/simt/word.hpp \
 	src/backend/simt/words.hpp

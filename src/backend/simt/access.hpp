@@ -98,6 +98,12 @@ class Scratch {
 public:
     SHEAF_HOST_DEVICE explicit Scratch(void *memory) : base_(reinterpret_cast<uintptr_t>(memory)) {}
 
+    [[nodiscard]] SHEAF_HOST_DEVICE Scratch from(uint32_t offset) const {
+        Scratch rest = *this;
+        rest.base_ += offset;
+        return rest;
+    }
+
     template <int width>
     [[nodiscard]] SHEAF_HOST_DEVICE Word load(uint32_t offset) const {
         return simt::load<width>(base_ + offset);
@@ -117,6 +123,10 @@ public:
 private:
     uintptr_t base_;
 };
+
+SHEAF_HOST_DEVICE uint32_t count_bits(uint32_t bits) {
+    return static_cast<uint32_t>(std::popcount(bits));
+}
 
 // The low word of (high:low) >> bits.
 SHEAF_HOST_DEVICE uint32_t funnel(uint32_t low, uint32_t high, uint32_t bits) {

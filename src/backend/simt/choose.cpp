@@ -1,14 +1,24 @@
 #include "backend/simt/choose.hpp"
 
+#include "backend/simt/transposes.hpp"
 #include "layout/type.hpp"
 #include "support/checked.hpp"
 
 namespace sheaf::simt {
 namespace {
 
-// The mean run from which realigning wins, against the byte tiles and against plain narrow words.
+// The mean run from which realigning wins: against a list of runs, the byte tiles, and plain narrow
+// words.
+constexpr int64_t realign_over_segments = 8192;
 constexpr int64_t realign_over_byte_tiles = 1024;
 constexpr int64_t realign_over_words = 128;
+
+// The mean run, in narrow words, from which a list of runs wins: against the byte tiles where an
+// address takes one division, and where it takes more.
+constexpr int64_t segments_over_simple_tiles = 64, segments_over_byte_tiles = 20;
+
+// Below this a permutation stays in the cache, whatever the order of its accesses.
+constexpr int64_t least_permuted_bytes = 32 << 10;
 
 // A move of fewer tiles than this cannot keep every multiprocessor busy, so it takes smaller ones.
 constexpr int64_t few_tiles = 1024;
@@ -17,24 +27,33 @@ constexpr int64_t few_tiles = 1024;
 // often a page is opened again. Four or five blocks to a multiprocessor do best on Hopper.
 constexpr int64_t sparse_run = 32;
 
-// The unit of the GPU's cache. One that is written in part must be filled from memory, which goes
-// faster if it is prefetched.
-constexpr int64_t sector_bytes = 32;
-
-// Leaves room for the last tile's threads to count past the end.
-constexpr int64_t most_mapped_reals = INT32_MAX - (1 << 16);
+// With wider gaps, what the resident blocks prefetch does not stay in the cache.
+constexpr double widest_spread = 5;
 
 int64_t mean_run(const Side &side) {
     return side.strip.size() / side.strip.runs();
 }
 
+// The bytes that a side spans, for each that it holds.
+double spread_of(const Side &side) {
+    const Strip all = side.footprint();
+    return static_cast<double>(all.high() - all.low()) / static_cast<double>(side.strip.size());
+}
+
+// Whether a table says where its runs go, which may be anywhere.
+bool is_listed(const Side &side) {
+    const Node *core = Nest(side.strip).core;
+    return side.indexed() || (core != nullptr && core->shape == Shape::list);
+}
+
 class Chooser {
 public:
-    Chooser(const Transfer &transfer, Descriptors &descriptors, Launch &launch)
+    Chooser(const Transfer &transfer, Descriptors &descriptors, KernelSet kernels, Launch &launch)
         : transfer_(transfer), src_(transfer.src.simplified(transfer.bytes)),
           dst_(transfer.dst.simplified(transfer.dst_bytes())), bytes_(transfer.dst_bytes()),
           width_(std::min(src_.word_width(transfer.bytes), dst_.word_width(bytes_))),
-          descriptors_(descriptors), launch_(launch), job_(launch.job) {
+          has_all_(kernels == KernelSet::all), descriptors_(descriptors), launch_(launch),
+          job_(launch.job) {
         launch.src = src_.address;
         launch.dst = dst_.address;
     }
@@ -48,6 +67,8 @@ public:
                 return;
             if (maps())
                 return mapped(choice == Choice::alone);
+            if (ragged(Kernel::segmented))
+                return;
         }
         views();
         words(Kernel::general);
@@ -60,7 +81,8 @@ public:
         const bool repeats = transfer_.arithmetic() &&
                              transfer_.overlap == Overlap::own_targets_may && transfer_.repeats();
         const bool atomic =
-            transfer_.overlap == Overlap::atomic || (repeats && transfer_.commutes());
+            transfer_.overlap == Overlap::atomic ||
+            (repeats ? transfer_.commutes() : choice == Choice::alone && sums_faster_by_atomics());
         const Kind kind = atomic ? real_part(signature.only_kind()) : signature.only_kind();
         const int size = size_of(kind), operation = Operation::code(kind, transfer_.op);
         const bool transforms = transfer_.transforms(),
@@ -75,9 +97,20 @@ public:
                                                      : Kernel::accumulate_listed;
             if (kernel != Kernel::accumulate_listed)
                 width_ = atomic ? size : std::max(std::min(width_, 8), size);
+            const bool staged =
+                kernel == Kernel::accumulate_listed && !general_only && width_ >= 4 && size <= 8;
+            if (LoopNest loops; staged && joined(loops) &&
+                                permuted(Kernel::accumulate_permute, loops, std::min(width_, 8))) {
+                job_.permute.operation = operation;
+                return;
+            }
             if (!general_only && runs(kernel, width_, in_plan) && maps()) {
                 job_.maps.operation = operation;
                 return words(kernel);
+            }
+            if (staged && ragged(Kernel::accumulate_segmented)) {
+                job_.segmented.maps.operation = operation;
+                return;
             }
             if (kernel == Kernel::accumulate_listed) {
                 views();
@@ -109,6 +142,18 @@ private:
                                        (list.message == nullptr || list.message->value == nullptr));
         };
         return choice == Choice::extended || !is_simple(src_) || !is_simple(dst_);
+    }
+
+    // Where no targets repeat, atomics give the same bits. Their sums need not travel back from the
+    // cache, which pays if each goes to another sector.
+    [[nodiscard]] bool sums_faster_by_atomics() const {
+        const Signature &signature = *transfer_.signature;
+        return has_all_ && transfer_.op == SHEAF_SUM && transfer_.atomic_targets &&
+               !transfer_.transforms() && !signature.mixed() &&
+               has_atomic(signature.only_kind(), SHEAF_SUM, true) &&
+               width_ % size_of(signature.only_kind()) == 0 && is_listed(dst_) &&
+               dst_.strip.node->size / dst_.strip.node->runs <= 2 * sparse_run &&
+               bytes_ >= few_tiles * block_threads * words_per_thread(4) * 4;
     }
 
     static bool runs(Kernel kernel, int width, bool in_extended_plan) {
@@ -202,7 +247,7 @@ private:
                       : transfer_.arithmetic() ? 1
                                                : 2});
         if (lanes * to < transfer_.signature->step() ||
-            bytes_ / to > most_mapped_reals - transfer_.transform.period)
+            bytes_ / to > most_mapped_words - transfer_.transform.period)
             return false;
         clear();
         WordJob<IndexMap> &job = job_.transform.maps;
@@ -235,18 +280,19 @@ private:
 
     void mapped(bool alone) {
         WordJob<IndexMap> &job = job_.maps;
-        const bool tables = reads_tables(job.src) || reads_tables(job.dst);
-        words(tables ? Kernel::listed : Kernel::strided);
+        const bool tables = reads_tables(job.src) || reads_tables(job.dst),
+                   lookups = has_lookups(job.src) || has_lookups(job.dst);
+        words(lookups ? Kernel::listed : Kernel::strided);
         if (!alone)
             return;
         const bool few = launch_.tiles < few_tiles;
-        const bool sparse =
-            !few && width_ >= 8 && src_.contiguous() && mean_run(dst_) <= sparse_run;
+        const bool sparse = !few && src_.contiguous() && width_ >= 8 &&
+                            mean_run(dst_) <= sparse_run && spread_of(dst_) <= widest_spread;
         const bool whole_sectors = (dst_.grain() | dst_.address) % sector_bytes == 0;
         job.prefetch =
             sparse && !whole_sectors && !tables; // after a table's entry it comes too late
         launch_.resident_blocks = !sparse ? 0 : whole_sectors ? 5 : 4;
-        if (tables || std::max(job.src.rank, job.dst.rank) > SmallIndexMap::max_levels ||
+        if (lookups || std::max(job.src.rank, job.dst.rank) > SmallIndexMap::max_levels ||
             (!few && !sparse))
             return;
         const auto shorten = [](const IndexMap &map) {
@@ -270,7 +316,14 @@ private:
             job_.narrow.row_stride = static_cast<int64_t>(
                 records * (src.levels[1].weight + record * src.levels[0].weight));
         }
-        job_.maps.prefetch = src_.contiguous() && run < 2 * sector_bytes;
+        // Prefetching does not pay for records that lie sectors apart.
+        constexpr int64_t far = 2 * int64_t{sector_bytes};
+        const bool records_apart =
+            job_.maps.dst.levels[0].lookup == 0 &&
+            static_cast<double>(job_.maps.dst.levels[0].count.divisor) * width_ * spread_of(dst_) >
+                far - 1;
+        job_.maps.prefetch =
+            src_.contiguous() && run < far && !records_apart && spread_of(dst_) <= widest_spread;
         const uintptr_t dense = dst_.contiguous() ? dst_.address : src_.address;
         finish(dst_.contiguous() ? Kernel::gather : Kernel::scatter, width_,
                divide_up(bytes_ + static_cast<int64_t>(dense % 16),
@@ -279,7 +332,16 @@ private:
 
     bool misaligned() {
         const int64_t run = std::min(mean_run(src_), mean_run(dst_));
-        if (run < realign_over_byte_tiles && (src_.contiguous() || dst_.contiguous()) && maps()) {
+        const bool has_byte_tiles = (src_.contiguous() || dst_.contiguous()) && maps();
+        const IndexMap &map = src_.contiguous() ? job_.maps.dst : job_.maps.src;
+        const bool simple =
+            has_byte_tiles && map.rank <= 2 && map.levels[0].lookup < IndexMap::max_lookups;
+        const int64_t shortest =
+            (simple ? segments_over_simple_tiles : segments_over_byte_tiles) * width_;
+        if (run >= shortest && run < realign_over_segments &&
+            segmented(Kernel::segmented, 1, shortest))
+            return true;
+        if (run < realign_over_byte_tiles && has_byte_tiles && maps()) {
             narrow(run);
             return true;
         }
@@ -291,52 +353,77 @@ private:
         return true;
     }
 
-    bool transposed() {
-        // A tile is at least a quarter full, and its elements are whole runs.
-        if (bytes_ < int64_t{block_threads} * transposed_per_thread(width_) / 4 * width_ ||
-            std::max(src_.strip.runs(), dst_.strip.runs()) < bytes_ / width_)
-            return false;
-        if (bytes_ != src_.strip.size() || bytes_ != dst_.strip.size())
-            return false;
-        LoopNest loops;
-        LoopNest::Crossing crossing{};
-        if (!join(Nest(src_.strip), Nest(dst_.strip), loops) || loops.run != width_ ||
-            !loops.crosses(crossing) || loops.rank > TransposeJob::max_outer + 2)
-            return false;
-        const JointAxis &a = loops.axes[static_cast<size_t>(crossing.along_src)];
-        const JointAxis &b = loops.axes[static_cast<size_t>(crossing.along_dst)];
+    // For sides that are beyond an index map. In long runs the general kernel seldom has to search.
+    bool ragged(Kernel kernel) {
+        const int64_t run = std::min(mean_run(src_), mean_run(dst_));
+        return run < (width_ >= 8 ? 1 << 10 : 16 << 10) &&
+               segmented(kernel, width_ < 4 ? 1 : std::min(width_, 8), 4);
+    }
 
-        // As square as the two counts allow.
-        const int64_t area = int64_t{block_threads} * transposed_per_thread(width_);
-        const auto bits = [](int64_t count) {
-            return static_cast<int>(std::bit_width(static_cast<uint64_t>(count - 1)));
-        };
-        const int a_shift =
-            std::min(bits(a.count), bits(area) - std::min(bits(b.count), (bits(area) + 1) / 2));
-        const int b_shift = bits(area) - a_shift;
-        const int64_t a_tiles = divide_up(a.count, int64_t{1} << a_shift);
-        const int64_t b_tiles = divide_up(b.count, int64_t{1} << b_shift);
-        const int64_t tiles = a_tiles * b_tiles * (bytes_ / width_ / a.count / b.count);
-        if (tiles > INT32_MAX || tiles * area / 4 > bytes_ / width_)
-            return false; // mostly empty tiles
-
+    // Unless a side's runs, as the kernel would list them, are shorter than this.
+    bool segmented(Kernel kernel, int width, int64_t shortest) {
+        if (!has_all_ || src_.indexed() || dst_.indexed() ||
+            (src_.contiguous() && dst_.contiguous()))
+            return false;
         clear();
-        const auto divider = [](int64_t count) {
-            return Divider<uint32_t>::by(static_cast<uint32_t>(count));
-        };
-        TransposeJob &job = job_.transpose;
-        job.along_src = {a, divider(a_tiles), static_cast<uint32_t>(a_shift)};
-        job.along_dst = {b, divider(b_tiles), static_cast<uint32_t>(b_shift)};
-        for (int index = 0; index < loops.rank; ++index)
-            if (const JointAxis &axis = loops.axes[static_cast<size_t>(index)];
-                &axis != &a && &axis != &b) {
-                TransposeJob::Outer &outer = job.outer[job.rank++];
-                outer.count = divider(axis.count);
-                outer.src_stride = axis.src_stride;
-                outer.dst_stride = axis.dst_stride;
-            }
-        finish(Kernel::transpose, width_, tiles);
+        SegmentedJob &job = job_.segmented;
+        const int64_t from =
+            make_segments(src_, bytes_, width, descriptors_, job.maps.src, job.src);
+        const int64_t run = std::min(
+            from,
+            from > 0 ? make_segments(dst_, bytes_, width, descriptors_, job.maps.dst, job.dst) : 0);
+        if (run < shortest)
+            return false;
+        job.maps.length = static_cast<uint32_t>(bytes_ / width);
+        job.maps.prefetch = true;
+        // Most tiles should list all their runs at once.
+        constexpr int64_t grain = 512, mean_runs = SegmentedJob::listed_runs * 7 / 8;
+        const int64_t tile_bytes = std::clamp<int64_t>(
+            std::min(run, grain) * mean_runs / grain * grain, grain, SegmentedJob::most_tile_bytes);
+        job.tile_bytes = static_cast<uint32_t>(tile_bytes);
+        const uintptr_t dense = src_.contiguous()   ? src_.address
+                                : dst_.contiguous() ? dst_.address
+                                                    : 0;
+        finish(kernel, width, divide_up(bytes_ + static_cast<int64_t>(dense % 16), tile_bytes));
         return true;
+    }
+
+    // If both sides are whole nests of short runs, which fill a quarter of a tile at least.
+    bool joined(LoopNest &loops) const {
+        return !src_.indexed() && !dst_.indexed() &&
+               bytes_ >= int64_t{block_threads} * transposed_per_thread(width_) / 4 * width_ &&
+               std::max(src_.strip.runs(), dst_.strip.runs()) >=
+                   bytes_ / PermuteJob::longest_element &&
+               bytes_ == src_.strip.size() && bytes_ == dst_.strip.size() &&
+               join(Nest(src_.strip), Nest(dst_.strip), loops);
+    }
+
+    bool permuted(Kernel kernel, const LoopNest &loops, int width) {
+        // Whole sectors are read, more or less, from elements of this size.
+        constexpr int64_t gathered_element = 24;
+        if (!has_all_ || bytes_ < least_permuted_bytes ||
+            (dst_.contiguous() && loops.run >= gathered_element))
+            return false;
+        clear();
+        const int64_t tiles = make_permute_job(loops, width, job_.permute);
+        finish(kernel, width, tiles);
+        return tiles > 0;
+    }
+
+    // The transposing tile does less for each word, so it serves wherever it is full enough.
+    bool transposed() {
+        LoopNest loops;
+        if (!joined(loops))
+            return false;
+        const auto fills = [&](int64_t percent) {
+            clear();
+            const int64_t tiles = make_transpose_job(loops, width_, job_.transpose);
+            finish(Kernel::transpose, width_, tiles);
+            return tiles > 0 && bytes_ / tiles * 100 >= percent * block_threads *
+                                                            transposed_per_thread(width_) * width_;
+        };
+        return fills(width_ >= 8 ? 40 : 55) || permuted(Kernel::permute, loops, width_) ||
+               fills(25);
     }
 
     void kinds(const Signature &signature) {
@@ -366,6 +453,7 @@ private:
     Side src_, dst_;
     int64_t bytes_; // of the destination
     int width_;
+    bool has_all_;
     Descriptors &descriptors_;
     Launch &launch_;
     Job &job_;
@@ -373,14 +461,15 @@ private:
 
 } // namespace
 
-Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice) {
+Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice,
+              KernelSet kernels) {
     Launch launch;
     launch.selector = transfer.selector != nullptr ? *transfer.selector : Selector{};
     launch.relocation = transfer.relocation;
     launch.ordering = {};
     launch.loop = {};
     launch.resident_blocks = 0;
-    Chooser chooser(transfer, descriptors, launch);
+    Chooser chooser(transfer, descriptors, kernels, launch);
     if (transfer.plain())
         chooser.replace(choice);
     else
@@ -397,8 +486,12 @@ const char *name_of(Kernel kernel) {
                                "scatter",
                                "realign",
                                "transpose",
+                               "permute",
+                               "segmented",
                                "accumulate-listed",
                                "accumulate-general",
+                               "accumulate-permute",
+                               "accumulate-segmented",
                                "accumulate-elements",
                                "extended-listed",
                                "extended-accumulate",

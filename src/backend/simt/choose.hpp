@@ -32,7 +32,11 @@ enum class Choice : uint8_t {
     general,  // only the untuned kernels
 };
 
-Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice);
+// A backend may lack the permuting and the segmented kernels. Others then stand in for them.
+enum class KernelSet : uint8_t { all, basic };
+
+Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice,
+              KernelSet kernels = KernelSet::all);
 
 const char *name_of(Kernel kernel);
 

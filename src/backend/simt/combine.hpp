@@ -45,6 +45,33 @@ SHEAF_HOST_DEVICE Uint128 combine_usual_lanes(Uint128 target, Uint128 source, in
                                  : combine_lanes(target, source, operation);
 }
 
+template <int operation, int n>
+SHEAF_HOST_DEVICE void combine_inline(const Word (&targets)[n], Word (&sources)[n]) {
+    SHEAF_UNROLL
+    for (int i = 0; i < n; ++i)
+        sources[i] = word_of(
+            CombineLanes{number_of(targets[i]), number_of(sources[i])}.operator()<operation>());
+}
+
+// Leaves the results in `sources`. The usual sums are inline, since a call for each word would not
+// keep up with the memory.
+template <int width, int n>
+SHEAF_HOST_DEVICE void combine_words(const Word (&targets)[n], Word (&sources)[n], int operation) {
+    constexpr int doubles = Operation::code(Kind::float64, SHEAF_SUM),
+                  floats = Operation::code(Kind::float32, SHEAF_SUM),
+                  ints = Operation::code(Kind::int32, SHEAF_SUM);
+    if (width >= 8 && operation == doubles)
+        return combine_inline<doubles>(targets, sources);
+    if (width >= 4 && operation == floats)
+        return combine_inline<floats>(targets, sources);
+    if (width >= 4 && operation == ints)
+        return combine_inline<ints>(targets, sources);
+    SHEAF_UNROLL
+    for (int i = 0; i < n; ++i)
+        sources[i] =
+            word_of(combine_lanes(number_of(targets[i]), number_of(sources[i]), operation));
+}
+
 // Reads or writes an element of any alignment, even one that lies in two runs. False if an index
 // list leaves it out.
 template <bool writing, Lookups tables>

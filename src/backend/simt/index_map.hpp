@@ -1,5 +1,6 @@
 // The fast way to an address, for layouts in which every word takes the same steps: strided nests,
-// with at most two tables among their levels. Words are numbered in 31 bits.
+// with at most two tables among their levels, and block-cyclic shares. Words are numbered in 31
+// bits.
 #pragma once
 
 #include "backend/simt/access.hpp"
@@ -14,7 +15,7 @@ struct IndexMapLevel {
     static constexpr int no_lookup = -1;
 
     Divider<uint32_t> count; // unused in the last level
-    int lookup;
+    int lookup;              // an index into the lookups, or from max_lookups on that of its cycle
     uint64_t weight;
 };
 
@@ -31,6 +32,8 @@ struct Levels {
 // Enough for a window of a 4-D array. Every 256 bytes of parameters add 0.2 us to a launch.
 using SmallIndexMap = Levels<4>;
 
+// A level's counter may go through blocks with gaps between them, of which the last is short. That
+// is its cycle: an unused level, whose count is the length of a block and whose weight is the gap.
 struct IndexMap : Levels<8> {
     static constexpr int max_lookups = 2;
     Lookup lookups[max_lookups];
@@ -63,7 +66,7 @@ struct IndexMapWalk {
                     SHEAF_UNROLL
                     for (int i = 0; i < n; ++i)
                         entry[i] = index[i] - count.proper_quotient(index[i]) * count.divisor;
-                    add_entries(map.lookups[inner.lookup], entry, address);
+                    follow(map, inner.lookup, entry);
                 }
             const uint64_t weight = map.levels[depth].weight;
             SHEAF_UNROLL
@@ -76,13 +79,22 @@ struct IndexMapWalk {
             if (const int last = map.levels[map.rank - 1].lookup;
                 last != IndexMapLevel::no_lookup) {
                 if (tables == Lookups::own || map.list.width == 0)
-                    add_entries(map.lookups[last], index, address);
+                    follow(map, last, index);
                 else
                     add_checked<tables>(map.lookups[last], map.list, index, report);
             }
     }
 
 private:
+    SHEAF_HOST_DEVICE void follow(const IndexMap &map, int lookup, const uint32_t (&counter)[n]) {
+        if (lookup < IndexMap::max_lookups)
+            return add_entries(map.lookups[lookup], counter, address);
+        const IndexMapLevel cycle = map.levels[lookup];
+        SHEAF_UNROLL
+        for (int i = 0; i < n; ++i)
+            address[i] += cycle.count.proper_quotient(counter[i]) * cycle.weight;
+    }
+
     SHEAF_HOST_DEVICE static void add_entries(const Lookup &table, const uint32_t (&entry)[n],
                                               uintptr_t (&sum)[n]) {
         const auto values = reinterpret_cast<uintptr_t>(table.values.values);

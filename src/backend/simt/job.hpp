@@ -19,8 +19,12 @@ enum class Kernel : uint8_t {
     scatter,           // and back
     realign,           // long misaligned runs
     transpose,         // nests that are dense along different axes
+    permute,           // the same, with short axes or elements of several words
+    segmented,         // run by run: ragged lists, and misaligned runs of middling length
     accumulate_listed, // arithmetic on aligned words of one kind
     accumulate_general,
+    accumulate_permute,
+    accumulate_segmented,
     accumulate_elements, // arithmetic on anything
     // The extended kernels, which compile apart from those above.
     extended_listed, // as listed, with any index list
@@ -54,6 +58,10 @@ struct Variant {
         case Kernel::transform:
         case Kernel::accumulate_transform:
             return width(code) <= 4;
+        case Kernel::segmented:
+            return width(code) == 1 || width(code) == 4 || width(code) == 8;
+        case Kernel::accumulate_permute:
+        case Kernel::accumulate_segmented:
         case Kernel::extended_accumulate:
             return width(code) == 4 || width(code) == 8;
         case Kernel::atomic:
@@ -201,6 +209,47 @@ struct TransposeJob {
     Outer outer[max_outer];
 };
 
+// The axes form two groups, each numbered as one long axis: those along which the source is
+// densest, and those along which the destination is. A tile is a range of each.
+struct PermuteJob {
+    static constexpr int max_rank = 5;
+    static constexpr uint32_t tile_bytes = 12288, most_lines = 288, longest_element = 128;
+
+    struct Group {
+        uint32_t count;
+        uint32_t side; // of a tile
+        // A row has the words of a side's elements. So many threads lie along it, and the block
+        // takes so many rows at once.
+        Divider<uint32_t> lanes;
+        uint32_t rows;
+        int rank;
+        TransposeJob::Outer axes[max_rank]; // innermost first
+    };
+
+    Group along_src, along_dst;
+    Divider<uint32_t> tiles_along_dst;
+    Divider<uint32_t> words; // of an element
+    int operation;
+};
+
+// How one side of a move is cut into runs.
+struct Segments {
+    enum class Of : uint8_t { dense, index_map, ragged_list };
+
+    Of of;
+    // An index map's words form rows. A row is cut into blocks, of which the last may be short.
+    Divider<uint32_t> row, block, blocks_of_row;
+    const std::byte *descriptor; // of a ragged list
+};
+
+struct SegmentedJob {
+    static constexpr uint32_t most_tile_bytes = 8192, listed_runs = 256;
+
+    WordJob<IndexMap> maps; // a ragged list has only `first`
+    Segments src, dst;
+    uint32_t tile_bytes; // a multiple of 16
+};
+
 // It holds no buffer, so that the moves of a plan share it when they have one shape.
 struct alignas(16) Job {
     int variant;
@@ -210,6 +259,8 @@ struct alignas(16) Job {
         NarrowJob narrow;
         ElementJob elements;
         TransposeJob transpose;
+        PermuteJob permute;
+        SegmentedJob segmented;
         TransformJob transform;
     };
 };

@@ -1,12 +1,15 @@
 // Builds the two kinds of address map from one side of a transfer.
 #pragma once
 
-#include "backend/simt/index_map.hpp"
-#include "backend/simt/view.hpp"
+#include "backend/simt/job.hpp"
 
+#include <algorithm>
 #include <span>
 
 namespace sheaf::simt {
+
+// Leaves room for the last tile's threads to count past the end.
+constexpr int64_t most_mapped_words = INT32_MAX - (1 << 16);
 
 // A run's displacements, and then the scales and shifts in pageable memory. A launch takes them
 // along as one array.
@@ -51,8 +54,18 @@ bool make_index_map(const Side &side, int64_t bytes, int width, Descriptors &des
                     IndexMap &map);
 void make_view(const Side &side, Descriptors &descriptors, View &view);
 
+// Likewise, for a side with no index list. It returns the mean bytes of a run, or 0.
+int64_t make_segments(const Side &side, int64_t bytes, int width, Descriptors &descriptors,
+                      IndexMap &map, Segments &segments);
+
 inline bool reads_tables(const IndexMap &map) {
     return map.lookups[0].values.width != 0;
+}
+
+inline bool has_lookups(const IndexMap &map) {
+    return std::any_of(map.levels, map.levels + map.rank, [](const IndexMapLevel &level) {
+        return level.lookup != IndexMapLevel::no_lookup;
+    });
 }
 
 } // namespace sheaf::simt

@@ -1,20 +1,25 @@
 #include "backend/simt/members.hpp"
 
+#include "layout/cyclic.hpp"
+
 namespace sheaf::simt {
 namespace {
 
-constexpr int64_t most_members = 256;
-constexpr int64_t least_mean_bytes = 16 << 10; // so that few tiles are part empty
+constexpr int64_t most_members = 1024;
+// So that the tiles are not nearly empty. Plain runs have other kernels that suit them.
+constexpr int64_t least_mean_bytes = 2 << 10, least_mean_run = 16 << 10;
 
 } // namespace
 
 const Node *large_struct_of(const Transfer &transfer) {
     const Side &side = transfer.dst.contiguous() ? transfer.src : transfer.dst;
     const Node &node = *side.strip.node;
-    const bool suits = node.shape == Shape::sequence && node.count <= most_members &&
-                       node.size >= node.count * least_mean_bytes && side.strip.count == 1 &&
-                       transfer.bytes == node.size && !side.indexed() && transfer.plain() &&
-                       (transfer.src.contiguous() || transfer.dst.contiguous());
+    const bool suits =
+        node.shape == Shape::sequence && node.count <= most_members &&
+        node.size >= node.count * (node.ragged() ? least_mean_run : least_mean_bytes) &&
+        side.strip.count == 1 && transfer.bytes == node.size && !side.indexed() &&
+        transfer.plain() && (transfer.src.contiguous() || transfer.dst.contiguous()) &&
+        !as_cyclic(node);
     return suits ? &node : nullptr;
 }
 

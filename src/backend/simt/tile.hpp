@@ -3,7 +3,9 @@
 #pragma once
 
 #include "backend/simt/narrow.hpp"
+#include "backend/simt/permute.hpp"
 #include "backend/simt/realign.hpp"
+#include "backend/simt/segmented.hpp"
 #include "backend/simt/transform.hpp"
 #include "backend/simt/transpose.hpp"
 
@@ -19,6 +21,12 @@ SHEAF_HOST_DEVICE constexpr uint32_t scratch_bytes() {
         return RealignTile::scratch_bytes;
     case Kernel::transpose:
         return TransposeTile<Variant::width(variant)>::scratch_bytes;
+    case Kernel::permute:
+    case Kernel::accumulate_permute:
+        return PermuteTile<Variant::width(variant)>::scratch_bytes;
+    case Kernel::segmented:
+    case Kernel::accumulate_segmented:
+        return SegmentedTile<Variant::width(variant)>::scratch_bytes;
     default:
         return 0;
     }
@@ -41,6 +49,10 @@ SHEAF_HOST_DEVICE void run_tile(const Job &job, const Buffers &buffers, uint32_t
         realign(job.elements.views, buffers, tile, block);
     else if constexpr (kernel == Kernel::transpose)
         transpose<width>(job.transpose, buffers, tile, block);
+    else if constexpr (kernel == Kernel::permute || kernel == Kernel::accumulate_permute)
+        permute<width, kernel != Kernel::permute>(job.permute, buffers, tile, block);
+    else if constexpr (kernel == Kernel::segmented || kernel == Kernel::accumulate_segmented)
+        move_segments<width, kernel != Kernel::segmented>(job.segmented, buffers, tile, block);
     else
         for (const uint32_t thread : block) {
             constexpr int n = words_per_thread(width);

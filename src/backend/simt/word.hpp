@@ -9,6 +9,10 @@ namespace sheaf::simt {
 
 constexpr uint32_t warp_threads = 32;
 
+// The unit of the GPU's cache. One that is written in part must be filled from memory, which goes
+// faster if it is prefetched.
+constexpr uint32_t sector_bytes = 32;
+
 // Up to 16 bytes in registers. Lanes past a narrower word are zero, and cost nothing.
 struct Word {
     uint32_t x = 0, y = 0, z = 0, w = 0;

@@ -49,12 +49,7 @@ SHEAF_HOST_DEVICE void move_words(const WordJob<Map> &job, const Buffers &buffer
         for (int i = 0; i < n; ++i)
             if ((wanted >> i & 1) != 0)
                 targets[i] = load<width>(dst.address[i]);
-        SHEAF_UNROLL
-        for (int i = 0; i < n; ++i)
-            words[i] = word_of(
-                tables == Lookups::any
-                    ? combine_usual_lanes(number_of(targets[i]), number_of(words[i]), job.operation)
-                    : combine_lanes(number_of(targets[i]), number_of(words[i]), job.operation));
+        combine_words<width>(targets, words, job.operation);
     }
     SHEAF_UNROLL
     for (int i = 0; i < n; ++i)

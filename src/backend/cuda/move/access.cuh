@@ -148,6 +148,12 @@ public:
     SHEAF_HOST_DEVICE explicit Scratch(void *memory)
         : base_(static_cast<uint32_t>(__cvta_generic_to_shared(memory))) {}
 
+    [[nodiscard]] SHEAF_HOST_DEVICE Scratch from(uint32_t offset) const {
+        Scratch rest = *this;
+        rest.base_ += offset;
+        return rest;
+    }
+
     template <int width>
     [[nodiscard]] SHEAF_HOST_DEVICE Word load(uint32_t offset) const {
         const uint32_t at = base_ + offset;
@@ -192,6 +198,10 @@ public:
 private:
     uint32_t base_;
 };
+
+SHEAF_HOST_DEVICE uint32_t count_bits(uint32_t bits) {
+    return static_cast<uint32_t>(__popc(bits));
+}
 
 SHEAF_HOST_DEVICE uint32_t funnel(uint32_t low, uint32_t high, uint32_t bits) {
     return __funnelshift_r(low, high, bits);

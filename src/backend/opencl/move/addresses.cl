@@ -95,6 +95,17 @@ INLINE void add_checked(Bases bases, JOB Lookup *table, JOB ListRules *list, con
     }
 }
 
+// From 2 on, a level's lookup names the level that holds its cycle.
+INLINE void follow(Bases bases, JOB IndexMap *map, int lookup, const uint *counter, ulong *sum) {
+    if (lookup < 2) {
+        add_entries(bases, &map->lookups[lookup], counter, sum);
+        return;
+    }
+    const IndexMapLevel cycle = map->levels[lookup];
+    EACH_WALKED (i)
+        sum[i] += (mul_hi(counter[i], cycle.count.multiplier) >> cycle.count.shift) * cycle.weight;
+}
+
 // The tables that a walk may meet.
 enum Lookups { lookups_none, lookups_own, lookups_any };
 
@@ -128,13 +139,13 @@ INLINE Walk walk_map(Bases bases, JOB IndexMap *map, Address base, uint first, u
             walk.address[i] += outer * weight;
         }
         if (tables != lookups_none && inner.lookup >= 0)
-            add_entries(bases, &map->lookups[inner.lookup], entry, walk.address);
+            follow(bases, map, inner.lookup, entry, walk.address);
     }
     const int last = tables != lookups_none ? map->levels[rank - 1].lookup : -1;
     if (last >= 0 && tables == lookups_any && map->list.width != 0)
         add_checked(bases, &map->lookups[last], &map->list, index, &walk);
     else if (last >= 0)
-        add_entries(bases, &map->lookups[last], index, walk.address);
+        follow(bases, map, last, index, walk.address);
     return walk;
 }
 

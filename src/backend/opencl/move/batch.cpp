@@ -80,7 +80,8 @@ public:
             return;
         const simt::Launch launch = simt::choose(
             local, tables,
-            settings().general_kernel_only ? simt::Choice::general : simt::Choice::in_plan);
+            settings().general_kernel_only ? simt::Choice::general : simt::Choice::in_plan,
+            simt::KernelSet::basic);
         if (launch.kernel() != simt::Kernel::ordered)
             return tiled_.add(launch, local);
         const simt::DeviceTable::Move move{launch.job.elements, launch.src, launch.dst,

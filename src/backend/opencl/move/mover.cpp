@@ -103,7 +103,8 @@ private:
         LoneTables tables(context, arguments);
         const simt::Launch move = simt::choose(
             arguments.add(transfer, context), tables,
-            settings().general_kernel_only ? simt::Choice::general : simt::Choice::alone);
+            settings().general_kernel_only ? simt::Choice::general : simt::Choice::alone,
+            simt::KernelSet::basic);
         if (settings().log)
             log_line(name_of(transfer.op), " of ", transfer.bytes, " bytes: kernel ",
                      simt::name_of(move.kernel()), ", width ", move.width(), ", on GPU ",

@@ -1,0 +1,161 @@
+#include "backend/simt/transposes.hpp"
+
+#include "backend/simt/maps.hpp"
+#include "support/checked.hpp"
+
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+namespace sheaf::simt {
+namespace {
+
+Divider<uint32_t> divider_of(int64_t count) {
+    return Divider<uint32_t>::by(static_cast<uint32_t>(count));
+}
+
+void set(TransposeJob::Outer &outer, const JointAxis &axis) {
+    outer.count = divider_of(axis.count); // member by member, so that the padding stays zero
+    outer.src_stride = axis.src_stride;
+    outer.dst_stride = axis.dst_stride;
+}
+
+int64_t elements_of(const LoopNest &loops) {
+    int64_t elements = 1;
+    for (const JointAxis &axis : std::span(loops.axes).first(static_cast<size_t>(loops.rank)))
+        elements *= axis.count;
+    return elements;
+}
+
+// Lays a block's threads over rows of so many elements. Returns the share of its turns that do
+// work, if it takes `rows` of them in batches of eight.
+double lay_threads(PermuteJob::Group &group, int64_t side, int64_t words, int64_t rows) {
+    const int64_t passes = divide_up(side * words, block_threads),
+                  lanes = divide_up(side * words, passes);
+    group.side = static_cast<uint32_t>(side);
+    group.lanes.divisor = static_cast<uint32_t>(lanes);
+    group.rows = block_threads / group.lanes.divisor;
+    return static_cast<double>(side * words * rows) /
+           static_cast<double>(passes * block_threads * divide_up(rows, 8 * int64_t{group.rows}) *
+                               8);
+}
+
+// Picks a patch that keeps the threads busy, and whose rows are long on both sides.
+void choose_sides(PermuteJob &job, int64_t words, int width) {
+    const int64_t area = PermuteJob::tile_bytes / (words * width);
+    std::pair<int64_t, int64_t> best;
+    double least_cost = HUGE_VAL;
+    const auto sides_of = [&](int64_t count, const auto &visit) {
+        int64_t last = 0;
+        for (const int64_t row_words : {16, 32, 42, 64, 128, 256, 384}) {
+            const int64_t side = std::clamp<int64_t>(
+                row_words / words, 2, std::min<int64_t>(count, PermuteJob::most_lines));
+            if (side != std::exchange(last, side))
+                visit(count < 4 * side
+                          ? std::max<int64_t>(divide_up(count, divide_up(count, side)), 2)
+                          : side);
+        }
+    };
+    sides_of(job.along_src.count, [&](int64_t src_side) {
+        sides_of(job.along_dst.count, [&](int64_t dst_side) {
+            if ((src_side | 1) * dst_side > area || src_side + dst_side > PermuteJob::most_lines)
+                return;
+            const auto bytes = [&](int64_t side) {
+                return static_cast<double>(side * words * width);
+            };
+            // The instructions for each word, those of the tile itself, and the sectors at the
+            // rows' ends.
+            const double cost = (1 / lay_threads(job.along_src, src_side, words, dst_side) +
+                                 1 / lay_threads(job.along_dst, dst_side, words, src_side) +
+                                 2500 / static_cast<double>(src_side * dst_side * words)) /
+                                    width +
+                                48 / bytes(src_side) + 96 / bytes(dst_side);
+            if (cost < least_cost)
+                std::tie(least_cost, best) = std::pair(cost, std::pair(src_side, dst_side));
+        });
+    });
+    lay_threads(job.along_src, best.first, words, best.second);
+    lay_threads(job.along_dst, best.second, words, best.first);
+    for (PermuteJob::Group *group : {&job.along_src, &job.along_dst})
+        group->lanes = divider_of(group->lanes.divisor);
+}
+
+} // namespace
+
+int64_t make_transpose_job(const LoopNest &loops, int width, TransposeJob &job) {
+    LoopNest::Crossing crossing{};
+    if (loops.run != width || !loops.crosses(crossing) || loops.rank > TransposeJob::max_outer + 2)
+        return 0;
+    const JointAxis &a = loops.axes[static_cast<size_t>(crossing.along_src)];
+    const JointAxis &b = loops.axes[static_cast<size_t>(crossing.along_dst)];
+
+    // As square as the two counts allow.
+    const int64_t area = int64_t{block_threads} * transposed_per_thread(width);
+    const auto bits = [](int64_t count) {
+        return static_cast<int>(std::bit_width(static_cast<uint64_t>(count - 1)));
+    };
+    const int a_shift =
+        std::min(bits(a.count), bits(area) - std::min(bits(b.count), (bits(area) + 1) / 2));
+    const int b_shift = bits(area) - a_shift;
+    const int64_t a_tiles = divide_up(a.count, int64_t{1} << a_shift);
+    const int64_t b_tiles = divide_up(b.count, int64_t{1} << b_shift);
+    const int64_t tiles = a_tiles * b_tiles * (elements_of(loops) / a.count / b.count);
+    if (tiles > INT32_MAX)
+        return 0;
+
+    job.along_src = {a, divider_of(a_tiles), static_cast<uint32_t>(a_shift)};
+    job.along_dst = {b, divider_of(b_tiles), static_cast<uint32_t>(b_shift)};
+    for (int index = 0; index < loops.rank; ++index)
+        if (const JointAxis &axis = loops.axes[static_cast<size_t>(index)];
+            &axis != &a && &axis != &b)
+            set(job.outer[job.rank++], axis);
+    return tiles;
+}
+
+int64_t make_permute_job(const LoopNest &loops, int width, PermuteJob &job) {
+    if (loops.rank < 2 || loops.run / width > block_threads / 2 ||
+        loops.run > PermuteJob::longest_element)
+        return 0;
+    auto axes = loops.axes;
+    const auto end = axes.begin() + loops.rank;
+    const auto densest = [&](auto from, int64_t JointAxis::*stride) {
+        // A stride of 0 wraps round, since nothing is gained along a repeated element.
+        return std::ranges::min_element(from, end, {}, [&](const JointAxis &axis) {
+            return static_cast<uint64_t>(std::abs(axis.*stride)) - 1;
+        });
+    };
+    const auto of_src = densest(axes.begin(), &JointAxis::src_stride),
+               of_dst = densest(axes.begin(), &JointAxis::dst_stride);
+    if (of_src == of_dst ||
+        std::max(std::abs(of_src->src_stride), std::abs(of_dst->dst_stride)) > 2 * loops.run)
+        return 0;
+
+    // The shorter group takes its densest among the axes that are left.
+    int64_t src_count = 1, dst_count = 1;
+    for (auto next = axes.begin(); next != end; ++next) {
+        const bool for_src = src_count < dst_count;
+        PermuteJob::Group &group = for_src ? job.along_src : job.along_dst;
+        int64_t &count = for_src ? src_count : dst_count;
+        std::iter_swap(next,
+                       densest(next, for_src ? &JointAxis::src_stride : &JointAxis::dst_stride));
+        count *= next->count;
+        if (group.rank == PermuteJob::max_rank || count > most_mapped_words)
+            return 0;
+        set(group.axes[group.rank++], *next);
+    }
+
+    // A thin patch has few words for each of its offsets, and the order of the bytes suits it
+    // already.
+    if (std::min(src_count, dst_count) < 8)
+        return 0;
+    job.along_src.count = static_cast<uint32_t>(src_count);
+    job.along_dst.count = static_cast<uint32_t>(dst_count);
+    job.words = divider_of(loops.run / width);
+    choose_sides(job, loops.run / width, width);
+    const int64_t down = divide_up(dst_count, job.along_dst.side),
+                  tiles = down * divide_up(src_count, job.along_src.side);
+    job.tiles_along_dst = divider_of(down);
+    return tiles <= INT32_MAX ? tiles : 0;
+}
+
+} // namespace sheaf::simt
