@@ -1,5 +1,7 @@
 // Every GEMM kernel, whatever the cost model would pick, and the model's own promises.
 #include "backend/cuda/gemm/common/make_params.hpp"
+#include "backend/cuda/gemm/direct/model.hpp"
+#include "backend/cuda/gemm/direct/params.hpp"
 #include "backend/cuda/gemm/launch.hpp"
 #include "backend/cuda/gemm/sm90/architecture.hpp"
 
@@ -63,6 +65,88 @@ TEST(GpuGemmKernels, AreRightRoundEveryEdge) {
         }
 }
 
+// Each matrix follows the one before, by rows or by columns. A batch may also share its A.
+GemmCase without_gaps(GemmCase gemm, Random &random) {
+    const auto dense = [&](Storage &storage, int64_t rows, int64_t columns) {
+        storage.strides = random.one_in(2) ? sheaf_strides{1, rows, rows * columns}
+                                           : sheaf_strides{columns, 1, rows * columns};
+    };
+    dense(gemm.a, gemm.m, gemm.k);
+    dense(gemm.b, gemm.k, gemm.n);
+    dense(gemm.c, gemm.m, gemm.n);
+    gemm.a.strides.batch *= random.one_in(5) ? 0 : 1;
+    return gemm;
+}
+
+// Any arrangement that the kernels allow. Products that suit neither take the portable kernel.
+GemmLaunch any_arrangement(const Product &product, Random &random) {
+    const auto tiles_of = [&](Family family) {
+        return sm90_architecture.tiles(family, product.precision);
+    };
+    if (!suits_direct_kernel(product))
+        return {product, {}, tiles_of(Family::portable)};
+    for (;;) {
+        const bool batched = suits_batched_kernel(product) && !random.one_in(4);
+        GemmLaunch launch{product, {}, tiles_of(batched ? Family::batched : Family::direct)};
+        const size_t tiles = product.input_precision == product.precision ? launch.tiles.size()
+                                                                          : direct_widening_tiles;
+        launch.config.tile =
+            static_cast<size_t>(random.between(0, static_cast<int64_t>(tiles) - 1));
+        const Tile &own = launch.tiles[launch.config.tile];
+        const auto count = [&] {
+            return static_cast<int>(random.between(1, 1 << random.between(0, 7)));
+        };
+        DirectThreads &threads = launch.config.threads;
+        threads = {count(), count(), batched ? 1 : count(), 1, random.one_in(2)};
+        if (batched || random.one_in(3)) {
+            threads.m = static_cast<int>((product.m() - 1) / own.rows + 1);
+            threads.n = static_cast<int>((product.n() - 1) / own.columns + 1);
+            threads.matrices = count();
+        }
+        if (threads.matrices == 1 && !batched && launch.tile().rows % 4 == 0 &&
+            product.k() > launch.tile().k && random.one_in(2)) {
+            launch.config.split_k_tiles = tile_count(product, launch.tile());
+            launch.config.split_k_size =
+                launch.tile().k * random.between(1, (product.k() - 1) / launch.tile().k);
+        }
+        if (threads.in_whole_warps() <= most_direct_threads(own) &&
+            direct_shared_bytes(launch) <= 48 << 10)
+            return launch;
+    }
+}
+
+TEST(GpuGemmKernels, AreRightInAnyArrangementOfThreads) {
+    SKIP_WITHOUT_GPU();
+    const cuda::Scope scope(0);
+    Random configs(74);
+    std::map<Family, int> seen;
+    const GemmSite site{SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE,
+                        [&](const sheaf_gemm &gemm) {
+                            const GemmLaunch launch = any_arrangement(product_of(gemm), configs);
+                            ++seen[launch.tile().family];
+                            cuda::CudaStream stream(nullptr, 0, nullptr);
+                            const cuda::Scope entered = stream.enter();
+                            start({&launch, 1}, current_hardware(launch.product.precision), stream);
+                            stream.wait();
+                        }};
+    check_random_gemms(site, 74, 1500, [&](Random &random) {
+        const bool of_many = random.one_in(2);
+        const auto side = [&] {
+            return random.between(1, 1 << random.between(0, of_many ? 4 : 7));
+        };
+        const GemmMode mode = random.one_in(5)
+                                  ? gemm_modes[static_cast<size_t>(random.between(0, 1))]
+                                  : GemmMode{random.pick(gemm_types), nullptr, SHEAF_MATH_PLAIN};
+        const int64_t m = side(), n = side(), k = side() * (of_many ? 1 : random.between(1, 9));
+        GemmCase gemm =
+            mode.of(random_gemm(random, mode.type, m, n, k, random.between(1, of_many ? 70 : 2)));
+        gemm.alpha = gemm.alpha == 0.0 ? 2 : gemm.alpha;
+        return of_many && !random.one_in(4) ? without_gaps(gemm, random) : gemm;
+    });
+    EXPECT_GT(seen[Family::direct], 0);
+    EXPECT_GT(seen[Family::batched], 0);
+}
+
 // The lists are config.h's, for the --with-cuda-sm in each comment.
 TEST(GemmModel, DescribesHopperOnlyWhereItsKernelsHaveBodies) {
     struct Build {
@@ -91,7 +175,7 @@ TEST(GemmModel, DescribesHopperOnlyWhereItsKernelsHaveBodies) {
             }
 }
 
-// Strides of 1, 2^20 and 2^40 let a corner's address tell its place.
+// Strides of 16, 2^20 and 2^40 let a corner's address tell its place.
 TEST(GemmModel, CoversEveryElementAndKOnce) {
     Random random(73);
     const auto up_to = [&](int64_t bits) {
@@ -101,7 +185,7 @@ TEST(GemmModel, CoversEveryElementAndKOnce) {
         const int64_t m = up_to(12), n = up_to(12), k = up_to(18), batch = up_to(3);
         const auto matrix = [&](int64_t rows, int64_t columns) {
             return Matrix{reinterpret_cast<std::byte *>(4096),
-                          {rows, 1},
+                          {rows, 16},
                           {columns, 1 << 20},
                           {batch, int64_t{1} << 40}};
         };
@@ -120,13 +204,17 @@ TEST(GemmModel, CoversEveryElementAndKOnce) {
         for (const GemmLaunch &launch :
              with_edges(product, in_one_launch(product, hardware), hardware)) {
             const Tile &tile = launch.tile();
-            ASSERT_EQ(tile.family, hopper ? Family::pipelined : Family::portable);
+            ASSERT_TRUE(is_arranged(tile.family)
+                            ? launch.config.threads.in_whole_warps() <=
+                                      most_direct_threads(launch.tiles[launch.config.tile]) &&
+                                  direct_shared_bytes(launch) <= 48 << 10
+                            : tile.family == (hopper ? Family::pipelined : Family::portable));
             ASSERT_LE(launch.partial_bytes(), hardware.sm_count * (int64_t{512} << 10));
             ASSERT_LE(launch.partial_bytes(), hardware.most_partial_bytes);
             const int64_t corner = launch.product.c.data - product.c.data;
             const Matrix &c = launch.product.c;
-            const Matrix upright = c.rows.stride == 1 ? c : c.transposed();
-            const std::array block{Range{corner % (1 << 20), upright.rows.count},
+            const Matrix upright = c.rows.stride == 16 ? c : c.transposed();
+            const std::array block{Range{corner % (1 << 20) / 16, upright.rows.count},
                                    Range{corner >> 20, upright.columns.count}};
             const auto apart = [](Range one, Range other) {
                 return one.first + one.count <= other.first ||
@@ -143,7 +231,7 @@ TEST(GemmModel, CoversEveryElementAndKOnce) {
             for (uint32_t index = 0; index < scheduler.work_tiles; ++index) {
                 const WorkTile work = scheduler.work_tile(index, tile.rows, tile.columns);
                 ASSERT_TRUE(work.row < scheduler.m && work.column < scheduler.n &&
-                            work.matrix < batch && work.k > 0);
+                            work.matrix * tile.matrices < batch && work.k > 0);
                 int64_t &k_end = reached[{work.row, work.column, work.matrix}];
                 ASSERT_EQ(k_end, work.first_k);
                 k_end += work.k;

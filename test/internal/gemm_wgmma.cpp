@@ -85,8 +85,10 @@ protected:
         bool was_split;
     };
 
-    // Without the tensor cores it takes the kernel that a split of this mode would fall back on.
-    Outcome multiply(const Operands &operands, sheaf_math math, bool tensor_cores = true) {
+    // With one_chain, each element is one long sum.
+    enum class Way : uint8_t { tensor_cores, plain_mode, one_chain };
+
+    Outcome multiply(const Operands &operands, sheaf_math math, Way way = Way::tensor_cores) {
         constexpr int64_t side = Operands::side;
         const Held a(operands.a, SHEAF_MEMORY_DEVICE), b(operands.b, SHEAF_MEMORY_DEVICE);
         const Held c(std::vector<float>(side * side, 1), SHEAF_MEMORY_DEVICE);
@@ -96,11 +98,17 @@ protected:
                       b.data<float>(), {1, operands.k, 0}, zero, c.data<float>(), {1, side, 0});
         gemm.math = math;
         bool was_split = false;
-        if (!tensor_cores) {
+        if (way != Way::tensor_cores) {
             cuda::CudaStream stream(nullptr, 0, nullptr);
             const cuda::Scope scope = stream.enter();
             const HardwareInfo no_split_k = hardware_.without_split_k();
-            const GemmLaunch plain = in_one_launch(product_of(gemm), no_split_k);
+            const Product product = product_of(gemm);
+            const GemmLaunch plain =
+                way == Way::plain_mode
+                    ? in_one_launch(product, no_split_k)
+                    : best_of(product,
+                              hardware_.architecture->tiles(Family::pipelined, Precision::s),
+                              no_split_k);
             start({&plain, 1}, no_split_k, stream);
             stream.wait();
         } else {
@@ -153,8 +161,7 @@ TEST_F(GpuGemmKernelsOfWgmma, AreRightRoundEveryEdge) {
     }
 }
 
-// Too large for the sliced-K kernel, so the plain kernels take k in parts. Parts that overflow with
-// opposite signs would add up to NaN.
+// A sum that overflows stays infinite, although its later terms have the other sign.
 TEST_F(GpuGemmKernelsOfWgmma, FallBackOverALongK) {
     constexpr int64_t side = 1700, k = 4200;
     struct Case {
@@ -212,10 +219,8 @@ TEST_F(GpuGemmKernelsOfWgmma, SplitAsAccuratelyAsPlainFp32) {
             const Outcome split = multiply(operands, SHEAF_MATH_SPLIT);
             EXPECT_TRUE(split.was_split);
             const double plain =
-                largest_error(operands, multiply(operands, SHEAF_MATH_PLAIN, false).c);
+                largest_error(operands, multiply(operands, SHEAF_MATH_PLAIN, Way::one_chain).c);
             EXPECT_LE(largest_error(operands, split.c), k < 4096 ? 2 * plain : plain);
-            EXPECT_LE(largest_error(operands, multiply(operands, SHEAF_MATH_SPLIT, false).c),
-                      plain);
         }
     }
 }
@@ -248,7 +253,7 @@ TEST_F(GpuGemmKernelsOfWgmma, LeaveWhatASplitCannotHoldToPlainFp32) {
     for (const Operands &operands : all) {
         SCOPED_TRACE("data " + std::to_string(&operands - all.data()));
         const Outcome split = multiply(operands, SHEAF_MATH_SPLIT),
-                      plain = multiply(operands, SHEAF_MATH_SPLIT, false);
+                      plain = multiply(operands, SHEAF_MATH_PLAIN, Way::plain_mode);
         EXPECT_FALSE(split.was_split);
         EXPECT_TRUE(std::ranges::equal(std::as_bytes(std::span(split.c)),
                                        std::as_bytes(std::span(plain.c))));

@@ -53,7 +53,8 @@ void add_errors(const std::string &name, const Routine &routine, GemmSizes sizes
         if (split) {
             run(in_plain_fp32(gemm), queue);
             result.peers.push_back({"plain", error()});
-            result.target = 2;
+            if (result.ours != result.peers.back().value) // it did not run as the plain mode
+                result.target = 2;
         }
         report.add(result);
     }

@@ -12,6 +12,7 @@ EXTRA_libextras_la_SOURCES += \
 	src/backend/cuda/gemm/common/epilogue.cuh \
 	src/backend/cuda/gemm/common/fallback.hpp \
 	src/backend/cuda/gemm/common/fma_math.cuh \
+	src/backend/cuda/gemm/common/halves.cuh \
 	src/backend/cuda/gemm/common/kernels.hpp \
 	src/backend/cuda/gemm/common/make_params.cpp \
 	src/backend/cuda/gemm/common/make_params.hpp \
@@ -19,13 +20,20 @@ EXTRA_libextras_la_SOURCES += \
 	src/backend/cuda/gemm/common/params.hpp \
 	src/backend/cuda/gemm/common/ptx.cuh \
 	src/backend/cuda/gemm/common/reduce.cuh \
+	src/backend/cuda/gemm/direct/batched.cuh \
+	src/backend/cuda/gemm/direct/kernel.cuh \
+	src/backend/cuda/gemm/direct/model.cpp \
+	src/backend/cuda/gemm/direct/model.hpp \
+	src/backend/cuda/gemm/direct/number.cuh \
+	src/backend/cuda/gemm/direct/params.cpp \
+	src/backend/cuda/gemm/direct/params.hpp \
+	src/backend/cuda/gemm/direct/tiles.hpp \
 	src/backend/cuda/gemm/kernel_table.cuh \
 	src/backend/cuda/gemm/launch.cpp \
 	src/backend/cuda/gemm/launch.hpp \
 	src/backend/cuda/gemm/multiplier.cpp \
 	src/backend/cuda/gemm/portable/architecture.hpp \
 	src/backend/cuda/gemm/portable/kernel.cuh \
-	src/backend/cuda/gemm/portable/sliced_k.cuh \
 	src/backend/cuda/gemm/sm90/architecture.hpp \
 	src/backend/cuda/gemm/sm90/pipeline.cuh \
 	src/backend/cuda/gemm/sm90/ring.cuh \

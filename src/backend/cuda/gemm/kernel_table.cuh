@@ -4,8 +4,9 @@
 #include "backend/cuda/gemm/common/fma_math.cuh"
 #include "backend/cuda/gemm/common/kernels.hpp"
 #include "backend/cuda/gemm/common/reduce.cuh"
+#include "backend/cuda/gemm/direct/batched.cuh"
+#include "backend/cuda/gemm/direct/kernel.cuh"
 #include "backend/cuda/gemm/portable/kernel.cuh"
-#include "backend/cuda/gemm/portable/sliced_k.cuh"
 #include "backend/cuda/gemm/sm90/architecture.hpp"
 #include "backend/cuda/gemm/sm90/pipeline.cuh"
 #include "backend/cuda/gemm/sm90/tensor_math.cuh"
@@ -27,7 +28,9 @@ public:
     static constexpr int warp_rows = tile.warp_rows, warp_columns = tile.warp_columns;
     static constexpr int stages = tile.stages, producers = tile.producers, blocks = tile.blocks;
     static constexpr int unroll_k = tile.unroll_k;
-    static constexpr int consumers = rows / warp_rows * (columns / warp_columns);
+    static constexpr int consumers =
+        is_arranged(of) ? 0 : rows / warp_rows * (columns / warp_columns);
+    static constexpr int most_direct_threads = gemm::most_direct_threads(tile);
     static constexpr int threads = (consumers + producers) * warp_threads;
     static constexpr Family family = of;
     static constexpr bool tensor_cores = sizeof(Real) == sizeof(double) && of == Family::pipelined;
@@ -36,10 +39,10 @@ public:
 template <class Shape>
 GemmKernel kernel_of() {
     const auto handle = [](auto *kernel) { return reinterpret_cast<const void *>(kernel); };
-    if constexpr (Shape::family == Family::sliced_k) {
-        const void *only = handle(&sliced_k<Shape>);
-        return {only, only, sliced_k_warps * warp_threads,
-                sliced_k_warps * WarpStorage<Shape>::bytes};
+    if constexpr (Shape::family == Family::direct) {
+        return {handle(&direct<Shape>), handle(&direct<Shape>), 0, 0};
+    } else if constexpr (Shape::family == Family::batched) {
+        return {handle(&batched<Shape>), handle(&batched<Shape>), 0, 0};
     } else if constexpr (Shape::family == Family::portable) {
         return {handle(&portable<Shape>), handle(&portable<Shape>), Shape::threads, 0};
     } else if constexpr (Shape::tensor_cores) {
@@ -70,8 +73,8 @@ std::span<const GemmKernel> kernels_of() {
 template <Precision precision>
 GemmKernels kernels() {
     using Shape = ShapeOf<precision, Family::portable, 0>;
-    return {{kernels_of<precision, Family::portable>(), kernels_of<precision, Family::sliced_k>(),
-             kernels_of<precision, Family::pipelined>()},
+    return {{kernels_of<precision, Family::portable>(), kernels_of<precision, Family::direct>(),
+             kernels_of<precision, Family::batched>(), kernels_of<precision, Family::pipelined>()},
             reinterpret_cast<const void *>(&reduce<typename Shape::Real, Shape::parts>)};
 }
 

@@ -2,6 +2,7 @@
 
 #include "backend/cuda/gemm/common/kernels.hpp"
 #include "backend/cuda/gemm/common/make_params.hpp"
+#include "backend/cuda/gemm/direct/params.hpp"
 #include "backend/cuda/gemm/sm90/architecture.hpp"
 #include "backend/cuda/gemm/sm90/wgmma/launch.hpp"
 #include "support/checked.hpp"
@@ -37,17 +38,32 @@ HardwareInfo prepare(Precision precision) {
                          {capability, 0, jit_is_forced()}, settings().portable_gemm_only);
     const GemmKernels all = kernels_for(precision);
     load_kernel(all.reduce);
-    for (const Family family : {Family::portable, Family::sliced_k, Family::pipelined})
+    for (const Family family :
+         {Family::portable, Family::direct, Family::batched, Family::pipelined})
         if (!architecture.tiles(family, precision).empty())
             for (const GemmKernel &kernel : all.of_family[static_cast<size_t>(family)])
                 for (const void *variant : {kernel.plain, kernel.one_conjugated})
                     load_kernel(variant, kernel.shared_bytes);
     if (precision == Precision::s)
-        for (const Precision input : {Precision::h, Precision::b})
-            load_kernel(widening_kernel(input));
+        for (const Precision input : {Precision::h, Precision::b}) {
+            load_kernel(widening_kernel(input, Family::portable, 0));
+            for (size_t tile = 0; tile < direct_widening_tiles; ++tile)
+                load_kernel(widening_kernel(input, Family::direct, tile));
+        }
     if (architecture.has_wgmma && real_bytes(precision) == sizeof(float))
         wgmma::load_kernels();
-    return {&architecture, attribute(cudaDevAttrMultiProcessorCount)};
+    return {&architecture, attribute(cudaDevAttrMultiProcessorCount), INT64_MAX,
+            &architecture == &sm90_architecture};
+}
+
+void launch_kernel(const void *kernel, dim3 grid, dim3 block, size_t shared_bytes, void **arguments,
+                   const HardwareInfo &hardware, cudaStream_t stream) {
+    cudaLaunchAttribute overlapped{};
+    overlapped.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    overlapped.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{grid,   block,       shared_bytes,
+                                    stream, &overlapped, hardware.overlaps_launches ? 1U : 0U};
+    check(cudaLaunchKernelExC(&config, kernel, arguments), "cudaLaunchKernelExC");
 }
 
 template <class Real>
@@ -57,19 +73,24 @@ void start_one(const GemmLaunch &launch, const HardwareInfo &hardware, Params<Re
     const Tile &tile = launch.tile();
     const GemmKernels all = kernels_for(product.precision);
     const GemmKernel &kernel = all.of_family[static_cast<size_t>(tile.family)][launch.config.tile];
-    std::array<void *, 1> arguments{&params};
+    const bool direct = is_arranged(tile.family);
+    DirectParams arranged = direct ? direct_params_of(launch) : DirectParams{};
+    std::array<void *, 2> arguments{&params, &arranged};
     const uint32_t work_tiles = params.scheduler.work_tiles;
     const auto resident = static_cast<uint32_t>(hardware.sm_count * tile.blocks);
-    check(cudaLaunchKernel(product.input_precision != product.precision
-                               ? widening_kernel(product.input_precision)
-                           : product.a.conjugate != product.b.conjugate ? kernel.one_conjugated
-                                                                        : kernel.plain,
-                           tile.family == Family::portable ? work_tiles
-                                                           : std::min(work_tiles, resident),
-                           static_cast<unsigned>(kernel.threads), arguments.data(),
-                           static_cast<size_t>(kernel.shared_bytes), stream),
-          "cudaLaunchKernel");
-    reduce_split_k(launch, params, stream);
+    launch_kernel(
+        product.input_precision != product.precision
+            ? widening_kernel(product.input_precision, tile.family, launch.config.tile)
+        : product.a.conjugate != product.b.conjugate ? kernel.one_conjugated
+                                                     : kernel.plain,
+        tile.family == Family::pipelined ? std::min(work_tiles, resident)
+        : direct && launch.splits() > 0
+            ? dim3(params.scheduler.split_k_tiles.divisor, params.scheduler.splits)
+            : work_tiles,
+        static_cast<unsigned>(direct ? launch.config.threads.in_whole_warps() : kernel.threads),
+        direct ? direct_shared_bytes(launch) : static_cast<size_t>(kernel.shared_bytes),
+        arguments.data(), hardware, stream);
+    reduce_split_k(launch, params, hardware, stream);
 }
 
 } // namespace
@@ -89,7 +110,8 @@ void load_kernel(const void *kernel, int shared_bytes) {
 }
 
 template <class Real>
-void reduce_split_k(const GemmLaunch &launch, Params<Real> &params, cudaStream_t stream) {
+void reduce_split_k(const GemmLaunch &launch, Params<Real> &params, const HardwareInfo &hardware,
+                    cudaStream_t stream) {
     if (launch.config.split_k_tiles == 0)
         return;
     constexpr uint32_t splits_a_thread = 4, most_sharers = 16;
@@ -101,12 +123,12 @@ void reduce_split_k(const GemmLaunch &launch, Params<Real> &params, cudaStream_t
         static_cast<unsigned>(launch.config.split_k_tiles));
     Tile tile = launch.tile();
     std::array<void *, 3> arguments{&params, &tile.rows, &tile.columns};
-    check(cudaLaunchKernel(kernels_for(launch.product.precision).reduce, grid, block,
-                           arguments.data(), 0, stream),
-          "cudaLaunchKernel");
+    launch_kernel(kernels_for(launch.product.precision).reduce, grid, block, 0, arguments.data(),
+                  hardware, stream);
 }
 
-template void reduce_split_k(const GemmLaunch &, Params<float> &, cudaStream_t);
+template void reduce_split_k(const GemmLaunch &, Params<float> &, const HardwareInfo &,
+                             cudaStream_t);
 
 void log_launch(const GemmLaunch &launch, const std::string &kernel, int device) {
     const Product &product = launch.product;
@@ -146,7 +168,7 @@ void start(std::span<const GemmLaunch> launches, const HardwareInfo &hardware, C
         bytes > 0 && partials == nullptr ? stream.borrow(static_cast<size_t>(bytes)) : nullptr;
     if (workspace)
         partials = workspace->bytes().data();
-    constexpr std::array names{"portable", "sliced-K", "pipelined"};
+    constexpr std::array names{"portable", "direct", "batched", "pipelined"};
     for (const GemmLaunch &launch : launches) {
         if (settings().log)
             log_launch(

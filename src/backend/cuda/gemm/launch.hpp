@@ -27,7 +27,8 @@ void start(std::span<const GemmLaunch> launches, const HardwareInfo &hardware, C
 
 // Launches the split-K reduction, if the launch needs one.
 template <class Real>
-void reduce_split_k(const GemmLaunch &launch, Params<Real> &params, cudaStream_t stream);
+void reduce_split_k(const GemmLaunch &launch, Params<Real> &params, const HardwareInfo &hardware,
+                    cudaStream_t stream);
 
 void log_launch(const GemmLaunch &launch, const std::string &kernel, int device);
 

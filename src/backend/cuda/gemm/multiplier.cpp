@@ -32,6 +32,8 @@ public:
         auto &stream = static_cast<CudaStream &>(on);
         const Scope scope = stream.enter();
         gemm::HardwareInfo hardware = gemm::current_hardware(product.precision);
+        // A graph would get a kind of edge that older calls of the CUDA runtime refuse to list.
+        hardware.overlaps_launches = hardware.overlaps_launches && !stream.capturing();
         if (allowed.data != nullptr)
             hardware.most_partial_bytes = allowed.bytes;
         for_each_countable(product.c.row_major() ? product.transposed() : product,

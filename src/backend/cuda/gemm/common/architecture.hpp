@@ -8,7 +8,12 @@
 
 namespace sheaf::cuda::gemm {
 
-enum class Family : uint8_t { portable, sliced_k, pipelined, wgmma };
+enum class Family : uint8_t { portable, direct, batched, pipelined, wgmma };
+
+// Whether the host arranges the threads of a block, and a Tile is that of one thread.
+constexpr bool is_arranged(Family family) {
+    return family == Family::direct || family == Family::batched;
+}
 
 // Each tile is compiled into a kernel of its own.
 struct Tile {
@@ -19,8 +24,10 @@ struct Tile {
     int blocks = 1;                // resident on an SM
     // Measured shares of Rates::fmas: with all those blocks on the SM, and with one of several.
     float speed = 0, solo_speed = 0;
-    float overhead = 0; // a work tile's prologue and epilogue, as the k that takes as long
-    int cluster = 1;    // the SMs that share it
+    float overhead = 0;    // a work tile's prologue and epilogue, as the k that takes as long
+    float slow_copies = 0; // the share that is added if both operands are copied by elements
+    int cluster = 1;       // the SMs that share it
+    int matrices = 1;      // of a batch
     Family family = Family::portable;
 };
 
@@ -38,24 +45,25 @@ struct Rates {
     double launch_us, reduce_us, pass_us; // fixed costs: a GEMM, its reduction, an operand's copy
 };
 
-constexpr Rates h100_rates{.fmas = 128 * 1980.0,
-                           .memory_bytes = 2.75e6,
-                           .partial_bytes = 4.9e6,
-                           .launch_us = 4,
-                           .reduce_us = 4.9,
-                           .pass_us = 4.5};
+constexpr Rates hopper_rates{.fmas = 128 * 1980.0,
+                             .memory_bytes = 4.3e6,
+                             .partial_bytes = 5.9e6,
+                             .launch_us = 2.2,
+                             .reduce_us = 4,
+                             .pass_us = 4.5};
 
 struct Architecture {
     using Tiles = std::array<std::span<const Tile>, 4>; // for S, D, C and Z
 
     Rates rates;
-    Tiles portable{}, sliced_k{}, pipelined{}; // the last pipelined tile is the thinnest
-    bool has_wgmma = false;                    // whose tiles depend on the operands' format
+    Tiles portable{}, direct{}, batched{}, pipelined{};
+    bool has_wgmma = false; // whose tiles depend on the operands' format
 
     [[nodiscard]] constexpr std::span<const Tile> tiles(Family family, Precision precision) const {
-        return (family == Family::portable   ? portable
-                : family == Family::sliced_k ? sliced_k
-                                             : pipelined)[static_cast<size_t>(precision)];
+        return (family == Family::portable  ? portable
+                : family == Family::direct  ? direct
+                : family == Family::batched ? batched
+                                            : pipelined)[static_cast<size_t>(precision)];
     }
 };
 

@@ -1,5 +1,7 @@
 #include "backend/cuda/gemm/common/cost_model.hpp"
 
+#include "backend/cuda/gemm/common/make_params.hpp"
+#include "backend/cuda/gemm/direct/model.hpp"
 #include "support/checked.hpp"
 
 #include <algorithm>
@@ -9,17 +11,14 @@
 namespace sheaf::cuda::gemm {
 namespace {
 
+constexpr double margin = 1.04;           // extra launches must gain more than the model's error
 constexpr int64_t most_split_k_waves = 4; // bounds the size of the partial sums
 
 class CostModel {
 public:
     CostModel(const Product &product, const HardwareInfo &hardware)
         : product_(product), hardware_(hardware), rates_(hardware.architecture->rates) {
-        const auto m = static_cast<double>(product.m()), n = static_cast<double>(product.n());
-        const auto k = static_cast<double>(product.k());
-        memory_us_ = ((m + n) * k * element_bytes(product.input_precision) +
-                      m * n * element_bytes(product.precision)) *
-                     static_cast<double>(product.batch()) / rates_.memory_bytes;
+        memory_us_ = memory_us(product, rates_);
     }
 
     [[nodiscard]] GemmConfig best(size_t index, const Tile &tile) const {
@@ -30,7 +29,8 @@ public:
         const int64_t stages = divide_up(k, tile.k);
         if (left == 0 || best.microseconds < rates_.launch_us + rates_.reduce_us)
             return best;
-        const double whole_us = work_tiles_us(tile, tiles - left, k);
+        const double unsplit_us = best.microseconds,
+                     whole_us = work_tiles_us(tile, tiles - left, k);
         const auto consider = [&](int64_t work_tiles) {
             if (std::min(work_tiles / left, stages) < 2)
                 return;
@@ -40,7 +40,8 @@ public:
                 work_tiles * tile.rows * tile.columns * element_bytes(product_.precision);
             const double us = total_us(whole_us + work_tiles_us(tile, work_tiles, split_k_size)) +
                               rates_.reduce_us + static_cast<double>(bytes) / rates_.partial_bytes;
-            if (us < best.microseconds && bytes <= hardware_.most_partial_bytes)
+            if (us < best.microseconds && margin * us < unsplit_us &&
+                bytes <= hardware_.most_partial_bytes)
                 best = {index, left, split_k_size, us};
         };
         for (const int64_t work_tiles : {clusters(tile) / 8, clusters(tile) / 2, clusters(tile)})
@@ -51,6 +52,13 @@ public:
     }
 
 private:
+    // Floats are transposed on their way to shared memory, if they are K-major.
+    [[nodiscard]] bool is_slow_to_copy(const Matrix &operand) const {
+        return (operand.row_major() && real_bytes(product_.precision) == sizeof(float)) ||
+               !in_vectors(operand.row_major() ? operand.transposed() : operand,
+                           product_.input_precision);
+    }
+
     [[nodiscard]] int64_t clusters(const Tile &tile) const {
         return std::max(hardware_.sm_count / tile.cluster, 1);
     }
@@ -58,9 +66,14 @@ private:
     // Until the busiest multiprocessor is done.
     [[nodiscard]] double work_tiles_us(const Tile &tile, int64_t work_tiles, int64_t k) const {
         const int64_t each = divide_up(work_tiles, clusters(tile));
+        const double slow_share =
+            static_cast<double>((slow_a_ ? tile.rows : 0) + (slow_b_ ? tile.columns : 0)) /
+            (tile.rows + tile.columns);
         const double work_tile_us =
             tile.rows * tile.columns * (is_complex(product_.precision) ? 4 : 1) *
-            (static_cast<double>(divide_up(k, tile.unroll_k) * tile.unroll_k) + tile.overhead) /
+            (static_cast<double>(divide_up(k, tile.unroll_k) * tile.unroll_k) *
+                 (1 + tile.slow_copies * slow_share) +
+             tile.overhead * overhead_factor_) /
             (rates_.fmas * tile.cluster);
         const int64_t last = each % tile.blocks;
         const double last_wave =
@@ -71,13 +84,19 @@ private:
     // Compute and memory traffic overlap, but not perfectly.
     [[nodiscard]] double total_us(double compute_us) const {
         return rates_.launch_us + std::max(compute_us, memory_us_) +
-               std::min(compute_us, memory_us_) / 10;
+               0.3 * std::min(compute_us, memory_us_);
     }
 
     const Product &product_;
     const HardwareInfo &hardware_;
     const Rates &rates_;
     double memory_us_;
+    // The epilogue takes longer if it reads C, writes it against its order, or by single elements.
+    double overhead_factor_ = 1 + (product_.beta != 0.0 ? 0.5 : 0) +
+                              (product_.c.row_major() && product_.m() > 1   ? 2
+                               : in_vectors(product_.c, product_.precision) ? 0
+                                                                            : 0.5);
+    bool slow_a_ = is_slow_to_copy(product_.a), slow_b_ = is_slow_to_copy(product_.b.transposed());
 };
 
 // The pipelined kernels need a k of at least 1, and cannot convert their operands.
@@ -91,32 +110,36 @@ std::span<const Tile> candidates(const Product &product, const HardwareInfo &har
 
 GemmLaunch fastest(const Product &product, const HardwareInfo &hardware) {
     const std::span<const Tile> tiles = candidates(product, hardware);
-    const GemmLaunch best = best_of(product, tiles, hardware);
-    // The thinnest tile is tall, so a product of few rows may run faster transposed.
-    if (tiles.back().family == Family::pipelined && product.m() <= tiles.back().columns) {
-        const Product transposed = product.transposed();
-        const GemmConfig config =
-            CostModel(transposed, hardware).best(tiles.size() - 1, tiles.back());
-        if (config.microseconds < best.config.microseconds)
-            return {transposed, config, tiles};
-    }
+    GemmLaunch best = best_of(product, tiles, hardware);
+    // The thin tiles are tall, so a product of few rows may run faster transposed.
+    for (size_t index = 0; index < tiles.size(); ++index)
+        if (const Tile &tile = tiles[index];
+            tile.rows > 2 * tile.columns && product.m() <= tile.columns) {
+            const Product transposed = product.transposed();
+            const GemmConfig config = CostModel(transposed, hardware).best(index, tile);
+            if (config.microseconds < best.config.microseconds)
+                best = {transposed, config, tiles};
+        }
     return best;
 }
 
-// A product that leaves most of the GPU idle, or has a long k for its size, usually runs with
-// split-K, which is also more accurate. The split mode must match that accuracy even where split-K
-// is not our fastest choice.
-bool needs_short_sums(const GemmLaunch &launch, const HardwareInfo &hardware) {
-    constexpr double small_side = 48, middle_side = 136, k_weight = 2.5; // sides of C per SM
-    const Product &product = launch.product;
-    if (product.math != Math::split || launch.tile().family == Family::portable ||
-        launch.has_short_sums())
-        return false;
-    const auto k = static_cast<double>(product.k());
-    return static_cast<double>(product.m() * product.n() * product.batch()) <=
-           std::clamp(k_weight * k * k, hardware.sm_count * small_side * small_side,
-                      hardware.sm_count * middle_side * middle_side);
-}
+// All that the choice of a launch depends on.
+struct ProductShape {
+    ProductShape() = default;
+    ProductShape(const Product &product, const HardwareInfo &on)
+        : matrices{product.a, product.b, product.c}, precision(product.precision),
+          input_precision(product.input_precision), reads_c(product.beta != 0.0), hardware(on) {
+        for (Matrix &matrix : matrices)
+            matrix.data = reinterpret_cast<std::byte *>(reinterpret_cast<uintptr_t>(matrix.data) %
+                                                        vector_bytes);
+    }
+    bool operator==(const ProductShape &) const = default;
+
+    std::array<Matrix, 3> matrices{};
+    Precision precision{}, input_precision{};
+    bool reads_c = false;
+    HardwareInfo hardware{};
+};
 
 } // namespace
 
@@ -124,10 +147,9 @@ int64_t GemmLaunch::splits() const {
     return config.split_k_tiles > 0 ? divide_up(product.k(), config.split_k_size) : 0;
 }
 
-bool GemmLaunch::has_short_sums() const {
-    constexpr int64_t many = 12;
-    return tile().family == Family::sliced_k ||
-           (config.split_k_tiles == tile_count(product, tile()) && splits() >= many);
+Tile GemmLaunch::tile() const {
+    const Tile &listed = tiles[config.tile];
+    return is_arranged(listed.family) ? tile_of_block(listed, config.threads, product.m()) : listed;
 }
 
 int64_t GemmLaunch::partial_bytes() const {
@@ -135,9 +157,16 @@ int64_t GemmLaunch::partial_bytes() const {
            element_bytes(product.precision);
 }
 
+double memory_us(const Product &product, const Rates &rates) {
+    const auto m = static_cast<double>(product.m()), n = static_cast<double>(product.n());
+    return ((m + n) * static_cast<double>(product.k()) * element_bytes(product.input_precision) +
+            m * n * element_bytes(product.precision) * (product.beta != 0.0 ? 2 : 1)) *
+           static_cast<double>(product.batch()) / rates.memory_bytes;
+}
+
 int64_t tile_count(const Product &product, const Tile &tile) {
     return divide_up(product.m(), tile.rows) * divide_up(product.n(), tile.columns) *
-           product.batch();
+           divide_up(product.batch(), tile.matrices);
 }
 
 GemmLaunch best_of(const Product &product, std::span<const Tile> tiles,
@@ -151,20 +180,34 @@ GemmLaunch best_of(const Product &product, std::span<const Tile> tiles,
 }
 
 GemmLaunch in_one_launch(const Product &product, const HardwareInfo &hardware) {
-    const GemmLaunch launch = fastest(product, hardware);
-    const auto sliced_k = hardware.architecture->tiles(Family::sliced_k, product.precision);
-    return !sliced_k.empty() && needs_short_sums(launch, hardware)
-               ? best_of(product, sliced_k, hardware.without_split_k())
-               : launch;
+    // The search takes about as long as a launch, and programs repeat their shapes.
+    struct Known {
+        ProductShape shape;
+        GemmConfig config;
+        std::span<const Tile> tiles;
+        bool transposed;
+    };
+    thread_local std::array<Known, 16> recent{};
+    const ProductShape shape(product, hardware);
+    Known &known =
+        recent[static_cast<uint64_t>(((product.m() * 31 + product.n()) * 31 + product.k()) * 31 +
+                                     product.batch()) %
+               recent.size()];
+    if (known.shape != shape) {
+        const GemmLaunch tiled = fastest(product, hardware);
+        const GemmLaunch best =
+            best_direct(product, hardware, tiled.config.microseconds).value_or(tiled);
+        known = {shape, best.config, best.tiles, best.product.c != product.c};
+    }
+    return {known.transposed ? product.transposed() : product, known.config, known.tiles};
 }
 
 std::vector<GemmLaunch> with_edges(const Product &product, const GemmLaunch &whole,
                                    const HardwareInfo &hardware) {
     std::vector<GemmLaunch> best{whole};
-    constexpr double margin = 1.04; // extra launches must gain more than the model's error
     double best_us = best[0].config.microseconds / margin;
     const double launch_us = hardware.architecture->rates.launch_us;
-    if (best_us < 8 * launch_us || whole.tile().family == Family::sliced_k)
+    if (best_us < 8 * launch_us || is_arranged(whole.tile().family))
         return best;
 
     // A ragged edge may cost less as a product of its own, in smaller tiles.

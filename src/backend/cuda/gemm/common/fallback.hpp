@@ -24,33 +24,29 @@ struct RangeStatistics {
 };
 
 struct FallbackPredicate {
-    // The verdicts. A sum that might overflow must do so in the plain mode's order.
-    static constexpr uint32_t split = 1, unsplit = 2, may_overflow = 4;
-
     const RangeStatistics *statistics = nullptr; // null: the kernel always runs
     uint32_t terms = 0;                          // of a real sum
     int growth_bits = 0;                         // alpha * sum < 2^growth_bits * the largest term
-    uint32_t runs_for = 0;
+    bool is_fallback = false;
 
-    [[nodiscard]] SHEAF_HOST_DEVICE uint32_t verdict() const {
+    [[nodiscard]] SHEAF_HOST_DEVICE bool allows_split() const {
         const RangeStatistics found = *statistics;
         const int term_bits =
             static_cast<int>(found.largest_exponents[0] + found.largest_exponents[1]) - 2 * 126;
-        if (term_bits + growth_bits > 127)
-            return may_overflow;
+        if (term_bits + growth_bits >
+            127) // a sum that might overflow must do so as in the plain mode
+            return false;
         // The error from lossy numbers is negligible only beside many large products.
         constexpr uint32_t harmful = RangeStatistics::lossy | RangeStatistics::sparse;
         // Zeros add without rounding, so they shorten a plain sum.
         const uint32_t zeros = found.most_zeros[0] + found.most_zeros[1];
-        return (found.flags & RangeStatistics::abnormal) != 0 ||
-                       (found.flags & harmful) == harmful ||
-                       (zeros != 0 && zeros + least_split_mode_k > terms)
-                   ? unsplit
-                   : split;
+        return (found.flags & RangeStatistics::abnormal) == 0 &&
+               (found.flags & harmful) != harmful &&
+               (zeros == 0 || zeros + least_split_mode_k <= terms);
     }
 
     [[nodiscard]] SHEAF_HOST_DEVICE bool skips() const {
-        return statistics != nullptr && (verdict() & runs_for) == 0;
+        return statistics != nullptr && allows_split() == is_fallback;
     }
 };
 

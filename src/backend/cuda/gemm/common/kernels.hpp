@@ -5,7 +5,7 @@
 
 namespace sheaf::cuda::gemm {
 
-// Each takes Params.
+// Each takes Params, and a direct kernel DirectParams too.
 struct GemmKernel {
     const void *plain;
     const void *one_conjugated; // for when exactly one operand is conjugated
@@ -14,12 +14,12 @@ struct GemmKernel {
 };
 
 struct GemmKernels {
-    std::array<std::span<const GemmKernel>, 3> of_family; // in the order of its tiles; no wgmma
+    std::array<std::span<const GemmKernel>, 4> of_family; // in the order of its tiles; no wgmma
     const void *reduce; // takes Params, and the tile's rows and columns
 };
 
-// The portable kernel of S, for 16-bit operands.
-const void *widening_kernel(Precision input);
+// A portable or direct kernel of S, for 16-bit operands.
+const void *widening_kernel(Precision input, Family family, size_t tile);
 
 constexpr int reduce_threads = 256;
 

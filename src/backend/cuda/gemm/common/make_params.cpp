@@ -32,7 +32,8 @@ TileScheduler scheduler_of(const GemmLaunch &launch) {
     const int64_t across = divide_up(product.n(), launch.tile().columns);
     const int64_t whole = tile_count(product, launch.tile()) - config.split_k_tiles;
     const int64_t splits = launch.splits();
-    const int64_t band_rows = std::min(band_height / launch.tile().rows, down);
+    const int64_t band_rows =
+        is_arranged(launch.tile().family) ? down : std::min(band_height / launch.tile().rows, down);
     return {product.m(),
             product.n(),
             static_cast<int32_t>(product.k()),

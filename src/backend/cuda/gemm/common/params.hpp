@@ -87,4 +87,19 @@ struct Params {
     FallbackPredicate predicate;
 };
 
+// The second parameter of the direct and the batched kernels.
+struct DirectParams {
+    Divider<uint32_t> m, n, k; // threads; see DirectThreads
+    uint32_t matrices;
+    int64_t batch;
+    int32_t tile_rows, tile_columns, split_k_size;
+    Divider<uint32_t> tiles_across;
+    bool k_first, row_major;
+    // Of the staged sums, in the order of C. Those of one element are added by 2^sharer_bits
+    // threads.
+    Divider<uint32_t> line, lines;
+    uint32_t sharer_bits;
+    uint32_t b_at, c_at; // in the batched kernel's shared memory
+};
+
 } // namespace sheaf::cuda::gemm

@@ -3,6 +3,8 @@
 
 #include "backend/cuda/gemm/common/params.hpp"
 
+#include <type_traits>
+
 #define SHEAF_INLINED __attribute__((always_inline))
 #define SHEAF_DEVICE __device__ inline SHEAF_INLINED
 
@@ -31,6 +33,14 @@ SHEAF_DEVICE void unrolled(const Body &body) {
         body.template operator()<first>();
         unrolled<first + 1, last>(body);
     }
+}
+
+// A launch on Hopper may overlap the end of the kernel before it. This waits for that kernel, so no
+// thread may touch global memory before.
+SHEAF_DEVICE void await_earlier_kernel() {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 // The shuffle keeps ptxas from recomputing the address in every loop.
@@ -99,6 +109,44 @@ SHEAF_DEVICE void store_global(void *to, const Vec<float> &from, bool wanted) {
                  : "memory");
 }
 
+// For any aligned value of 2 to 16 bytes, which clang might otherwise split.
+template <class Value>
+SHEAF_DEVICE Value load_bits(const void *from) {
+    if constexpr (sizeof(Value) == 16) {
+        Vec<double> bits;
+        asm volatile("ld.global.v2.f64 {%0, %1}, [%2];"
+                     : "=d"(bits.at[0]), "=d"(bits.at[1])
+                     : "l"(from)
+                     : "memory");
+        return __builtin_bit_cast(Value, bits);
+    } else {
+        std::conditional_t<sizeof(Value) == 8, uint64_t,
+                           std::conditional_t<sizeof(Value) == 4, uint32_t, uint16_t>>
+            bits;
+        if constexpr (sizeof(Value) == 8) // NOLINTNEXTLINE(bugprone-branch-clone): the text differs
+            asm volatile("ld.global.b64 %0, [%1];" : "=l"(bits) : "l"(from) : "memory");
+        else if constexpr (sizeof(Value) == 4)
+            asm volatile("ld.global.b32 %0, [%1];" : "=r"(bits) : "l"(from) : "memory");
+        else
+            asm volatile("ld.global.b16 %0, [%1];" : "=h"(bits) : "l"(from) : "memory");
+        return __builtin_bit_cast(Value, bits);
+    }
+}
+
+template <class Value>
+SHEAF_DEVICE void store_bits(void *to, const Value &from, bool wanted) {
+    if constexpr (sizeof(Value) == 16)
+        store_global(to, __builtin_bit_cast(Vec<double>, from), wanted);
+    else if constexpr (sizeof(Value) == 8)
+        asm volatile(SHEAF_IF("%2", "st.global.b64 [%0], %1;")::"l"(to),
+                     "l"(__builtin_bit_cast(uint64_t, from)), "r"(int{wanted})
+                     : "memory");
+    else
+        asm volatile(SHEAF_IF("%2", "st.global.b32 [%0], %1;")::"l"(to),
+                     "r"(__builtin_bit_cast(uint32_t, from)), "r"(int{wanted})
+                     : "memory");
+}
+
 SHEAF_DEVICE void prefetch_to_l2(const void *address) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
@@ -128,8 +176,19 @@ SHEAF_DEVICE void copy_async(uint32_t to, const void *from, int valid) {
                      : "memory");
 }
 
+// One vector, on any architecture.
+SHEAF_DEVICE void copy_to_shared(void *to, const void *from) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    copy_async<vector_bytes>(static_cast<uint32_t>(__cvta_generic_to_shared(to)), from);
+#else
+    store_shared(static_cast<float *>(to), load_bits<Vec<float>>(from));
+#endif
+}
+
 SHEAF_DEVICE void wait_for_copies() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
 }
 
 // A barrier in shared memory. Its phases alternate in parity, and the first is even.

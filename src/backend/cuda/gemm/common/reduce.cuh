@@ -13,6 +13,7 @@ __global__ void __launch_bounds__(reduce_threads)
     reduce(const __grid_constant__ Params<Real> params, int tile_rows, int tile_columns) {
     constexpr int reals = Vec<Real>::reals, width = reals / parts;
     __shared__ Real shares[reals][reduce_threads];
+    await_earlier_kernel();
     if (params.predicate.skips())
         return;
     const TileScheduler &scheduler = params.scheduler;

@@ -1,8 +1,8 @@
-// The description of every GPU that has none of its own. Its rates and speeds are an H100's, since
+// The description of every GPU that has none of its own. Its rates and speeds are Hopper's, since
 // other GPUs differ from that in scale more than in proportion.
 #pragma once
 
-#include "backend/cuda/gemm/common/architecture.hpp"
+#include "backend/cuda/gemm/direct/tiles.hpp"
 
 namespace sheaf::cuda::gemm {
 
@@ -22,6 +22,9 @@ inline constexpr auto portable_z = tiles_for(Family::portable, {
 // clang-format on
 
 inline constexpr Architecture portable_architecture{
-    .rates = h100_rates, .portable = {portable_s, portable_d, portable_c, portable_z}};
+    .rates = hopper_rates,
+    .portable = {portable_s, portable_d, portable_c, portable_z},
+    .direct = {direct_s, direct_d, direct_d, direct_z},
+    .batched = {batched_tiles, batched_tiles, batched_tiles, batched_tiles}};
 
 } // namespace sheaf::cuda::gemm

@@ -4,19 +4,9 @@
 
 #include "backend/cuda/gemm/common/epilogue.cuh"
 #include "backend/cuda/gemm/common/fma_math.cuh"
-#include "backend/interface/floats.hpp"
+#include "backend/cuda/gemm/common/halves.cuh"
 
 namespace sheaf::cuda::gemm {
-
-struct Float16 {
-    uint16_t bits;
-    SHEAF_DEVICE explicit operator float() const { return from_float16(bits); }
-};
-
-struct Bfloat16 {
-    uint16_t bits;
-    SHEAF_DEVICE explicit operator float() const { return from_bfloat16(bits); }
-};
 
 // Copies a thread's part of one operand's panel from global to shared memory, through registers.
 template <class Shape, class Stored, int mn_count>
@@ -80,6 +70,7 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     constexpr int a_bytes = Panel<Shape, Shape::rows>::bytes;
     alignas(vector_bytes)
         __shared__ unsigned char stage[a_bytes + Panel<Shape, Shape::columns>::bytes];
+    await_earlier_kernel();
     if (params.predicate.skips())
         return;
     const auto thread = static_cast<int>(threadIdx.x);

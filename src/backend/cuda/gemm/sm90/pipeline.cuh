@@ -116,13 +116,14 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     __trap(); // only sm_90a code has the body: see architecture_for
 #else
     alignas(128) extern __shared__ unsigned char ring_memory[];
-    if (params.predicate.skips())
-        return;
     constexpr int consumer_threads = Shape::consumers * warp_threads;
     const PanelRing<Shape> ring(shared_address(ring_memory));
     const auto thread = static_cast<int>(threadIdx.x);
     ring.initialise(thread, Shape::producers * warp_threads, consumer_threads);
     __syncthreads(); // no one uses a barrier before it is initialised
+    await_earlier_kernel();
+    if (params.predicate.skips())
+        return;
 
     // Three warpgroups start with 168 registers a thread, too few beside 128 of sums.
     constexpr bool trades_registers =

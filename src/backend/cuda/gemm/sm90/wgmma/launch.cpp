@@ -30,28 +30,6 @@ void start_main_loop(MainLoopParams &params, const GemmLaunch &launch, Format fo
           "cudaLaunchKernelExC");
 }
 
-// Runs the plain kernels where the split mode cannot hold. It takes a long k in parts, since one
-// long chain of sums would be less accurate than the split mode.
-void start_fallback(const Product &block, const HardwareInfo &hardware, CudaStream &stream,
-                    std::byte *partials, FallbackPredicate predicate) {
-    constexpr int64_t longest_chain = 2048;
-    const GemmLaunch whole = in_one_launch(block, hardware);
-    const bool in_parts = !whole.has_short_sums() && block.k() > longest_chain;
-    predicate.runs_for =
-        FallbackPredicate::may_overflow | (in_parts ? 0 : FallbackPredicate::unsplit);
-    gemm::start({&whole, 1}, hardware, stream, partials, predicate);
-    if (!in_parts)
-        return;
-    predicate.runs_for = FallbackPredicate::unsplit;
-    const int64_t part_k = divide_up(block.k(), divide_up(block.k(), longest_chain));
-    block.for_each_part(block.m(), block.n(), divide_up(part_k, tma_box_mn) * tma_box_mn,
-                        block.batch(), [&](const Product &part) {
-                            const GemmLaunch launch =
-                                in_one_launch(part, hardware.without_split_k());
-                            gemm::start({&launch, 1}, hardware, stream, partials, predicate);
-                        });
-}
-
 } // namespace
 
 void load_kernels() {
@@ -66,8 +44,7 @@ FallbackPredicate predicate_of(const Product &block, const RangeStatistics *stat
     const auto terms = static_cast<uint32_t>(block.k() * (is_complex(block.precision) ? 2 : 1));
     const double alpha = std::abs(block.alpha.real()) + std::abs(block.alpha.imag());
     const int alpha_bits = alpha <= 1 ? 0 : std::ilogb(std::fmin(alpha, 0x1p512)) + 1;
-    return {statistics, terms, static_cast<int>(std::bit_width(terms)) + alpha_bits,
-            FallbackPredicate::split};
+    return {statistics, terms, static_cast<int>(std::bit_width(terms)) + alpha_bits};
 }
 
 void start_block(const GemmLaunch &launch, const WgmmaPlan &plan, const HardwareInfo &hardware,
@@ -76,7 +53,7 @@ void start_block(const GemmLaunch &launch, const WgmmaPlan &plan, const Hardware
     const int shift = is_complex(block.precision) ? 1 : 0;
     std::byte *partials = workspace + plan.partials_at;
     const auto [a, b] = prepare_operands(block, plan, workspace, stream);
-    const FallbackPredicate predicate =
+    FallbackPredicate predicate =
         plan.format == Format::split
             ? predicate_of(block, reinterpret_cast<const RangeStatistics *>(workspace))
             : FallbackPredicate{};
@@ -86,9 +63,12 @@ void start_block(const GemmLaunch &launch, const WgmmaPlan &plan, const Hardware
     }
     MainLoopParams params{a, b, params_of<float>(launch, partials, predicate), shift};
     start_main_loop(params, launch, plan.format, hardware, stream.handle());
-    reduce_split_k(launch, params.common, stream.handle());
-    if (plan.format == Format::split)
-        start_fallback(block, hardware, stream, partials, predicate);
+    reduce_split_k(launch, params.common, hardware, stream.handle());
+    if (plan.format != Format::split)
+        return;
+    predicate.is_fallback = true;
+    gemm::start(with_edges(block, in_one_launch(block, hardware), hardware), hardware, stream,
+                partials, predicate);
 }
 
 void start(const Product &product, const WgmmaPlan &plan, HardwareInfo hardware, CudaStream &stream,

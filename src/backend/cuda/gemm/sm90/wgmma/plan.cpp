@@ -87,11 +87,12 @@ public:
     WgmmaPlan finish(const HardwareInfo &hardware) {
         const Product block = first_block(plan_.matrices);
         const GemmLaunch launch = best_of(block, tiles_of(plan_.format, block.precision), hardware);
-        plan_.bytes =
-            plan_.partials_at +
-            std::max(launch.partial_bytes(), plan_.format == Format::split
-                                                 ? in_one_launch(block, hardware).partial_bytes()
-                                                 : 0);
+        int64_t partial_bytes = launch.partial_bytes();
+        if (plan_.format == Format::split)
+            for (const GemmLaunch &plain :
+                 with_edges(block, in_one_launch(block, hardware), hardware))
+                partial_bytes = std::max(partial_bytes, plain.partial_bytes());
+        plan_.bytes = plan_.partials_at + partial_bytes;
         plan_.microseconds =
             copies_us(hardware.architecture->rates) + blocks() * launch.config.microseconds;
         return plan_;
