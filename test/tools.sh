@@ -23,6 +23,9 @@ check "sheaf-bench prints JSON" says 0 '"workload": "host-call-1K".*"ratio": [0-
 check "sheaf-bench checks and times the host's lists" says 0 "^list-type-3 +sum" \
     ./sheaf-bench --suite=host --filter='^list-' --repeats=1
 check "sheaf-bench refuses a bad count" says 2 'repeats is "3x"' ./sheaf-bench --repeats 3x
+check "sheaf-bench refuses a falling range of seeds" says 2 'seeds is "9-3"' ./sheaf-bench --seeds 9-3
+check "sheaf-bench says why a sweep cannot run" \
+    says 1 "layouts suite cannot run: " env CUDA_VISIBLE_DEVICES= ./sheaf-bench --suite layouts --seeds 3-9
 check "sheaf-bench refuses a bad filter" says 2 "no regular expression" ./sheaf-bench --filter '('
 check "sheaf-bench refuses a filter without a match" says 2 "matches no workload" ./sheaf-bench --filter nothing
 check "sheaf-bench says why the GPU suite cannot run" \
@@ -54,4 +57,9 @@ check_or_skip "the example runs on the GPU" says 0 "on the GPU" examples/pack/fa
 check_or_skip "sheaf-bench runs on the GPU" says 0 "^face-x +unpack" ./sheaf-bench --filter '^face-x' --repeats 1
 check_or_skip "sheaf-bench checks sums and transforms on the GPU" says 0 "^transform-halo-26 +shift" \
     ./sheaf-bench --filter '^(ordered-c|prepare-columns|transform-halo)' --repeats 1
+check_or_skip "sheaf-bench checks random layouts" says 0 "^layouts +50% " \
+    ./sheaf-bench --suite layouts --seeds 0-62 --repeats 1
+grep -q '^#define SHEAF_HAVE_CUBLAS' config.h || why=${why:-no cuBLAS in this build}
+check_or_skip "sheaf-bench checks random products" says 0 "^products +50% " \
+    ./sheaf-bench --suite products --seeds 0-59 --repeats 1
 finish

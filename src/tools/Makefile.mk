@@ -29,14 +29,21 @@ if HAVE_CUDA
 sheaf_bench_SOURCES += \
 	src/tools/bench/gpu_helpers.cu \
 	src/tools/bench/hand_kernels.cu \
-	src/tools/bench/list_kernels.cu
+	src/tools/bench/list_kernels.cu \
+	src/tools/bench/sweep_kernels.cu
 EXTRA_sheaf_bench_SOURCES += \
 	src/tools/bench/gpu_rig.hpp \
 	src/tools/bench/gpu_suite.cpp \
 	src/tools/bench/gpu_sums.cpp \
 	src/tools/bench/gpu_transforms.cpp \
 	src/tools/bench/hand_kernels.hpp \
-	src/tools/bench/list_kernels.hpp
+	src/tools/bench/layout_sweep.cpp \
+	src/tools/bench/list_kernels.hpp \
+	src/tools/bench/random_layouts.cpp \
+	src/tools/bench/random_layouts.hpp \
+	src/tools/bench/sweep.cpp \
+	src/tools/bench/sweep.hpp \
+	src/tools/bench/sweep_kernels.hpp
 endif
 if HAVE_OPENCL
 EXTRA_sheaf_bench_SOURCES += \
@@ -53,7 +60,8 @@ EXTRA_sheaf_bench_SOURCES += \
 	src/tools/bench/gemm_data.hpp \
 	src/tools/bench/gemm_errors.cpp \
 	src/tools/bench/gemm_operands.hpp \
-	src/tools/bench/gemm_suite.cpp
+	src/tools/bench/gemm_suite.cpp \
+	src/tools/bench/product_sweep.cpp
 endif
 if HAVE_MPI
 EXTRA_sheaf_bench_SOURCES += \

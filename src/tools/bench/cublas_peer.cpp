@@ -32,14 +32,18 @@ struct Operand {
     cublasOperation_t operation;
     int leading;
 
-    explicit Operand(const sheaf_strides &strides)
-        : operation(strides.row == 1 ? CUBLAS_OP_N : CUBLAS_OP_T),
-          leading(static_cast<int>(strides.row == 1 ? strides.column : strides.row)) {}
+    // A leading dimension of 1 makes both strides equal, so the rows must decide.
+    Operand(const sheaf_strides &strides, int64_t rows, int conjugate = 0)
+        : operation(conjugate != 0                               ? CUBLAS_OP_C
+                    : strides.row == 1 && strides.column >= rows ? CUBLAS_OP_N
+                                                                 : CUBLAS_OP_T),
+          leading(static_cast<int>(operation == CUBLAS_OP_N ? strides.column : strides.row)) {}
 };
 
 template <class T>
 void multiply(cublasHandle_t handle, const sheaf_gemm &gemm) {
-    const Operand of_a(gemm.a_strides), of_b(gemm.b_strides), of_c(gemm.c_strides);
+    const Operand of_a(gemm.a_strides, gemm.m, gemm.conjugate_a),
+        of_b(gemm.b_strides, gemm.k, gemm.conjugate_b), of_c(gemm.c_strides, gemm.m);
     const auto m = static_cast<int>(gemm.m), n = static_cast<int>(gemm.n),
                k = static_cast<int>(gemm.k);
     const auto *alpha = static_cast<const T *>(gemm.alpha),
@@ -76,7 +80,8 @@ using MixedBatch = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasO
 
 // Into floats, from 16 bits or through TF32.
 void multiply_mixed(cublasHandle_t handle, const sheaf_gemm &gemm) {
-    const Operand of_a(gemm.a_strides), of_b(gemm.b_strides), of_c(gemm.c_strides);
+    const Operand of_a(gemm.a_strides, gemm.m, gemm.conjugate_a),
+        of_b(gemm.b_strides, gemm.k, gemm.conjugate_b), of_c(gemm.c_strides, gemm.m);
     const auto m = static_cast<int>(gemm.m), n = static_cast<int>(gemm.n),
                k = static_cast<int>(gemm.k);
     const cudaDataType input = gemm.input_type == SHEAF_FLOAT16    ? CUDA_R_16F
@@ -124,7 +129,8 @@ Peered cublas_xt(int block_side, bool pinning) {
     CUBLAS(cublasXtSetPinningMemMode, made,
            pinning ? CUBLASXT_PINNING_ENABLED : CUBLASXT_PINNING_DISABLED);
     return [handle](const sheaf_gemm &gemm) {
-        const Operand of_a(gemm.a_strides), of_b(gemm.b_strides), of_c(gemm.c_strides);
+        const Operand of_a(gemm.a_strides, gemm.m, gemm.conjugate_a),
+            of_b(gemm.b_strides, gemm.k, gemm.conjugate_b), of_c(gemm.c_strides, gemm.m);
         const auto size = [](int64_t value) { return static_cast<size_t>(value); };
         CUBLAS(cublasXtDgemm, handle.get(), of_a.operation, of_b.operation, size(gemm.m),
                size(gemm.n), size(gemm.k), static_cast<const double *>(gemm.alpha),

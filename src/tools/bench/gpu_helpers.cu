@@ -53,6 +53,17 @@ __global__ void apply_kernel(double *targets, const int32_t *keys, const double 
     for_all(*count, [&](int64_t index) { targets[keys[index]] += sums[index]; });
 }
 
+__device__ uint64_t nanoseconds() {
+    uint64_t now = 0;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+__global__ void busy_kernel(uint64_t duration) {
+    for (const uint64_t start = nanoseconds(); nanoseconds() - start < duration;)
+        ;
+}
+
 struct Add {
     __host__ __device__ double operator()(double a, double b) const { return a + b; }
 };
@@ -62,6 +73,11 @@ struct Add {
 void fill_random(void *memory, int64_t bytes, uint64_t seed, Fill fill, cudaStream_t stream) {
     fill_kernel<<<blocks, threads, 0, stream>>>(static_cast<uint64_t *>(memory), bytes / 8, seed,
                                                 fill);
+    check_cuda(cudaGetLastError());
+}
+
+void keep_busy(int microseconds, cudaStream_t stream) {
+    busy_kernel<<<1, 1, 0, stream>>>(uint64_t{1000} * static_cast<unsigned>(microseconds));
     check_cuda(cudaGetLastError());
 }
 

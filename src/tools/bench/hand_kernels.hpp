@@ -38,7 +38,7 @@ SortAndReduce cub_sum(const int32_t *indices, const double *values, int64_t coun
 void hand_ghosts(double *cells, int n, cudaStream_t stream);
 void hand_jacobi(const double *old, double *next, int n, cudaStream_t stream);
 
-void keep_busy(int milliseconds, cudaStream_t stream);
+void keep_busy(int microseconds, cudaStream_t stream);
 
 // Small whole numbers add up the same in any order. Fractions are doubles below 1024 that use
 // every bit, so they show each rounding.

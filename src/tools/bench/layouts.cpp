@@ -62,6 +62,18 @@ Layout fields(int64_t bytes) {
     return together(members, (members[0].recipe.make().bounds().extent + 255) / 256 * 256);
 }
 
+// A weather code's halo: two rows of each of many fields, of which a third have levels.
+Layout many_windows(int64_t bytes) {
+    constexpr int64_t side = 68, inner = side - 4;
+    const int64_t levels = bytes != 0 ? std::max<int64_t>(bytes / (40 * 2 * inner * 4), 1) : 32;
+    std::vector<Layout> members;
+    for (int field = 0; field < 120; ++field) {
+        const int64_t own = field % 3 == 0 ? levels : 1;
+        members.push_back(window({6, own, side}, {2, own, inner}, {2, 0, 2}, SHEAF_FLOAT));
+    }
+    return together(members, 6 * levels * side * 4);
+}
+
 Layout transpose(int64_t bytes) {
     const int64_t n = bytes != 0 ? root(bytes / 8, 2) : 6144;
     return {.recipe =
@@ -227,6 +239,7 @@ const std::vector<Workload> &workloads() {
         {"records", 1.85, 3.70, records},
         {"nest-5", 1.25, 1.95, nest},
         {"fields-8", 1.30, 1.40, fields},
+        {"windows-120", 1.25, 1.25, many_windows},
         {"face-z", 1.12, 1.15, [](int64_t bytes) { return face(0, bytes, SHEAF_DOUBLE); }},
         {"face-y", 1.12, 1.15, [](int64_t bytes) { return face(1, bytes, SHEAF_DOUBLE); }},
         {"face-x", 1.12, 1.15, [](int64_t bytes) { return face(2, bytes, SHEAF_DOUBLE); }},

@@ -17,6 +17,7 @@ A wrong result gives exit status 1; a missed target does not.
 
       --suite=NAME    gpu, host or all, which is both (default: gpu if there is one, else host);
                       gemm, beside cuBLAS; opencl, beside its copies, CLBlast and CUDA;
+                      layouts or products, which are sweeps over random work on the GPU;
                       exchange, under mpiexec with at least 2 ranks;
                       pattern, for patterns on the host, under mpiexec;
                       stream, for enqueued exchanges and their memory, under mpiexec;
@@ -25,6 +26,7 @@ A wrong result gives exit status 1; a missed target does not.
       --filter=REGEX  only the workloads whose name matches
       --list          name the workloads, and run none
       --repeats=N     take the median of N times (default: 31)
+      --seeds=A[-B]   the cases of a sweep (default: 0-999); --filter selects its families
       --json          print JSON instead of a table
   -h, --help          show this text
   -V, --version       show the version
@@ -44,11 +46,11 @@ struct Options {
         switch (letter) {
         case 's':
             if (value != "gpu" && value != "host" && value != "all" && value != "gemm" &&
-                value != "opencl" && !under_mpiexec(value))
-                throw UsageError(
-                    "--suite is \"" + value +
-                    "\", and must be gpu, host, all, gemm, opencl, exchange, pattern, stream, "
-                    "interposer or grid");
+                value != "opencl" && value != "layouts" && value != "products" &&
+                !under_mpiexec(value))
+                throw UsageError("--suite is \"" + value +
+                                 "\", and must be gpu, host, all, gemm, opencl, layouts, products, "
+                                 "exchange, pattern, stream, interposer or grid");
             suite = value;
             break;
         case 'f':
@@ -65,12 +67,27 @@ struct Options {
                 error != std::errc{} || *end != '\0' || report.repeats < 1)
                 throw UsageError("--repeats is \"" + value + "\", and must be a positive number");
             break;
+        case 'e':
+            take_seeds(value);
+            break;
         case 'l':
             report.list_only = true;
             break;
         default:
             json = true;
         }
+    }
+
+    void take_seeds(const std::string &value) {
+        std::smatch ends;
+        if (std::regex_match(value, ends,
+                             std::regex(R"(\s*(\d{1,18})\s*(?:(?:-|\.\.|:)\s*(\d{1,18})\s*)?)"))) {
+            report.first_seed = std::stoll(ends[1]);
+            report.last_seed = ends[2].matched ? std::stoll(ends[2]) : report.first_seed;
+        }
+        if (ends.empty() || report.last_seed < report.first_seed)
+            throw UsageError("--seeds is \"" + value +
+                             "\", and must be a number, or a range such as 0-999");
     }
 };
 
@@ -92,20 +109,23 @@ void run_in_one_process(Options &options) {
             std::fprintf(stderr, "Running the host suite: %s.\n", why_none);
     }
     if (options.suite != "host" && gpus == 0 && !report.list_only)
-        throw std::runtime_error("the " + std::string(options.suite == "gemm" ? "gemm" : "gpu") +
+        throw std::runtime_error("the " + (options.suite == "all" ? "gpu" : options.suite) +
                                  " suite cannot run: " + why_none);
 
-    if (options.suite == "gemm")
+    if (options.suite == "gemm" || options.suite == "products")
 #ifdef SHEAF_HAVE_CUBLAS
-        return run_gemm_suite(report);
+        return (options.suite == "gemm" ? run_gemm_suite : run_product_sweep)(report);
 #else
-        throw std::runtime_error("the gemm suite cannot run: configure found no cublasXt.h");
+        throw std::runtime_error("the " + options.suite +
+                                 " suite cannot run: configure found no cublasXt.h");
 #endif
 #ifdef SHEAF_HAVE_CUDA
+    if (options.suite == "layouts")
+        return run_layout_sweep(report);
     if (options.suite != "host")
         run_gpu_suite(report);
 #endif
-    if (options.suite != "gpu")
+    if (options.suite == "host" || options.suite == "all")
         run_host_suite(report, gpus > 0);
 }
 
@@ -152,6 +172,7 @@ int main(int argc, char **argv) {
         {{"suite", required_argument, nullptr, 's'},
          {"filter", required_argument, nullptr, 'f'},
          {"repeats", required_argument, nullptr, 'r'},
+         {"seeds", required_argument, nullptr, 'e'},
          {"list", no_argument, nullptr, 'l'},
          {"json", no_argument, nullptr, 'j'}},
         [&](int letter, const char *value) { options.take(letter, value != nullptr ? value : ""); },

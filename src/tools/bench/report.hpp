@@ -42,6 +42,7 @@ public:
     bool list_only = false;
     bool silent = false; // another rank reports
     int repeats = 31;
+    int64_t first_seed = 0, last_seed = 999; // of a sweep
 
     // Whether to run a workload. It also shows the progress.
     bool begin(const std::string &workload);
@@ -84,6 +85,8 @@ void run_gpu_sums(Report &report); // two parts of that suite
 void run_gpu_transforms(Report &report);
 void run_gemm_suite(Report &report);
 void run_gemm_errors(Report &report); // a part of that suite
+void run_layout_sweep(Report &report);
+void run_product_sweep(Report &report);
 void run_opencl_suite(Report &report);
 void run_grid_suite(Report &report);
 void run_host_suite(Report &report, bool driver_started);

@@ -22,17 +22,6 @@ __global__ void jacobi_kernel(const double *old, double *next, int n) {
         next[at] = 0.25 * (old[at - row] + old[at + row] + old[at - 1] + old[at + 1]);
 }
 
-__device__ uint64_t nanoseconds() {
-    uint64_t now = 0;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    return now;
-}
-
-__global__ void busy_kernel(uint64_t duration) {
-    for (const uint64_t start = nanoseconds(); nanoseconds() - start < duration;)
-        ;
-}
-
 unsigned blocks_for(int n) {
     return static_cast<unsigned>((n + threads - 1) / threads);
 }
@@ -47,11 +36,6 @@ void hand_ghosts(double *cells, int n, cudaStream_t stream) {
 void hand_jacobi(const double *old, double *next, int n, cudaStream_t stream) {
     jacobi_kernel<<<dim3(blocks_for(n), static_cast<unsigned>(n)), threads, 0, stream>>>(old, next,
                                                                                          n);
-    check_cuda(cudaGetLastError());
-}
-
-void keep_busy(int milliseconds, cudaStream_t stream) {
-    busy_kernel<<<1, 1, 0, stream>>>(uint64_t{1000000} * static_cast<unsigned>(milliseconds));
     check_cuda(cudaGetLastError());
 }
 

@@ -131,7 +131,7 @@ public:
         const auto behind_a_kernel = [&](const std::function<void()> &work) {
             std::vector<double> times;
             for (int repeat = 0; repeat <= report_.repeats; ++repeat) {
-                keep_busy(20, stream_);
+                keep_busy(20000, stream_);
                 times.push_back(time_once(work, 1));
                 queue_.wait();
             }
