@@ -129,6 +129,10 @@ void check_transposes(const Place &place, const Runner &run) {
                            column.size() * columns}})
                 ASSERT_TRUE(holds(scenario, place, run, random));
         }
+    // Elements of several of the widest words.
+    const Model triple = contiguous(3, basic(SHEAF_COMPLEX_DOUBLE));
+    ASSERT_TRUE(
+        holds(Scenario::unpack(strided({37, 29}, {48, 48 * 37}, triple)), place, run, random));
 }
 
 void check_all_arithmetic(const Place &place, const Runner &run, bool with_host_only_kinds) {

@@ -3,7 +3,6 @@
 
 #include "backend/simt/job.hpp"
 
-#include <algorithm>
 #include <span>
 
 namespace sheaf::simt {
@@ -63,9 +62,10 @@ inline bool reads_tables(const IndexMap &map) {
 }
 
 inline bool has_lookups(const IndexMap &map) {
-    return std::any_of(map.levels, map.levels + map.rank, [](const IndexMapLevel &level) {
-        return level.lookup != IndexMapLevel::no_lookup;
-    });
+    for (int depth = 0; depth < map.rank; ++depth)
+        if (map.levels[depth].lookup != IndexMapLevel::no_lookup)
+            return true;
+    return false;
 }
 
 } // namespace sheaf::simt
