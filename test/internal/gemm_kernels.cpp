@@ -32,37 +32,49 @@ void run_with_tile(const sheaf_gemm &gemm, std::span<const Tile> tiles, size_t i
     stream.wait();
 }
 
+void check_edges(std::span<const Tile> tiles, const GemmMode &mode) {
+    for (size_t index = 0; index < tiles.size(); ++index) {
+        const Tile &tile = tiles[index];
+        const size_t number = tile.family == Family::portable ? 0 : index + 1;
+        SCOPED_TRACE("tile " + std::to_string(number));
+        Random configs(number);
+        const GemmSite site{
+            SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE,
+            [&](const sheaf_gemm &gemm) { run_with_tile(gemm, tiles, index, configs); }};
+        check_random_gemms(site, 720 + number, 50, [&](Random &random) {
+            const auto size = [&](int64_t side, int64_t most) {
+                return random.one_in(4) ? random.between(1, most * side)
+                                        : random.between(1, most) * side + random.between(-2, 2);
+            };
+            const int64_t m = size(tile.rows, 2), n = size(tile.columns, 2);
+            const int64_t k = size(tile.k, random.one_in(8) ? 20 : 7);
+            GemmCase gemm = mode.of(random_gemm(random, mode.type, m, n, k, random.between(1, 2)));
+            gemm.alpha = gemm.alpha == 0.0 ? 2 : gemm.alpha;
+            if (m * n * k > 1000000)
+                gemm.data = GemmCase::Data::whole;
+            return gemm;
+        });
+    }
+}
+
 TEST(GpuGemmKernels, AreRightRoundEveryEdge) {
     SKIP_WITHOUT_GPU();
     const cuda::Scope scope(0);
     for (const Precision precision : precisions)
-        for (const Family family : {Family::portable, Family::pipelined}) {
-            const auto tiles = current_hardware(precision).architecture->tiles(family, precision);
-            for (size_t index = 0; index < tiles.size(); ++index) {
-                const Tile &tile = tiles[index];
-                const size_t number = family == Family::portable ? 0 : index + 1;
-                SCOPED_TRACE("tile " + std::to_string(number));
-                Random configs(number);
-                const GemmSite site{
-                    SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_DEVICE,
-                    [&](const sheaf_gemm &gemm) { run_with_tile(gemm, tiles, index, configs); }};
-                check_random_gemms(site, 720 + number, 50, [&](Random &random) {
-                    const auto size = [&](int64_t side, int64_t most) {
-                        return random.one_in(4)
-                                   ? random.between(1, most * side)
-                                   : random.between(1, most) * side + random.between(-2, 2);
-                    };
-                    const int64_t m = size(tile.rows, 2), n = size(tile.columns, 2);
-                    const int64_t k = size(tile.k, random.one_in(8) ? 20 : 7);
-                    GemmCase gemm = random_gemm(random, gemm_types[static_cast<size_t>(precision)],
-                                                m, n, k, random.between(1, 2));
-                    gemm.alpha = gemm.alpha == 0.0 ? 2 : gemm.alpha;
-                    if (m * n * k > 1000000)
-                        gemm.data = GemmCase::Data::whole;
-                    return gemm;
-                });
-            }
-        }
+        for (const Family family : {Family::portable, Family::pipelined})
+            check_edges(current_hardware(precision).architecture->tiles(family, precision),
+                        {gemm_types[static_cast<size_t>(precision)], nullptr, SHEAF_MATH_PLAIN});
+}
+
+TEST(GpuGemmKernels, OfHalvesAndTf32AreRightRoundEveryEdge) {
+    SKIP_WITHOUT_GPU();
+    const cuda::Scope scope(0);
+    const Architecture &architecture = *current_hardware(Precision::s).architecture;
+    if (architecture.mma_of_tf32.empty())
+        GTEST_SKIP() << "only Hopper has them";
+    check_edges(architecture.mma_of_halves, gemm_modes[0]);
+    check_edges(architecture.mma_of_halves, gemm_modes[1]);
+    check_edges(architecture.mma_of_tf32, gemm_modes[2]);
 }
 
 // Each matrix follows the one before, by rows or by columns. A batch may also share its A.

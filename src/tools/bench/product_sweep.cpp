@@ -53,6 +53,18 @@ struct RandomProduct {
         scaled = draws.one_in(2);
     }
 
+    // The same shape for a real routine.
+    [[nodiscard]] RandomProduct with(const Routine &other) const {
+        RandomProduct result = *this;
+        result.routine = &other;
+        std::ranges::replace(result.transposes, 'C', 'T');
+        return result;
+    }
+
+    [[nodiscard]] int64_t element_bytes(size_t operand) const {
+        return operand == 2 ? routine->result_bytes() : routine->input_bytes();
+    }
+
     // The elements of one matrix of A, B or C.
     [[nodiscard]] int64_t elements(size_t operand) const {
         const std::array lines{transposes[0] == 'N' ? sizes.k : sizes.m,
@@ -87,13 +99,16 @@ public:
     Times measure(const RandomProduct &drawn, const std::string &name) {
         const Routine &routine = *drawn.routine;
         const auto bytes = [&](size_t operand) {
-            return (drawn.elements(operand) * drawn.sizes.batch + 8) * routine.result_bytes();
+            return (drawn.elements(operand) * drawn.sizes.batch + 8) * drawn.element_bytes(operand);
         };
         const sheaf_gemm gemm = gemm_of(drawn, operands_[2]);
         for (size_t index = 0; index < operands_.size(); ++index) {
             const size_t operand = std::min<size_t>(index, 2);
             fill_whole_numbers(operands_[index].data(), bytes(operand),
-                               routine.single() ? SHEAF_FLOAT : SHEAF_DOUBLE, operand, stream_);
+                               drawn.element_bytes(operand) == 2 ? routine.input_type()
+                               : routine.single()                ? SHEAF_FLOAT
+                                                                 : SHEAF_DOUBLE,
+                               operand, stream_);
         }
         run(gemm, queue_);
         cublas_(gemm_of(drawn, operands_[3]));
@@ -102,8 +117,10 @@ public:
             throw std::runtime_error(name + " gave a WRONG result");
 
         for (size_t operand = 0; operand < 3; ++operand)
-            fill_operand({operands_[operand].data(), routine.real, routine.parts,
-                          bytes(operand) / routine.result_bytes(), 1, operand == 1},
+            fill_operand({operands_[operand].data(),
+                          operand == 2 && routine.single() ? Real::float32 : routine.real,
+                          routine.parts, bytes(operand) / drawn.element_bytes(operand), 1,
+                          operand == 1},
                          Data::uniform, stream_);
         Times times{queued([&] { run(gemm, queue_); }), queued([&] { cublas_(gemm); }), {}, {}};
         if (routine.math == SHEAF_MATH_SPLIT)
@@ -136,7 +153,9 @@ private:
                        ? sheaf_strides{1, drawn.leading[operand], drawn.elements(operand)}
                        : sheaf_strides{drawn.leading[operand], 1, drawn.elements(operand)};
         };
-        const int64_t shift = drawn.shift * routine.result_bytes();
+        const auto shift = [&](size_t operand) {
+            return drawn.shift * drawn.element_bytes(operand);
+        };
         return {sizeof(sheaf_gemm),
                 routine.type(),
                 drawn.sizes.m,
@@ -145,16 +164,16 @@ private:
                 drawn.sizes.batch,
                 scalar(0),
                 scalar(1),
-                operands_[0].data() + shift,
+                operands_[0].data() + shift(0),
                 strides(0),
-                operands_[1].data() + shift,
+                operands_[1].data() + shift(1),
                 strides(1),
-                c.data() + shift,
+                c.data() + shift(2),
                 strides(2),
                 drawn.transposes[0] == 'C' ? 1 : 0,
                 drawn.transposes[1] == 'C' ? 1 : 0,
                 0,
-                routine.type(),
+                routine.input_type(),
                 routine.math,
                 0};
     }
@@ -185,6 +204,13 @@ void run_product_sweep(Report &report) {
     for (const char *family : RandomProduct::families)
         of_family.push_back(report.begin(family) ? std::optional(Distribution(family, "cuBLAS"))
                                                  : std::nullopt);
+    // These take turns at the same shapes. They have no targets.
+    constexpr std::array rounded{&routines::fp16, &routines::bf16, &routines::tf32};
+    std::vector<std::optional<Distribution>> of_routine;
+    for (const Routine *routine : rounded)
+        of_routine.push_back(report.begin(routine->name)
+                                 ? std::optional(Distribution(routine->name, "cuBLAS"))
+                                 : std::nullopt);
     if (report.list_only)
         return;
     note_gpu(report);
@@ -192,13 +218,21 @@ void run_product_sweep(Report &report) {
     Distribution all("products", "cuBLAS"), vectors("m-or-n-of-1", "cuBLAS"),
         batches("tiny-batches-of-64-MB", "copy"), splits("split", "plain");
     for (int64_t seed = report.first_seed; seed <= report.last_seed; ++seed) {
+        const auto measure = [&](const RandomProduct &product) {
+            return sweep.measure(product, "seed " + std::to_string(seed) + ", " +
+                                              product.description() + ',');
+        };
+        const RandomProduct drawn(seed);
+        if (const size_t turn = static_cast<size_t>(seed) % rounded.size(); of_routine[turn]) {
+            const RandomProduct product = drawn.with(*rounded[turn]);
+            const ProductSweep::Times times = measure(product);
+            of_routine[turn]->add(seed, product.description(), times.cublas / times.ours);
+        }
         std::optional<Distribution> &family = of_family[RandomProduct::family_of(seed)];
         if (!family)
             continue;
-        const RandomProduct drawn(seed);
         const std::string description = drawn.description();
-        const ProductSweep::Times times =
-            sweep.measure(drawn, "seed " + std::to_string(seed) + ", " + description + ',');
+        const ProductSweep::Times times = measure(drawn);
         for (Distribution *each : {&all, &*family})
             each->add(seed, description, times.cublas / times.ours);
         if (drawn.sizes.m == 1 || drawn.sizes.n == 1)
@@ -215,6 +249,9 @@ void run_product_sweep(Report &report) {
     for (std::optional<Distribution> &family : of_family)
         if (family)
             family->report(report, 50, 0, {});
+    for (std::optional<Distribution> &routine : of_routine)
+        if (routine)
+            routine->report(report, 5, 5, {});
 }
 
 } // namespace sheaf::bench

@@ -1,5 +1,8 @@
 #include "tools/bench/sweep_kernels.hpp"
 
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
 namespace sheaf::bench {
 namespace {
 
@@ -75,7 +78,7 @@ __global__ void whole_numbers(uint32_t count, void *memory, uint64_t seed) {
         bits = (bits ^ bits >> 29) * 0x9E3779B97F4A7C15;
     if (own_item() < count)
         static_cast<Number *>(memory)[own_item()] =
-            static_cast<Number>(static_cast<int64_t>(bits) >> 61);
+            static_cast<Number>(static_cast<float>(static_cast<int64_t>(bits) >> 61));
 }
 
 template <class Real>
@@ -133,10 +136,15 @@ Sectors count_sectors(const Placement &side, int64_t bytes, int64_t span, int wi
 
 void fill_whole_numbers(void *memory, int64_t bytes, sheaf_type kind, uint64_t seed,
                         cudaStream_t stream) {
-    for_each_item(kind == SHEAF_DOUBLE  ? &whole_numbers<double>
-                  : kind == SHEAF_FLOAT ? &whole_numbers<float>
-                                        : &whole_numbers<int32_t>,
-                  bytes / (kind == SHEAF_DOUBLE ? 8 : 4), stream, memory, seed);
+    for_each_item(kind == SHEAF_DOUBLE     ? &whole_numbers<double>
+                  : kind == SHEAF_FLOAT    ? &whole_numbers<float>
+                  : kind == SHEAF_FLOAT16  ? &whole_numbers<__half>
+                  : kind == SHEAF_BFLOAT16 ? &whole_numbers<__nv_bfloat16>
+                                           : &whole_numbers<int32_t>,
+                  bytes / (kind == SHEAF_DOUBLE                              ? 8
+                           : kind == SHEAF_FLOAT16 || kind == SHEAF_BFLOAT16 ? 2
+                                                                             : 4),
+                  stream, memory, seed);
 }
 
 bool same_numbers(const void *a, const void *b, int64_t bytes, bool doubles, cudaStream_t stream) {

@@ -2,6 +2,7 @@ libextras_la_SOURCES += \
 	src/backend/cuda/gemm/cgemm.cu \
 	src/backend/cuda/gemm/dgemm.cu \
 	src/backend/cuda/gemm/sgemm.cu \
+	src/backend/cuda/gemm/sm90/mma_kernels.cu \
 	src/backend/cuda/gemm/sm90/wgmma/convert.cu \
 	src/backend/cuda/gemm/sm90/wgmma/main_loop.cu \
 	src/backend/cuda/gemm/zgemm.cu
@@ -35,6 +36,7 @@ EXTRA_libextras_la_SOURCES += \
 	src/backend/cuda/gemm/portable/architecture.hpp \
 	src/backend/cuda/gemm/portable/kernel.cuh \
 	src/backend/cuda/gemm/sm90/architecture.hpp \
+	src/backend/cuda/gemm/sm90/mma_math.cuh \
 	src/backend/cuda/gemm/sm90/pipeline.cuh \
 	src/backend/cuda/gemm/sm90/ring.cuh \
 	src/backend/cuda/gemm/sm90/tensor_math.cuh \

@@ -8,6 +8,7 @@
 #include "backend/cuda/gemm/direct/kernel.cuh"
 #include "backend/cuda/gemm/portable/kernel.cuh"
 #include "backend/cuda/gemm/sm90/architecture.hpp"
+#include "backend/cuda/gemm/sm90/mma_math.cuh"
 #include "backend/cuda/gemm/sm90/pipeline.cuh"
 #include "backend/cuda/gemm/sm90/tensor_math.cuh"
 
@@ -21,9 +22,12 @@ class ShapeOf {
     static constexpr Tile tile = sm90_architecture.tiles(of, precision)[index];
 
 public:
-    using Real = std::conditional_t<real_bytes(precision) == sizeof(float), float, double>;
+    using Real = std::conditional_t<real_bytes(precision) == sizeof(double), double, float>;
+    using Stored =
+        std::conditional_t<precision == Precision::h, Float16,
+                           std::conditional_t<precision == Precision::b, Bfloat16, Real>>;
     static constexpr int parts = is_complex(precision) ? 2 : 1;
-    static constexpr int element = element_bytes(precision);
+    static constexpr int element = sizeof(Real) * parts, panel_element = element_bytes(precision);
     static constexpr int rows = tile.rows, columns = tile.columns, k = tile.k;
     static constexpr int warp_rows = tile.warp_rows, warp_columns = tile.warp_columns;
     static constexpr int stages = tile.stages, producers = tile.producers, blocks = tile.blocks;
@@ -33,7 +37,8 @@ public:
     static constexpr int most_direct_threads = gemm::most_direct_threads(tile);
     static constexpr int threads = (consumers + producers) * warp_threads;
     static constexpr Family family = of;
-    static constexpr bool tensor_cores = sizeof(Real) == sizeof(double) && of == Family::pipelined;
+    static constexpr bool tensor_cores =
+        of == Family::mma || (sizeof(Real) == sizeof(double) && of == Family::pipelined);
 };
 
 template <class Shape>
@@ -46,8 +51,9 @@ GemmKernel kernel_of() {
     } else if constexpr (Shape::family == Family::portable) {
         return {handle(&portable<Shape>), handle(&portable<Shape>), Shape::threads, 0};
     } else if constexpr (Shape::tensor_cores) {
-        using Math =
-            std::conditional_t<Shape::parts == 1, RealTensorMath<Shape>, ComplexTensorMath<Shape>>;
+        using Math = std::conditional_t<
+            Shape::family == Family::mma, MmaMath<Shape>,
+            std::conditional_t<Shape::parts == 1, RealTensorMath<Shape>, ComplexTensorMath<Shape>>>;
         const void *only = handle(&pipelined<Shape, Math>);
         return {only, only, Shape::threads, PanelRing<Shape>::bytes};
     } else {

@@ -50,6 +50,10 @@ HardwareInfo prepare(Precision precision) {
             for (size_t tile = 0; tile < direct_widening_tiles; ++tile)
                 load_kernel(widening_kernel(input, Family::direct, tile));
         }
+    if (precision == Precision::s && !architecture.mma_of_tf32.empty())
+        for (const Precision input : {Precision::h, Precision::b, Precision::s})
+            for (const GemmKernel &kernel : mma_kernels(input))
+                load_kernel(kernel.plain, kernel.shared_bytes);
     if (architecture.has_wgmma && real_bytes(precision) == sizeof(float))
         wgmma::load_kernels();
     return {&architecture, attribute(cudaDevAttrMultiProcessorCount), INT64_MAX,
@@ -71,19 +75,22 @@ void start_one(const GemmLaunch &launch, const HardwareInfo &hardware, Params<Re
                cudaStream_t stream) {
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
-    const GemmKernels all = kernels_for(product.precision);
-    const GemmKernel &kernel = all.of_family[static_cast<size_t>(tile.family)][launch.config.tile];
+    const bool mma = tile.family == Family::mma;
+    const GemmKernel &kernel =
+        (mma ? mma_kernels(product.input_precision)
+             : kernels_for(product.precision)
+                   .of_family[static_cast<size_t>(tile.family)])[launch.config.tile];
     const bool direct = is_arranged(tile.family);
     DirectParams arranged = direct ? direct_params_of(launch) : DirectParams{};
     std::array<void *, 2> arguments{&params, &arranged};
     const uint32_t work_tiles = params.scheduler.work_tiles;
     const auto resident = static_cast<uint32_t>(hardware.sm_count * tile.blocks);
     launch_kernel(
-        product.input_precision != product.precision
+        product.input_precision != product.precision && !mma
             ? widening_kernel(product.input_precision, tile.family, launch.config.tile)
         : product.a.conjugate != product.b.conjugate ? kernel.one_conjugated
                                                      : kernel.plain,
-        tile.family == Family::pipelined ? std::min(work_tiles, resident)
+        tile.family == Family::pipelined || mma ? std::min(work_tiles, resident)
         : direct && launch.splits() > 0
             ? dim3(params.scheduler.split_k_tiles.divisor, params.scheduler.splits)
             : work_tiles,
@@ -168,7 +175,7 @@ void start(std::span<const GemmLaunch> launches, const HardwareInfo &hardware, C
         bytes > 0 && partials == nullptr ? stream.borrow(static_cast<size_t>(bytes)) : nullptr;
     if (workspace)
         partials = workspace->bytes().data();
-    constexpr std::array names{"portable", "direct", "batched", "pipelined"};
+    constexpr std::array names{"portable", "direct", "batched", "pipelined", "mma"};
     for (const GemmLaunch &launch : launches) {
         if (settings().log)
             log_launch(

@@ -8,7 +8,8 @@
 
 namespace sheaf::cuda::gemm {
 
-enum class Family : uint8_t { portable, direct, batched, pipelined, wgmma };
+// `mma` is the pipelined kernel for 16-bit operands and TF32.
+enum class Family : uint8_t { portable, direct, batched, pipelined, mma, wgmma };
 
 // Whether the host arranges the threads of a block, and a Tile is that of one thread.
 constexpr bool is_arranged(Family family) {
@@ -57,9 +58,13 @@ struct Architecture {
 
     Rates rates;
     Tiles portable{}, direct{}, batched{}, pipelined{};
+    std::span<const Tile> mma_of_halves{}, mma_of_tf32{};
     bool has_wgmma = false; // whose tiles depend on the operands' format
 
+    // For Family::mma, the precision is that of A and B.
     [[nodiscard]] constexpr std::span<const Tile> tiles(Family family, Precision precision) const {
+        if (family == Family::mma)
+            return real_bytes(precision) == 2 ? mma_of_halves : mma_of_tf32;
         return (family == Family::portable  ? portable
                 : family == Family::direct  ? direct
                 : family == Family::batched ? batched

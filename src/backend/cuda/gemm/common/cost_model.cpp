@@ -14,6 +14,11 @@ namespace {
 constexpr double margin = 1.04;           // extra launches must gain more than the model's error
 constexpr int64_t most_split_k_waves = 4; // bounds the size of the partial sums
 
+bool suits_mma(const Product &product) {
+    return product.precision == Precision::s &&
+           (product.input_precision != Precision::s || product.math == Math::tf32);
+}
+
 class CostModel {
 public:
     CostModel(const Product &product, const HardwareInfo &hardware)
@@ -52,9 +57,10 @@ public:
     }
 
 private:
-    // Floats are transposed on their way to shared memory, if they are K-major.
+    // For the FMA kernels, K-major floats are transposed on their way to shared memory.
     [[nodiscard]] bool is_slow_to_copy(const Matrix &operand) const {
-        return (operand.row_major() && real_bytes(product_.precision) == sizeof(float)) ||
+        return (operand.row_major() && real_bytes(product_.precision) == sizeof(float) &&
+                !suits_mma(product_)) ||
                !in_vectors(operand.row_major() ? operand.transposed() : operand,
                            product_.input_precision);
     }
@@ -99,11 +105,12 @@ private:
     bool slow_a_ = is_slow_to_copy(product_.a), slow_b_ = is_slow_to_copy(product_.b.transposed());
 };
 
-// The pipelined kernels need a k of at least 1, and cannot convert their operands.
+// The pipelined kernels need a k of at least 1.
 std::span<const Tile> candidates(const Product &product, const HardwareInfo &hardware) {
     const Architecture &architecture = *hardware.architecture;
-    const std::span<const Tile> tiles = architecture.tiles(Family::pipelined, product.precision);
-    return !tiles.empty() && product.k() > 0 && product.input_precision == product.precision
+    const std::span<const Tile> tiles = architecture.tiles(
+        suits_mma(product) ? Family::mma : Family::pipelined, product.input_precision);
+    return !tiles.empty() && product.k() > 0
                ? tiles
                : architecture.tiles(Family::portable, product.precision);
 }
@@ -128,7 +135,8 @@ struct ProductShape {
     ProductShape() = default;
     ProductShape(const Product &product, const HardwareInfo &on)
         : matrices{product.a, product.b, product.c}, precision(product.precision),
-          input_precision(product.input_precision), reads_c(product.beta != 0.0), hardware(on) {
+          input_precision(product.input_precision), mma(suits_mma(product)),
+          reads_c(product.beta != 0.0), hardware(on) {
         for (Matrix &matrix : matrices)
             matrix.data = reinterpret_cast<std::byte *>(reinterpret_cast<uintptr_t>(matrix.data) %
                                                         vector_bytes);
@@ -137,7 +145,7 @@ struct ProductShape {
 
     std::array<Matrix, 3> matrices{};
     Precision precision{}, input_precision{};
-    bool reads_c = false;
+    bool mma = false, reads_c = false;
     HardwareInfo hardware{};
 };
 

@@ -14,12 +14,16 @@ struct GemmKernel {
 };
 
 struct GemmKernels {
-    std::array<std::span<const GemmKernel>, 4> of_family; // in the order of its tiles; no wgmma
+    std::array<std::span<const GemmKernel>, 4>
+        of_family;      // in the order of its tiles, up to pipelined
     const void *reduce; // takes Params, and the tile's rows and columns
 };
 
 // A portable or direct kernel of S, for 16-bit operands.
 const void *widening_kernel(Precision input, Family family, size_t tile);
+
+// Precision::s stands for TF32.
+std::span<const GemmKernel> mma_kernels(Precision input);
 
 constexpr int reduce_threads = 256;
 

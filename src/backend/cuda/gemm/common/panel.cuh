@@ -8,18 +8,19 @@ namespace sheaf::cuda::gemm {
 constexpr int bank_bytes = 128; // one word of each
 
 // For FMA kernels a panel is MN-major: one padded row for each k, so that a column is spread over
-// the banks. The tensor cores load single elements, so their panel is K-major if the operand is,
-// which lets it be copied in whole vectors. Their rows are swizzled instead of padded, since a copy
-// to a row that is not aligned to the banks takes twice the requests.
+// the banks. The tensor cores can load along either axis, so their panel is K-major if the operand
+// is, which lets it be copied in whole vectors. Their rows are swizzled instead of padded, since a
+// copy to a row that is not aligned to the banks takes twice the requests.
 template <class Shape, int mn_count>
 struct Panel {
     static constexpr int k = Shape::k;
-    static constexpr int element = Shape::element;
+    static constexpr int element = Shape::panel_element;
+    static constexpr bool may_use_registers = element < 4; // cp.async moves 4 bytes or more
     static constexpr bool may_be_k_major = Shape::tensor_cores;
     static constexpr int mn_major_pitch = mn_count * element + (may_be_k_major ? 0 : vector_bytes);
     static constexpr int k_major_pitch = k * element;
     static constexpr int bytes = k * mn_major_pitch;
-    static_assert(!may_be_k_major ||
+    static_assert(!may_be_k_major || element == 2 ||
                   (mn_major_pitch % bank_bytes == 0 && k_major_pitch % bank_bytes == 0));
 
     static SHEAF_DEVICE constexpr int mn_step(bool k_major) {
@@ -29,18 +30,25 @@ struct Panel {
         return may_be_k_major && k_major ? element : mn_major_pitch;
     }
 
-    // An XOR swizzle over four rows avoids bank conflicts.
-    static SHEAF_DEVICE constexpr uint32_t swizzle(int row) {
-        return may_be_k_major ? static_cast<uint32_t>((row & 1) << 6 | (row & 2) << 4) : 0;
+    // An XOR swizzle avoids bank conflicts: over eight rows where ldmatrix reads, and else over
+    // four.
+    static SHEAF_DEVICE constexpr uint32_t swizzle(bool k_major, int row) {
+        if (!may_be_k_major)
+            return 0;
+        if (element > 4 || (element == 4 && !k_major))
+            return static_cast<uint32_t>((row & 1) << 6 | (row & 2) << 4);
+        const int pitch = k_major ? k_major_pitch : mn_major_pitch;
+        return static_cast<uint32_t>((row & 7) * (pitch < bank_bytes ? pitch : bank_bytes) /
+                                     bank_bytes * vector_bytes);
     }
 
     static SHEAF_DEVICE uint32_t place(bool k_major, int mn, int k_index) {
         return static_cast<uint32_t>(mn * mn_step(k_major) + k_index * k_step(k_major)) ^
-               swizzle(k_major ? mn : k_index);
+               swizzle(k_major, k_major ? mn : k_index);
     }
 
-    // The address `mn` and `k_index` further on. Both are multiples of 4, and share no bit with the
-    // coordinates of `from`.
+    // The address `mn` and `k_index` further on. Both leave the swizzle as it is, and share no
+    // bit with the coordinates of `from`.
     static SHEAF_DEVICE uint32_t moved(uint32_t from, bool k_major, int mn, int k_index) {
         const auto offset =
             static_cast<uint32_t>(mn * mn_step(k_major) + k_index * k_step(k_major));
@@ -61,7 +69,19 @@ struct Panel {
 
     static SHEAF_DEVICE void fill(uint32_t to, const OperandView &operand, const SourceView &window,
                                   int thread) {
-        if (operand.copy_width == CopyWidth::real)
+        // Without this, each way's addresses are worked out before the loop, and spilled.
+        if constexpr (may_be_k_major && element <= 4)
+            asm volatile("" : "+r"(thread));
+        if constexpr (may_use_registers) {
+            if (operand.copy_width != CopyWidth::vector && operand.k_major)
+                fill_through_registers<true>(to, operand, window, thread);
+            else if (operand.copy_width != CopyWidth::vector)
+                fill_through_registers<false>(to, operand, window, thread);
+            else if (operand.k_major)
+                fill_runs<true, vector_bytes>(to, operand.mn_stride, window, thread);
+            else
+                fill_runs<false, vector_bytes>(to, operand.k_stride, window, thread);
+        } else if (operand.copy_width == CopyWidth::real)
             fill_strided(to, operand, window, thread);
         else if (operand.k_major)
             fill_dense<true>(to, operand, window, thread);
@@ -102,9 +122,9 @@ private:
         if (runs < teams && team >= runs)
             return;
         const char *from = window.from + team * stride + lane * word;
-        to += static_cast<uint32_t>(team * run_step + lane * word_step) ^ swizzle(team);
+        to += static_cast<uint32_t>(team * run_step + lane * word_step) ^ swizzle(k_major, team);
         const auto target = [&](int run, int at) {
-            return (to ^ swizzle(run)) + run * run_step + at * word_step;
+            return (to ^ swizzle(k_major, run)) + run * run_step + at * word_step;
         };
         if (window.valid_mn == mn_count && window.valid_k == k) {
 #pragma unroll
@@ -125,6 +145,37 @@ private:
                 copy_async<word>(target(run, at), from + at * word,
                                  word == element ? (left > at * word ? word : 0)
                                                  : max(0, min(word, left - at * word)));
+        }
+    }
+
+    // Any strides. A thread keeps its place within the runs, and has many loads in flight.
+    template <bool k_major>
+    static SHEAF_DEVICE void fill_through_registers(uint32_t to, const OperandView &operand,
+                                                    const SourceView &window, int thread) {
+        constexpr int length = k_major ? k : mn_count, runs = k_major ? mn_count : k;
+        constexpr int teams = threads / length, together = runs / teams < 16 ? runs / teams : 16;
+        constexpr int run_step = k_major ? k_major_pitch : mn_major_pitch;
+        static_assert(threads % length == 0 && runs % (teams * together) == 0);
+        const int at = static_cast<int>(static_cast<unsigned>(thread) % length);
+        const int team = static_cast<int>(static_cast<unsigned>(thread) / length);
+        const int64_t stride = k_major ? operand.mn_stride : operand.k_stride;
+        const char *from =
+            window.from + team * stride + at * (k_major ? operand.k_stride : operand.mn_stride);
+        int left = at >= (k_major ? window.valid_k : window.valid_mn)
+                       ? 0
+                       : (k_major ? window.valid_mn : window.valid_k) - team;
+        to += static_cast<uint32_t>(team * run_step + at * element) ^ swizzle(k_major, team);
+#pragma unroll 1
+        for (int first = 0; first < runs; first += teams * together) {
+            uint16_t held[together];
+#pragma unroll
+            for (int i = 0; i < together; ++i, from += teams * stride)
+                held[i] = load_or_zero(from, i * teams < left);
+#pragma unroll
+            for (int i = 0; i < together; ++i)
+                store_shared((to ^ swizzle(k_major, i * teams)) + i * teams * run_step, held[i]);
+            to += teams * together * run_step;
+            left -= teams * together;
         }
     }
 

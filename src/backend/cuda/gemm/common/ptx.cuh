@@ -48,6 +48,10 @@ SHEAF_DEVICE uint32_t shared_address(const void *pointer) {
     return __shfl_sync(~0U, static_cast<uint32_t>(__cvta_generic_to_shared(pointer)), 0);
 }
 
+SHEAF_DEVICE void load_shared(uint32_t &to, uint32_t address) {
+    asm volatile("ld.shared.b32 %0, [%1];" : "=r"(to) : "r"(address) : "memory");
+}
+
 SHEAF_DEVICE void load_shared(double &to, uint32_t address) {
     asm volatile("ld.shared.f64 %0, [%1];" : "=d"(to) : "r"(address) : "memory");
 }
@@ -66,6 +70,10 @@ SHEAF_DEVICE void load_shared(Vec<float> &to, uint32_t address) {
                  : "memory");
 }
 
+SHEAF_DEVICE void store_shared(uint32_t address, uint16_t from) {
+    asm volatile("st.shared.b16 [%0], %1;" ::"r"(address), "h"(from) : "memory");
+}
+
 SHEAF_DEVICE void store_shared(double *to, const Vec<double> &from) {
     asm volatile("st.shared.v2.f64 [%0], {%1, %2};" ::"l"(__cvta_generic_to_shared(to)),
                  "d"(from.at[0]), "d"(from.at[1])
@@ -78,9 +86,18 @@ SHEAF_DEVICE void store_shared(float *to, const Vec<float> &from) {
                  : "memory");
 }
 
-// These four are predicated in PTX, since clang would branch round each one.
+// These are predicated in PTX, since clang would branch round each one.
 #define SHEAF_IF(operand, instruction)                                                             \
     "{\n.reg .pred wanted;\nsetp.ne.b32 wanted, " operand ", 0;\n@wanted " instruction "\n}"
+
+SHEAF_DEVICE uint16_t load_or_zero(const void *from, bool wanted) {
+    uint16_t bits = 0;
+    asm volatile(SHEAF_IF("%2", "ld.global.b16 %0, [%1];")
+                 : "+h"(bits)
+                 : "l"(from), "r"(int{wanted})
+                 : "memory");
+    return bits;
+}
 
 SHEAF_DEVICE void load_global(Vec<double> &to, const void *from, bool wanted) {
     asm volatile(SHEAF_IF("%3", "ld.global.v2.f64 {%0, %1}, [%2];")
@@ -207,6 +224,12 @@ struct Barrier {
     // Arrives once this thread's copies so far have landed.
     SHEAF_DEVICE void arrive_after_copies() const {
         asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address) : "memory");
+    }
+
+    // The same, for a thread that has also stored to shared memory.
+    SHEAF_DEVICE void arrive_after_copies_and_stores() const {
+        asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(address) : "memory");
+        arrive();
     }
 
     SHEAF_DEVICE void wait(uint32_t parity) const {

@@ -60,6 +60,22 @@ inline constexpr auto sm90_z = tiles_for(Family::pipelined, {
      .stages = 5, .producers = 4, .blocks = 2, .speed = 0.79F, .solo_speed = 0.55F, .overhead = 11},
     {.rows = 64, .columns = 8, .k = 16, .warp_rows = 16, .warp_columns = 8, .unroll_k = 16,
      .stages = 4, .producers = 4, .blocks = 2, .speed = 0.56F, .solo_speed = 0.42F, .overhead = 10}});
+inline constexpr auto sm90_halves = tiles_for(Family::mma, {
+    {.rows = 128, .columns = 64, .k = 64, .warp_rows = 32, .warp_columns = 32, .unroll_k = 16,
+     .stages = 4, .producers = 4, .blocks = 2, .speed = 6, .solo_speed = 5, .overhead = 120, .slow_copies = 8},
+    {.rows = 32, .columns = 32, .k = 64, .warp_rows = 16, .warp_columns = 16, .unroll_k = 16,
+     .stages = 4, .producers = 4, .blocks = 4, .speed = 2, .solo_speed = 0.8F, .overhead = 100, .slow_copies = 5},
+    {.rows = 32, .columns = 32, .k = 32, .warp_rows = 32, .warp_columns = 16, .unroll_k = 16,
+     .stages = 4, .producers = 2, .blocks = 8, .speed = 2, .solo_speed = 0.5F, .overhead = 60, .slow_copies = 5},
+    {.rows = 128, .columns = 32, .k = 32, .warp_rows = 32, .warp_columns = 32, .unroll_k = 16,
+     .stages = 4, .producers = 4, .blocks = 3, .speed = 3.5F, .solo_speed = 2, .overhead = 70, .slow_copies = 6}});
+inline constexpr auto sm90_tf32 = tiles_for(Family::mma, {
+    {.rows = 128, .columns = 64, .k = 32, .warp_rows = 32, .warp_columns = 32, .unroll_k = 16,
+     .stages = 4, .producers = 4, .blocks = 2, .speed = 3, .solo_speed = 2.5F, .overhead = 60, .slow_copies = 0.4F},
+    {.rows = 32, .columns = 32, .k = 32, .warp_rows = 16, .warp_columns = 16, .unroll_k = 16,
+     .stages = 4, .producers = 2, .blocks = 5, .speed = 1.1F, .solo_speed = 0.4F, .overhead = 40, .slow_copies = 0.4F},
+    {.rows = 128, .columns = 32, .k = 32, .warp_rows = 32, .warp_columns = 32, .unroll_k = 16,
+     .stages = 3, .producers = 4, .blocks = 3, .speed = 1.9F, .solo_speed = 1.3F, .overhead = 40, .slow_copies = 0.4F}});
 // clang-format on
 
 inline constexpr Architecture sm90_architecture{.rates = hopper_rates,
@@ -67,6 +83,8 @@ inline constexpr Architecture sm90_architecture{.rates = hopper_rates,
                                                 .direct = portable_architecture.direct,
                                                 .batched = portable_architecture.batched,
                                                 .pipelined = {sm90_s, sm90_d, sm90_c, sm90_z},
+                                                .mma_of_halves = sm90_halves,
+                                                .mma_of_tf32 = sm90_tf32,
                                                 .has_wgmma = true};
 
 } // namespace sheaf::cuda::gemm

@@ -29,7 +29,10 @@ SHEAF_DEVICE void produce(const Params<typename Shape::Real> &params, PanelRing<
             ring.emptied().wait(ring.parity() ^ 1);
             A::fill(ring.stage(), params.a, a, thread);
             B::fill(ring.stage() + A::bytes, params.b, b, thread);
-            ring.filled().arrive_after_copies();
+            if constexpr (A::may_use_registers)
+                ring.filled().arrive_after_copies_and_stores();
+            else
+                ring.filled().arrive_after_copies();
             ring.advance();
             if (left == lesser(work.k, (work.k - 1) % Shape::k + 1 + prefetch_k))
                 prefetch_tile<Shape::rows, Shape::columns, Shape::element,
