@@ -101,7 +101,7 @@ int main(int argc, char **argv) {
         const double time =
             numbers == 1 ? time_factorisation(context, m) : time_product(context, m, n, k);
         if (rank == 0)
-            std::printf("%s %-20s %12.2f us\n", numbers == 1 ? "pdgetrf" : "pdgemm ", argv[index],
+            std::printf("%s %-20s %12.3f us\n", numbers == 1 ? "pdgetrf" : "pdgemm ", argv[index],
                         time);
     }
     Cblacs_exit(0);

@@ -59,6 +59,8 @@ public:
     [[nodiscard]] bool active() const override {
         CUcontext context = nullptr;
         const Driver *found = find_driver();
+        if (found == nullptr)
+            dormant_ = true;
         return found != nullptr && found->current_context(&context) == CUDA_SUCCESS;
     }
 

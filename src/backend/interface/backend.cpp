@@ -58,7 +58,8 @@ int Device::number() const {
 Locator Locator::of_active_backends(const Device *in_use) {
     Locator locator;
     for (unsigned bit = 1; const Backend *backend : registry()) {
-        if ((in_use != nullptr && backend == &in_use->backend()) || backend->active())
+        if ((in_use != nullptr && backend == &in_use->backend()) ||
+            (!backend->dormant() && backend->active()))
             locator.asked_ |= bit;
         bit <<= 1;
     }

@@ -3,6 +3,7 @@
 
 #include "backend/interface/device.hpp"
 
+#include <atomic>
 #include <string_view>
 #include <vector>
 
@@ -33,6 +34,9 @@ public:
 
     // False while the process cannot hold any memory of this backend. It starts nothing.
     [[nodiscard]] virtual bool active() const = 0;
+    // A dormant backend is not active. Asking this first saves every pointer query a virtual call.
+    [[nodiscard]] bool dormant() const { return dormant_.load(std::memory_order_relaxed); }
+    void wake() { dormant_ = false; }
     // Pageable if the address is none of this backend's.
     [[nodiscard]] virtual Allocation locate(uintptr_t address) const = 0;
 
@@ -54,6 +58,7 @@ public:
 protected:
     // All that there might be, since counting them starts the driver.
     std::vector<std::unique_ptr<Device>> devices_;
+    mutable std::atomic<bool> dormant_ = false;
 };
 
 // None is ever destroyed.

@@ -9,6 +9,7 @@ namespace {
 class OpenClBackend final : public Backend {
 public:
     explicit OpenClBackend(bool counted) : counted_(counted) {
+        dormant_ = true; // until its first buffer
         for (int ordinal = 0; ordinal < max_devices; ++ordinal)
             devices_.push_back(std::make_unique<OpenClDevice>(*this, ordinal));
     }

@@ -33,6 +33,7 @@ public:
     // `whole` is `memory`, or its parent.
     void *hold(std::shared_ptr<Context> context, cl_mem whole, cl_mem memory, size_t offset,
                sheaf_memory kind) {
+        context->device.backend().wake();
         Entry made;
         Owned<cl_mem> held = retained(memory);
         const std::scoped_lock lock(mutex_);
