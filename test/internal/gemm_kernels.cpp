@@ -100,10 +100,7 @@ GemmLaunch any_arrangement(const Product &product, Random &random) {
     for (;;) {
         const bool batched = suits_batched_kernel(product) && !random.one_in(4);
         GemmLaunch launch{product, {}, tiles_of(batched ? Family::batched : Family::direct)};
-        const size_t tiles = product.input_precision == product.precision ? launch.tiles.size()
-                                                                          : direct_widening_tiles;
-        launch.config.tile =
-            static_cast<size_t>(random.between(0, static_cast<int64_t>(tiles) - 1));
+        launch.config.tile = static_cast<size_t>(random.between(0, std::ssize(launch.tiles) - 1));
         const Tile &own = launch.tiles[launch.config.tile];
         const auto count = [&] {
             return static_cast<int>(random.between(1, 1 << random.between(0, 7)));

@@ -1,8 +1,8 @@
 libextras_la_SOURCES += \
 	src/backend/cuda/gemm/cgemm.cu \
 	src/backend/cuda/gemm/dgemm.cu \
+	src/backend/cuda/gemm/hgemm.cu \
 	src/backend/cuda/gemm/sgemm.cu \
-	src/backend/cuda/gemm/sm90/mma_kernels.cu \
 	src/backend/cuda/gemm/sm90/wgmma/convert.cu \
 	src/backend/cuda/gemm/sm90/wgmma/main_loop.cu \
 	src/backend/cuda/gemm/zgemm.cu

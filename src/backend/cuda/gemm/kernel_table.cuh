@@ -27,7 +27,8 @@ public:
         std::conditional_t<precision == Precision::h, Float16,
                            std::conditional_t<precision == Precision::b, Bfloat16, Real>>;
     static constexpr int parts = is_complex(precision) ? 2 : 1;
-    static constexpr int element = sizeof(Real) * parts, panel_element = element_bytes(precision);
+    static constexpr int element = sizeof(Real) * parts;
+    static constexpr int panel_element = of == Family::mma ? sizeof(Stored) : element;
     static constexpr int rows = tile.rows, columns = tile.columns, k = tile.k;
     static constexpr int warp_rows = tile.warp_rows, warp_columns = tile.warp_columns;
     static constexpr int stages = tile.stages, producers = tile.producers, blocks = tile.blocks;
@@ -80,7 +81,8 @@ template <Precision precision>
 GemmKernels kernels() {
     using Shape = ShapeOf<precision, Family::portable, 0>;
     return {{kernels_of<precision, Family::portable>(), kernels_of<precision, Family::direct>(),
-             kernels_of<precision, Family::batched>(), kernels_of<precision, Family::pipelined>()},
+             kernels_of<precision, Family::batched>(), kernels_of<precision, Family::pipelined>(),
+             kernels_of<precision, Family::mma>()},
             reinterpret_cast<const void *>(&reduce<typename Shape::Real, Shape::parts>)};
 }
 

@@ -18,7 +18,8 @@ namespace {
 
 GemmKernels kernels_for(Precision precision) {
     constexpr std::array makers{&kernels<Precision::s>, &kernels<Precision::d>,
-                                &kernels<Precision::c>, &kernels<Precision::z>};
+                                &kernels<Precision::c>, &kernels<Precision::z>,
+                                &kernels<Precision::h>, &kernels<Precision::b>};
     return makers[static_cast<size_t>(precision)]();
 }
 
@@ -29,6 +30,15 @@ int attribute(cudaDeviceAttr which) {
     return value;
 }
 
+void load_kernels(const Architecture &architecture, Precision input) {
+    const GemmKernels all = kernels_for(input);
+    for (size_t family = 0; family < all.of_family.size(); ++family)
+        if (!architecture.tiles(static_cast<Family>(family), input).empty())
+            for (const GemmKernel &kernel : all.of_family[family])
+                for (const void *variant : {kernel.plain, kernel.one_conjugated})
+                    load_kernel(variant, kernel.shared_bytes);
+}
+
 // Loads every kernel that may be chosen, so that no later product waits for one.
 HardwareInfo prepare(Precision precision) {
     const int capability = 10 * attribute(cudaDevAttrComputeCapabilityMajor) +
@@ -36,24 +46,11 @@ HardwareInfo prepare(Precision precision) {
     const Architecture &architecture =
         architecture_for({SHEAF_CUDA_MACHINE_CODE, SHEAF_CUDA_PTX, CUDART_VERSION},
                          {capability, 0, jit_is_forced()}, settings().portable_gemm_only);
-    const GemmKernels all = kernels_for(precision);
-    load_kernel(all.reduce);
-    for (const Family family :
-         {Family::portable, Family::direct, Family::batched, Family::pipelined})
-        if (!architecture.tiles(family, precision).empty())
-            for (const GemmKernel &kernel : all.of_family[static_cast<size_t>(family)])
-                for (const void *variant : {kernel.plain, kernel.one_conjugated})
-                    load_kernel(variant, kernel.shared_bytes);
+    load_kernel(kernels_for(precision).reduce);
+    load_kernels(architecture, precision);
     if (precision == Precision::s)
-        for (const Precision input : {Precision::h, Precision::b}) {
-            load_kernel(widening_kernel(input, Family::portable, 0));
-            for (size_t tile = 0; tile < direct_widening_tiles; ++tile)
-                load_kernel(widening_kernel(input, Family::direct, tile));
-        }
-    if (precision == Precision::s && !architecture.mma_of_tf32.empty())
-        for (const Precision input : {Precision::h, Precision::b, Precision::s})
-            for (const GemmKernel &kernel : mma_kernels(input))
-                load_kernel(kernel.plain, kernel.shared_bytes);
+        for (const Precision input : {Precision::h, Precision::b})
+            load_kernels(architecture, input);
     if (architecture.has_wgmma && real_bytes(precision) == sizeof(float))
         wgmma::load_kernels();
     return {&architecture, attribute(cudaDevAttrMultiProcessorCount), INT64_MAX,
@@ -75,22 +72,17 @@ void start_one(const GemmLaunch &launch, const HardwareInfo &hardware, Params<Re
                cudaStream_t stream) {
     const Product &product = launch.product;
     const Tile &tile = launch.tile();
-    const bool mma = tile.family == Family::mma;
-    const GemmKernel &kernel =
-        (mma ? mma_kernels(product.input_precision)
-             : kernels_for(product.precision)
-                   .of_family[static_cast<size_t>(tile.family)])[launch.config.tile];
+    const GemmKernels all = kernels_for(product.input_precision);
+    const GemmKernel &kernel = all.of_family[static_cast<size_t>(tile.family)][launch.config.tile];
     const bool direct = is_arranged(tile.family);
     DirectParams arranged = direct ? direct_params_of(launch) : DirectParams{};
     std::array<void *, 2> arguments{&params, &arranged};
     const uint32_t work_tiles = params.scheduler.work_tiles;
     const auto resident = static_cast<uint32_t>(hardware.sm_count * tile.blocks);
     launch_kernel(
-        product.input_precision != product.precision && !mma
-            ? widening_kernel(product.input_precision, tile.family, launch.config.tile)
-        : product.a.conjugate != product.b.conjugate ? kernel.one_conjugated
-                                                     : kernel.plain,
-        tile.family == Family::pipelined || mma ? std::min(work_tiles, resident)
+        product.a.conjugate != product.b.conjugate ? kernel.one_conjugated : kernel.plain,
+        tile.family == Family::pipelined || tile.family == Family::mma
+            ? std::min(work_tiles, resident)
         : direct && launch.splits() > 0
             ? dim3(params.scheduler.split_k_tiles.divisor, params.scheduler.splits)
             : work_tiles,

@@ -48,9 +48,9 @@ struct Rates {
 
 constexpr Rates hopper_rates{.fmas = 128 * 1980.0,
                              .memory_bytes = 4.3e6,
-                             .partial_bytes = 5.9e6,
+                             .partial_bytes = 7e6,
                              .launch_us = 2.2,
-                             .reduce_us = 4,
+                             .reduce_us = 4.3,
                              .pass_us = 4.5};
 
 struct Architecture {
@@ -61,14 +61,19 @@ struct Architecture {
     std::span<const Tile> mma_of_halves{}, mma_of_tf32{};
     bool has_wgmma = false; // whose tiles depend on the operands' format
 
-    // For Family::mma, the precision is that of A and B.
+    // The precision is that of A and B. 16-bit operands share the tiles of S where they are
+    // widened.
     [[nodiscard]] constexpr std::span<const Tile> tiles(Family family, Precision precision) const {
+        const bool halves = real_bytes(precision) == 2;
+        if (family == (halves ? Family::pipelined : Family::mma) && precision != Precision::s)
+            return {};
         if (family == Family::mma)
-            return real_bytes(precision) == 2 ? mma_of_halves : mma_of_tf32;
-        return (family == Family::portable  ? portable
-                : family == Family::direct  ? direct
-                : family == Family::batched ? batched
-                                            : pipelined)[static_cast<size_t>(precision)];
+            return halves ? mma_of_halves : mma_of_tf32;
+        return (family == Family::portable ? portable
+                : family == Family::direct ? direct
+                : family == Family::batched
+                    ? batched
+                    : pipelined)[static_cast<size_t>(halves ? Precision::s : precision)];
     }
 };
 

@@ -5,13 +5,18 @@
 #include "support/checked.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <tuple>
 
 namespace sheaf::cuda::gemm {
 namespace {
 
-constexpr double margin = 1.04;           // extra launches must gain more than the model's error
+constexpr int sector_bytes = 32;      // the unit of the cache
+constexpr double direct_margin = 1.1; // the model of the direct kernels errs more
+constexpr double margin = 1.04;       // extra launches must gain more than the model's error
+// The host takes this long to borrow a workspace and to launch two kernels.
+constexpr double split_k_host_us = 10;
 constexpr int64_t most_split_k_waves = 4; // bounds the size of the partial sums
 
 bool suits_mma(const Product &product) {
@@ -23,7 +28,13 @@ class CostModel {
 public:
     CostModel(const Product &product, const HardwareInfo &hardware)
         : product_(product), hardware_(hardware), rates_(hardware.architecture->rates) {
-        memory_us_ = memory_us(product, rates_);
+        // A warp writes short pieces of C. If they split sectors, those must be read too.
+        const double split_bytes =
+            dense_and_aligned(product.c, element_bytes(product.precision), sector_bytes)
+                ? 0
+                : 0.5 * static_cast<double>(product.m()) * static_cast<double>(product.n()) *
+                      static_cast<double>(product.batch()) * element_bytes(product.precision);
+        memory_us_ = memory_us(product, rates_) + split_bytes / rates_.memory_bytes;
     }
 
     [[nodiscard]] GemmConfig best(size_t index, const Tile &tile) const {
@@ -32,10 +43,9 @@ public:
 
         const int64_t resident = clusters(tile) * tile.blocks, left = tiles % resident;
         const int64_t stages = divide_up(k, tile.k);
-        if (left == 0 || best.microseconds < rates_.launch_us + rates_.reduce_us)
+        if (left == 0 || best.microseconds < split_k_host_us)
             return best;
-        const double unsplit_us = best.microseconds,
-                     whole_us = work_tiles_us(tile, tiles - left, k);
+        const double whole_us = work_tiles_us(tile, tiles - left, k);
         const auto consider = [&](int64_t work_tiles) {
             if (std::min(work_tiles / left, stages) < 2)
                 return;
@@ -43,10 +53,11 @@ public:
             work_tiles = left * divide_up(k, split_k_size);
             const int64_t bytes =
                 work_tiles * tile.rows * tile.columns * element_bytes(product_.precision);
-            const double us = total_us(whole_us + work_tiles_us(tile, work_tiles, split_k_size)) +
-                              rates_.reduce_us + static_cast<double>(bytes) / rates_.partial_bytes;
-            if (us < best.microseconds && margin * us < unsplit_us &&
-                bytes <= hardware_.most_partial_bytes)
+            const double split_us = margin * work_tiles_us(tile, work_tiles, split_k_size);
+            const double us = std::max(total_us(whole_us + split_us) + rates_.reduce_us +
+                                           static_cast<double>(bytes) / rates_.partial_bytes,
+                                       split_k_host_us);
+            if (us < best.microseconds && bytes <= hardware_.most_partial_bytes)
                 best = {index, left, split_k_size, us};
         };
         for (const int64_t work_tiles : {clusters(tile) / 8, clusters(tile) / 2, clusters(tile)})
@@ -82,15 +93,22 @@ private:
              tile.overhead * overhead_factor_) /
             (rates_.fmas * tile.cluster);
         const int64_t last = each % tile.blocks;
-        const double last_wave =
-            last == 0 ? 0 : std::max(1.0 / tile.solo_speed, static_cast<double>(last) / tile.speed);
+        double last_wave = 0;
+        if (last > 0) {
+            // Between the time of one block alone and that of all.
+            const double solo = 1.0 / tile.solo_speed,
+                         all = static_cast<double>(tile.blocks) / tile.speed;
+            last_wave = std::max(
+                solo * std::pow(all / solo, static_cast<double>(last - 1) / (tile.blocks - 1)),
+                static_cast<double>(last) / tile.speed);
+        }
         return work_tile_us * (static_cast<double>(each - last) / tile.speed + last_wave);
     }
 
     // Compute and memory traffic overlap, but not perfectly.
     [[nodiscard]] double total_us(double compute_us) const {
         return rates_.launch_us + std::max(compute_us, memory_us_) +
-               0.3 * std::min(compute_us, memory_us_);
+               0.25 * std::min(compute_us, memory_us_);
     }
 
     const Product &product_;
@@ -98,7 +116,7 @@ private:
     const Rates &rates_;
     double memory_us_;
     // The epilogue takes longer if it reads C, writes it against its order, or by single elements.
-    double overhead_factor_ = 1 + (product_.beta != 0.0 ? 0.5 : 0) +
+    double overhead_factor_ = 1 + (product_.beta != 0.0 ? 0.65 : 0) +
                               (product_.c.row_major() && product_.m() > 1   ? 2
                                : in_vectors(product_.c, product_.precision) ? 0
                                                                             : 0.5);
@@ -139,7 +157,7 @@ struct ProductShape {
           reads_c(product.beta != 0.0), hardware(on) {
         for (Matrix &matrix : matrices)
             matrix.data = reinterpret_cast<std::byte *>(reinterpret_cast<uintptr_t>(matrix.data) %
-                                                        vector_bytes);
+                                                        sector_bytes);
     }
     bool operator==(const ProductShape &) const = default;
 
@@ -188,7 +206,7 @@ GemmLaunch best_of(const Product &product, std::span<const Tile> tiles,
 }
 
 GemmLaunch in_one_launch(const Product &product, const HardwareInfo &hardware) {
-    // The search takes about as long as a launch, and programs repeat their shapes.
+    // The search takes as long as a few launches, and programs repeat their shapes.
     struct Known {
         ProductShape shape;
         GemmConfig config;
@@ -196,18 +214,18 @@ GemmLaunch in_one_launch(const Product &product, const HardwareInfo &hardware) {
         bool transposed;
     };
     thread_local std::array<Known, 16> recent{};
+    thread_local size_t misses = 0;
     const ProductShape shape(product, hardware);
-    Known &known =
-        recent[static_cast<uint64_t>(((product.m() * 31 + product.n()) * 31 + product.k()) * 31 +
-                                     product.batch()) %
-               recent.size()];
-    if (known.shape != shape) {
+    Known *known = std::ranges::find(recent, shape, &Known::shape);
+    if (known == recent.end()) {
+        known = &recent[misses++ % recent.size()];
         const GemmLaunch tiled = fastest(product, hardware);
         const GemmLaunch best =
-            best_direct(product, hardware, tiled.config.microseconds).value_or(tiled);
-        known = {shape, best.config, best.tiles, best.product.c != product.c};
+            best_direct(product, hardware, tiled.config.microseconds / direct_margin)
+                .value_or(tiled);
+        *known = {shape, best.config, best.tiles, best.product.c != product.c};
     }
-    return {known.transposed ? product.transposed() : product, known.config, known.tiles};
+    return {known->transposed ? product.transposed() : product, known->config, known->tiles};
 }
 
 std::vector<GemmLaunch> with_edges(const Product &product, const GemmLaunch &whole,

@@ -5,7 +5,8 @@
 
 namespace sheaf::cuda::gemm {
 
-// The lanes form an 8 x 4 grid, and each holds a grid of vectors. `one_conjugated` conjugates A.
+// The lanes form an 8 x 4 grid, and each holds a grid of vectors. `one_conjugated` conjugates B:
+// with A's signs changed instead, the compilers reorder the FMAs, which costs a fifth of the speed.
 template <class Shape, bool one_conjugated = false>
 class FmaMath {
     using Real = typename Shape::Real;
@@ -28,10 +29,10 @@ public:
 
     // A vector load is served twice as fast if each lane shares its address with the lane whose
     // number differs in bit 0, or each with the one that differs in bit 1.
-    SHEAF_DEVICE FmaMath(const OperandView & /*a*/, const OperandView &b, int thread)
+    SHEAF_DEVICE FmaMath(const OperandView &a, const OperandView & /*b*/, int thread)
         : row_(warp_row<Shape>(thread) + ((thread & 1) | (thread >> 1 & 6)) * width),
           column_(warp_column<Shape>(thread) + ((thread >> 1 & 1) | (thread >> 3 & 2)) * width),
-          imaginary_sign_(b.conjugate ? -1 : 1) {}
+          imaginary_sign_(a.conjugate ? -1 : 1) {}
 
     SHEAF_DEVICE void clear() {
 #pragma unroll
@@ -74,7 +75,7 @@ public:
         return j / width * column_lanes * width + j % width;
     }
 
-    // A conj(B) is the conjugate of conj(A) B, so B's flag only conjugates the result.
+    // conj(A) B is the conjugate of A conj(B), so A's flag only conjugates the result.
     [[nodiscard]] SHEAF_DEVICE Vec<Real> sum(int i, int j) const {
         Vec<Real> result = sums_[j][i];
         if constexpr (parts == 2)
@@ -93,7 +94,7 @@ private:
             for (int step = 0; step < vectors * reals; ++step) {
                 const int i = j % 2 == 0 ? step : vectors * reals - 1 - step;
                 const int from = i ^ part; // B's imaginary part swaps the parts of A
-                const bool negated = from % parts == 1 && (part == 1) != one_conjugated;
+                const bool negated = part == 1 && (from % 2 == 1) != one_conjugated;
                 const Real a = fragment.a[from / reals].at[from % reals];
                 const Real b = fragment.b[j / width].at[j % width * parts + part];
                 Real &sum = sums_[j][i / reals].at[i % reals];

@@ -1,4 +1,4 @@
-// 16-bit operands, for the kernels that widen them to floats.
+// 16-bit operands.
 #pragma once
 
 #include "backend/cuda/gemm/common/ptx.cuh"
@@ -8,7 +8,11 @@ namespace sheaf::cuda::gemm {
 
 struct Float16 {
     uint16_t bits;
-    SHEAF_DEVICE explicit operator float() const { return from_float16(bits); }
+    SHEAF_DEVICE explicit operator float() const {
+        float value = 0;
+        asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+        return value;
+    }
 };
 
 struct Bfloat16 {

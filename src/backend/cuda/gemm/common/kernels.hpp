@@ -14,20 +14,13 @@ struct GemmKernel {
 };
 
 struct GemmKernels {
-    std::array<std::span<const GemmKernel>, 4>
-        of_family;      // in the order of its tiles, up to pipelined
+    std::array<std::span<const GemmKernel>, 5> of_family; // in the order of its tiles; no wgmma
     const void *reduce; // takes Params, and the tile's rows and columns
 };
 
-// A portable or direct kernel of S, for 16-bit operands.
-const void *widening_kernel(Precision input, Family family, size_t tile);
-
-// Precision::s stands for TF32.
-std::span<const GemmKernel> mma_kernels(Precision input);
-
 constexpr int reduce_threads = 256;
 
-// Each precision has a file of its own, so that they compile side by side.
+// For A and B of this precision. They are in several files, which compile side by side.
 template <Precision precision>
 GemmKernels kernels();
 

@@ -11,16 +11,6 @@ Divider<uint32_t> by(int64_t divisor) {
     return Divider<uint32_t>::by(static_cast<uint32_t>(std::max<int64_t>(divisor, 1)));
 }
 
-// Whether every column is dense, and begins at a multiple of `bytes`.
-bool dense_and_aligned(const Matrix &matrix, int element, int bytes) {
-    const auto steps = [&](const Extent &extent) {
-        return extent.count <= 1 || extent.stride % bytes == 0;
-    };
-    return (matrix.rows.count <= 1 || matrix.rows.stride == element) &&
-           reinterpret_cast<uintptr_t>(matrix.data) % static_cast<unsigned>(bytes) == 0 &&
-           steps(matrix.columns) && steps(matrix.batch);
-}
-
 } // namespace
 
 TileScheduler scheduler_of(const GemmLaunch &launch) {
@@ -47,6 +37,15 @@ TileScheduler scheduler_of(const GemmLaunch &launch) {
             by(band_rows * across),
             by(band_rows),
             by(down % band_rows)};
+}
+
+bool dense_and_aligned(const Matrix &matrix, int element, int bytes) {
+    const auto steps = [&](const Extent &extent) {
+        return extent.count <= 1 || extent.stride % bytes == 0;
+    };
+    return (matrix.rows.count <= 1 || matrix.rows.stride == element) &&
+           reinterpret_cast<uintptr_t>(matrix.data) % static_cast<unsigned>(bytes) == 0 &&
+           steps(matrix.columns) && steps(matrix.batch);
 }
 
 bool in_vectors(const Matrix &matrix, Precision precision) {

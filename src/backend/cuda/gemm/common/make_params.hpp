@@ -11,6 +11,8 @@ TileScheduler scheduler_of(const GemmLaunch &launch);
 // `operand` is A, or B transposed.
 OperandView view_of(const Matrix &operand, Precision precision);
 
+// Whether every column is dense, and begins at a multiple of `bytes`.
+bool dense_and_aligned(const Matrix &matrix, int element, int bytes);
 bool in_vectors(const Matrix &matrix, Precision precision);
 
 template <class Real>

@@ -60,13 +60,13 @@ private:
     unsigned char *copy_;
 };
 
-template <class Shape, class Stored = typename Shape::Real>
+template <class Shape>
 __global__ void __launch_bounds__(Shape::most_direct_threads, Shape::blocks)
     batched(const __grid_constant__ Params<typename Shape::Real> params,
             const __grid_constant__ DirectParams arranged) {
     using Real = typename Shape::Real;
     using Sum = Number<Real, Shape::parts>;
-    using Operand = Number<Stored, Shape::parts>;
+    using Operand = Number<typename Shape::Stored, Shape::parts>;
     constexpr int rows = Shape::rows, columns = Shape::columns;
     alignas(vector_bytes) extern __shared__ unsigned char copies[];
 

@@ -8,11 +8,11 @@
 
 namespace sheaf::cuda::gemm {
 
-template <class Shape, class Stored>
+template <class Shape>
 class DirectBlock {
     using Real = typename Shape::Real;
     using Sum = Number<Real, Shape::parts>;
-    using Operand = Number<Stored, Shape::parts>;
+    using Operand = Number<typename Shape::Stored, Shape::parts>;
     static constexpr int rows = Shape::rows, columns = Shape::columns, count = rows * columns;
     static constexpr int together = count < 4 ? count : 4; // elements of C in flight
 
@@ -235,13 +235,13 @@ private:
     uint32_t row_, column_, slice_ = 0, matrix_; // of the thread
 };
 
-template <class Shape, class Stored = typename Shape::Real>
+template <class Shape>
 __global__ void __launch_bounds__(Shape::most_direct_threads, Shape::blocks)
     direct(const __grid_constant__ Params<typename Shape::Real> params,
            const __grid_constant__ DirectParams arranged) {
     using Sum = Number<typename Shape::Real, Shape::parts>;
     alignas(vector_bytes) extern __shared__ unsigned char staged_sums[];
-    const DirectBlock<Shape, Stored> block(params, arranged);
+    const DirectBlock<Shape> block(params, arranged);
     await_earlier_kernel();
     if (params.predicate.skips())
         return;

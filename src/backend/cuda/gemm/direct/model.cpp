@@ -120,7 +120,8 @@ public:
     void try_batched(size_t index, const Tile &own) {
         const int64_t m = product_.m(), n = product_.n(), k = product_.k();
         const int64_t down = divide_up(m, own.rows), across = divide_up(n, own.columns);
-        const int64_t bytes = (m * k + k * n + m * n) * element_bytes(product_.precision);
+        const int64_t bytes = (m * k + k * n) * element_bytes(product_.input_precision) +
+                              m * n * element_bytes(product_.precision);
         for (const int64_t room : {6000, 12000, 24000, 48000}) { // any GPU allows 48 KiB
             const int64_t matrices = std::min(
                 {room / bytes, most_direct_threads(own) / (down * across), product_.batch()});
@@ -299,10 +300,10 @@ bool suits_direct_kernel(const Product &product) {
 
 bool suits_batched_kernel(const Product &product) {
     constexpr int64_t longest_side = 4096;
-    return product.batch() > 1 && product.k() > 0 && product.input_precision == product.precision &&
+    return product.batch() > 1 && product.k() > 0 &&
            std::max({product.m(), product.n(), product.k()}) <= longest_side &&
-           suits_direct_kernel(product) && is_dense(product.a, product.precision) &&
-           is_dense(product.b, product.precision) && is_dense(product.c, product.precision) &&
+           suits_direct_kernel(product) && is_dense(product.a, product.input_precision) &&
+           is_dense(product.b, product.input_precision) && is_dense(product.c, product.precision) &&
            product.c.batch.stride != 0;
 }
 
@@ -318,9 +319,7 @@ std::optional<GemmLaunch> best_direct(const Product &product, const HardwareInfo
         for (size_t index = 0; index < tiles(Family::batched).size(); ++index)
             arranger.try_batched(index, tiles(Family::batched)[index]);
     // The largest tile first, whose time rules out the most.
-    for (size_t index = product.input_precision != product.precision ? direct_widening_tiles
-                                                                     : tiles(Family::direct).size();
-         index-- > 0;)
+    for (size_t index = tiles(Family::direct).size(); index-- > 0;)
         arranger.try_direct(index, tiles(Family::direct)[index]);
     return arranger.best();
 }

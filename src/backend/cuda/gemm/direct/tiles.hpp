@@ -21,9 +21,6 @@ inline constexpr auto batched_tiles = tiles_for(Family::batched, {
     {.rows = 4, .columns = 4, .unroll_k = 2, .blocks = 2}});
 // clang-format on
 
-// This many of S's tiles also exist for 16-bit operands.
-constexpr size_t direct_widening_tiles = 2;
-
 // Registers and shared memory set this limit.
 constexpr int most_direct_threads(const Tile &tile) {
     return tile.rows * tile.columns == 1 ? 1024 : 256;

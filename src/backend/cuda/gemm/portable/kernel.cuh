@@ -9,9 +9,10 @@
 namespace sheaf::cuda::gemm {
 
 // Copies a thread's part of one operand's panel from global to shared memory, through registers.
-template <class Shape, class Stored, int mn_count>
+template <class Shape, int mn_count>
 class TileLoader {
     using Real = typename Shape::Real;
+    using Stored = typename Shape::Stored;
     static constexpr int count = mn_count * Shape::k / Shape::threads;
     static_assert(Shape::threads % mn_count == 0 && Shape::threads % Shape::k == 0);
 
@@ -64,7 +65,7 @@ private:
     Stored held_[count][Shape::parts];
 };
 
-template <class Shape, class Stored = typename Shape::Real>
+template <class Shape>
 __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     portable(const __grid_constant__ Params<typename Shape::Real> params) {
     constexpr int a_bytes = Panel<Shape, Shape::rows>::bytes;
@@ -75,9 +76,8 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
         return;
     const auto thread = static_cast<int>(threadIdx.x);
     const WorkTile work = params.scheduler.work_tile(blockIdx.x, Shape::rows, Shape::columns);
-    TileLoader<Shape, Stored, Shape::rows> a(params.a, work, work.row, params.scheduler.m, thread);
-    TileLoader<Shape, Stored, Shape::columns> b(params.b, work, work.column, params.scheduler.n,
-                                                thread);
+    TileLoader<Shape, Shape::rows> a(params.a, work, work.row, params.scheduler.m, thread);
+    TileLoader<Shape, Shape::columns> b(params.b, work, work.column, params.scheduler.n, thread);
     FmaMath<Shape> math({}, {}, thread); // the loaders conjugate
     const auto cursor = math.start(shared_address(stage));
     math.clear();

@@ -15,6 +15,11 @@ constexpr int64_t longest_block = int64_t{1} << 28;
 // Each block reads and writes its part of C, which pays only if its k is long.
 constexpr int64_t ample_k = 2048;
 
+// Beyond that of other kernels: this one fetches its tensor maps, and overlaps no earlier launch.
+constexpr double start_us = 1;
+// The host takes this long to launch a split's passes and its fallback.
+constexpr double split_host_us = 46;
+
 constexpr int64_t part_alignment = 256;
 
 int64_t round_up(int64_t value, int64_t multiple) {
@@ -84,17 +89,21 @@ public:
                                                         (split ? 3 : 2) / rates.memory_bytes);
     }
 
-    WgmmaPlan finish(const HardwareInfo &hardware) {
+    std::optional<WgmmaPlan> finish(const HardwareInfo &hardware, double most_us) {
         const Product block = first_block(plan_.matrices);
         const GemmLaunch launch = best_of(block, tiles_of(plan_.format, block.precision), hardware);
+        plan_.microseconds = copies_us(hardware.architecture->rates) +
+                             blocks() * (launch.config.microseconds + start_us);
+        if (plan_.format == Format::split)
+            plan_.microseconds = std::max(plan_.microseconds, split_host_us);
+        if (plan_.microseconds > most_us)
+            return std::nullopt;
         int64_t partial_bytes = launch.partial_bytes();
         if (plan_.format == Format::split)
             for (const GemmLaunch &plain :
                  with_edges(block, in_one_launch(block, hardware), hardware))
                 partial_bytes = std::max(partial_bytes, plain.partial_bytes());
         plan_.bytes = plan_.partials_at + partial_bytes;
-        plan_.microseconds =
-            copies_us(hardware.architecture->rates) + blocks() * launch.config.microseconds;
         return plan_;
     }
 
@@ -174,8 +183,7 @@ std::optional<WgmmaPlan> plan_for(const Product &product, Format format, Hardwar
     if (!planner.fit_copies(most_bytes - hardware.most_partial_bytes) ||
         planner.copies_us(hardware.architecture->rates) > most_us)
         return std::nullopt;
-    const WgmmaPlan plan = planner.finish(hardware);
-    return plan.microseconds <= most_us ? std::optional(plan) : std::nullopt;
+    return planner.finish(hardware, most_us);
 }
 
 std::optional<WgmmaPlan> faster_plan(const Product &product, double plain_us,
