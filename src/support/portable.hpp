@@ -16,9 +16,11 @@
 #ifdef __CUDA_ARCH__
 #define SHEAF_COMPILING_FOR_DEVICE
 #define SHEAF_UNROLL _Pragma("unroll")
+#define SHEAF_UNROLL_TWICE _Pragma("unroll 2")
 #define SHEAF_ROLLED _Pragma("unroll 1")
 #else
 #define SHEAF_UNROLL
+#define SHEAF_UNROLL_TWICE
 #define SHEAF_ROLLED
 #endif
 

@@ -114,6 +114,29 @@ TEST_P(Sums, MinAndMaxKeepNansAndOrderZeros) {
         }
 }
 
+// The atomic add of floats would flush these. Their sums are exact in any order.
+TEST_P(Sums, InAnyOrderKeepSubnormalsAndTheSignsOfZeros) {
+    const std::vector<float> odd{0.0F, -0.0F, 0x1p-140F, -0x1p-140F};
+    std::vector<float> before, wanted, terms(2 * 64);
+    Numbers picks = iota(2 * 64);
+    for (size_t target = 0; target < 64; ++target) {
+        before.push_back(odd[target % 4]);
+        terms[target] = odd[target / 4 % 4];
+        terms[target + 64] = odd[target / 16];
+        picks[target + 64] -= 64;
+        wanted.push_back(before.back() + terms[target] + terms[target + 64]);
+    }
+    const Held src(terms, GetParam().src), dst(before, GetParam().dst),
+        held_picks(picks, GetParam().dst);
+    const sheaf_indices list = make_indices(held_picks.data<int64_t>(), 64);
+    sheaf_move move =
+        make_move(src.data(), 128, SHEAF_FLOAT, dst.data(), 128, SHEAF_FLOAT, SHEAF_SUM);
+    move.dst_indices = &list;
+    move.flags = SHEAF_MOVE_UNORDERED;
+    EXPECT_EQ(move_by_move_runner(queue_)({&move, 1}), SHEAF_SUCCESS);
+    EXPECT_EQ(dst.read<uint32_t>(), Held(wanted, SHEAF_MEMORY_PAGEABLE).read<uint32_t>());
+}
+
 TEST_P(Sums, TheCountAndFirstOfAConstantListAreReadAtEachRun) {
     const std::vector<double> terms{1, 2, 4, 8};
     const Held src(terms, GetParam().src), dst(std::vector<double>(4), GetParam().dst),

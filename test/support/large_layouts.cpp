@@ -108,12 +108,31 @@ Scenario random_large_scenario(Random &random, bool arithmetic) {
                                            : Scenario{other, typed, bytes, op};
 }
 
+// Large enough for the permuting tiles, and mostly misaligned.
+Scenario random_permuting_scenario(Random &random) {
+    const Model element = model::contiguous(
+        random.pick<int64_t>({1, 1, 2, 3, 3, 4, 6, 12, 16, random.between(1, 128)}),
+        model::basic(SHEAF_BYTE));
+    const int64_t rank = random.between(2, 4);
+    const Numbers shape = random_shape(random, rank, random.between(33000, 70000) / element.size());
+    const auto misalignment = [&] { return random.one_in(2) ? 0 : random.between(0, 15); };
+    const SideCase typed{random_permutation(random, element, shape), 1, 0, misalignment()};
+    const int64_t bytes = typed.model.size();
+    const SideCase other = random.one_in(4) ? SideCase{random_permutation(random, element, shape),
+                                                       1, 0, misalignment()}
+                                            : SideCase::dense(bytes, misalignment());
+    return random.one_in(2) ? Scenario{typed, other, bytes, SHEAF_REPLACE}
+                            : Scenario{other, typed, bytes, SHEAF_REPLACE};
+}
+
 } // namespace
 
 void check_large_layouts(const Place &place, const Runner &run, int rounds, bool arithmetic) {
     for (int round = 0; round < share_of(rounds); ++round) {
         Random random(uint64_t{8} << 32 | static_cast<uint64_t>(round));
-        ASSERT_TRUE(holds(random_large_scenario(random, arithmetic), place, run, random))
+        ASSERT_TRUE(holds(!arithmetic && round % 3 == 0 ? random_permuting_scenario(random)
+                                                        : random_large_scenario(random, arithmetic),
+                          place, run, random))
             << "round " << round;
     }
 }

@@ -16,8 +16,10 @@ simt_sources = \
 	src/backend/simt/maps.hpp \
 	src/backend/simt/members.cpp \
 	src/backend/simt/members.hpp \
+	src/backend/simt/misaligned_permute.hpp \
 	src/backend/simt/narrow.hpp \
 	src/backend/simt/ordered.hpp \
+	src/backend/simt/patch.hpp \
 	src/backend/simt/permute.hpp \
 	src/backend/simt/realign.hpp \
 	src/backend/simt/segmented.hpp \

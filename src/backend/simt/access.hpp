@@ -114,6 +114,12 @@ public:
         simt::store<width>(base_ + offset, word);
     }
 
+    // Starts to copy a word of 4 bytes or more, which is there after await_fetches.
+    template <int width>
+    SHEAF_HOST_DEVICE void fetch(uint32_t offset, uintptr_t from) const {
+        store<width>(offset, simt::load<width>(from));
+    }
+
     [[nodiscard]] SHEAF_HOST_DEVICE uint32_t increment(uint32_t offset) const {
         const uint32_t before = load<4>(offset).x;
         store<4>(offset, {before + 1});
@@ -123,6 +129,8 @@ public:
 private:
     uintptr_t base_;
 };
+
+SHEAF_HOST_DEVICE void await_fetches() {}
 
 SHEAF_HOST_DEVICE uint32_t count_bits(uint32_t bits) {
     return static_cast<uint32_t>(std::popcount(bits));

@@ -53,6 +53,24 @@ SHEAF_HOST_DEVICE bool add_atomically(uintptr_t at, uint64_t value, bool real) {
     return true;
 }
 
+// Of the floats that `wanted` has bits for. Zeros are common, and each would wait for its target in
+// the loop of swaps. Here their loads overlap. Adding a zero can change only -0.
+template <int n, class Address>
+SHEAF_HOST_DEVICE uint32_t zeros_without_effect(const Word (&terms)[n], const Address (&targets)[n],
+                                                uint32_t wanted) {
+    constexpr uint32_t negative_zero = 1U << 31;
+    uint32_t seen[n], zeros = 0;
+    SHEAF_UNROLL
+    for (int i = 0; i < n; ++i)
+        seen[i] = (wanted >> i & 1) != 0 && (terms[i].x & ~negative_zero) == 0
+                      ? load<4>(targets[i]).x
+                      : negative_zero;
+    SHEAF_UNROLL
+    for (int i = 0; i < n; ++i)
+        zeros |= seen[i] != negative_zero ? 1U << i : 0;
+    return zeros;
+}
+
 template <int width>
 SHEAF_HOST_DEVICE void update_word(uintptr_t at, uint64_t value, Kind kind, sheaf_op op) {
     if constexpr (width >= 4) {

@@ -1,5 +1,6 @@
 #include "backend/simt/choose.hpp"
 
+#include "backend/simt/tile.hpp"
 #include "backend/simt/transposes.hpp"
 #include "layout/type.hpp"
 #include "support/checked.hpp"
@@ -19,6 +20,9 @@ constexpr int64_t segments_over_simple_tiles = 64, segments_over_byte_tiles = 20
 
 // Below this a permutation stays in the cache, whatever the order of its accesses.
 constexpr int64_t least_permuted_bytes = 32 << 10;
+
+// Below this the atomic kernel has too few blocks.
+constexpr int64_t least_atomic_bytes = 1 << 20;
 
 // A move of fewer tiles than this cannot keep every multiprocessor busy, so it takes smaller ones.
 constexpr int64_t few_tiles = 1024;
@@ -153,7 +157,7 @@ private:
                has_atomic(signature.only_kind(), SHEAF_SUM, true) &&
                width_ % size_of(signature.only_kind()) == 0 && is_listed(dst_) &&
                dst_.strip.node->size / dst_.strip.node->runs <= 2 * sparse_run &&
-               bytes_ >= few_tiles * block_threads * words_per_thread(4) * 4;
+               bytes_ >= least_atomic_bytes;
     }
 
     static bool runs(Kernel kernel, int width, bool in_extended_plan) {
@@ -306,24 +310,19 @@ private:
     }
 
     void narrow(int64_t run) {
+        const bool gathers = dst_.contiguous(), near = spread_of(dst_) <= widest_spread;
+        const IndexMap &map = gathers ? job_.maps.src : job_.maps.dst;
         job_.narrow.row_words = block_threads;
-        if (const IndexMap &src = job_.maps.src; src.rank == 2 &&
-                                                 src.levels[1].lookup == IndexMapLevel::no_lookup &&
-                                                 src.levels[0].count.divisor <= block_threads) {
-            const uint32_t record = src.levels[0].count.divisor, records = block_threads / record;
+        if ((gathers || (has_all_ && near)) && map.rank == 2 &&
+            map.levels[1].lookup == IndexMapLevel::no_lookup &&
+            map.levels[0].count.divisor <= block_threads) {
+            const uint32_t record = map.levels[0].count.divisor, records = block_threads / record;
             job_.narrow.row_words = records * record;
             job_.narrow.periodic = true;
             job_.narrow.row_stride = static_cast<int64_t>(
-                records * (src.levels[1].weight + record * src.levels[0].weight));
+                records * (map.levels[1].weight + record * map.levels[0].weight));
         }
-        // Prefetching does not pay for records that lie sectors apart.
-        constexpr int64_t far = 2 * int64_t{sector_bytes};
-        const bool records_apart =
-            job_.maps.dst.levels[0].lookup == 0 &&
-            static_cast<double>(job_.maps.dst.levels[0].count.divisor) * width_ * spread_of(dst_) >
-                far - 1;
-        job_.maps.prefetch =
-            src_.contiguous() && run < far && !records_apart && spread_of(dst_) <= widest_spread;
+        job_.maps.prefetch = src_.contiguous() && run < 2 * int64_t{sector_bytes} && near;
         const uintptr_t dense = dst_.contiguous() ? dst_.address : src_.address;
         finish(dst_.contiguous() ? Kernel::gather : Kernel::scatter, width_,
                divide_up(bytes_ + static_cast<int64_t>(dense % 16),
@@ -376,6 +375,9 @@ private:
             return false;
         job.maps.length = static_cast<uint32_t>(bytes_ / width);
         job.maps.prefetch = true;
+        if (width == 1 && scatters_short_runs() &&
+            bytes_ >= few_tiles * SegmentedJob::most_tile_bytes)
+            launch_.resident_blocks = 5;
         // Most tiles should list all their runs at once.
         constexpr int64_t grain = 512, mean_runs = SegmentedJob::listed_runs * 7 / 8;
         const int64_t tile_bytes = std::clamp<int64_t>(
@@ -399,15 +401,22 @@ private:
     }
 
     bool permuted(Kernel kernel, const LoopNest &loops, int width) {
-        // Whole sectors are read, more or less, from elements of this size.
-        constexpr int64_t gathered_element = 24;
-        if (!has_all_ || bytes_ < least_permuted_bytes ||
-            (dst_.contiguous() && loops.run >= gathered_element))
+        // In the order of the bytes, whole sectors are read, more or less, from elements of 24
+        // bytes. Scattered stores take so long that those of 16 are enough.
+        const bool in_order_does =
+            width >= 4 &&
+            (dst_.contiguous() ? loops.run >= 24 : loops.run >= 16 && scatters_short_runs());
+        if (!has_all_ || bytes_ < least_permuted_bytes || in_order_does)
             return false;
         clear();
         const int64_t tiles = make_permute_job(loops, width, job_.permute);
+        job_.permute.prefetch = spread_of(dst_) > 1;
         finish(kernel, width, tiles);
         return tiles > 0;
+    }
+
+    [[nodiscard]] bool scatters_short_runs() const {
+        return mean_run(dst_) <= 4 * int64_t{sector_bytes} && spread_of(dst_) >= 2;
     }
 
     // The transposing tile does less for each word, so it serves wherever it is full enough.
@@ -422,8 +431,10 @@ private:
             return tiles > 0 && bytes_ / tiles * 100 >= percent * block_threads *
                                                             transposed_per_thread(width_) * width_;
         };
-        return fills(width_ >= 8 ? 40 : 55) || permuted(Kernel::permute, loops, width_) ||
-               fills(25);
+        return fills(width_ >= 8  ? 40
+                     : width_ > 1 ? 55
+                                  : 80) ||
+               permuted(Kernel::permute, loops, width_ < 4 ? 1 : width_) || fills(25);
     }
 
     void kinds(const Signature &signature) {
@@ -475,6 +486,12 @@ Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice,
     else
         chooser.update(choice);
     return launch;
+}
+
+uint32_t scratch_bytes_of(int variant) {
+    uint32_t bytes = 0;
+    with_constant<0, Variant::limit>(variant, [&]<int code>() { bytes = scratch_bytes<code>(); });
+    return bytes;
 }
 
 const char *name_of(Kernel kernel) {

@@ -32,11 +32,15 @@ enum class Choice : uint8_t {
     general,  // only the untuned kernels
 };
 
-// A backend may lack the permuting and the segmented kernels. Others then stand in for them.
+// A backend may lack the permuting and the segmented kernels, and the periodic scatter. Others then
+// stand in for them.
 enum class KernelSet : uint8_t { all, basic };
 
 Launch choose(const Transfer &transfer, Descriptors &descriptors, Choice choice,
               KernelSet kernels = KernelSet::all);
+
+// The shared memory of its tile.
+uint32_t scratch_bytes_of(int variant);
 
 const char *name_of(Kernel kernel);
 

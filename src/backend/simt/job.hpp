@@ -58,6 +58,8 @@ struct Variant {
         case Kernel::transform:
         case Kernel::accumulate_transform:
             return width(code) <= 4;
+        case Kernel::permute:
+            return width(code) != 2;
         case Kernel::segmented:
             return width(code) == 1 || width(code) == 4 || width(code) == 8;
         case Kernel::accumulate_permute:
@@ -216,8 +218,9 @@ struct PermuteJob {
     static constexpr uint32_t tile_bytes = 12288, most_lines = 288, longest_element = 128;
 
     struct Group {
-        uint32_t count;
+        uint32_t span; // no tile crosses a multiple of it
         uint32_t side; // of a tile
+        Divider<uint32_t> tiles_of_span;
         // A row has the words of a side's elements. So many threads lie along it, and the block
         // takes so many rows at once.
         Divider<uint32_t> lanes;
@@ -226,9 +229,21 @@ struct PermuteJob {
         TransposeJob::Outer axes[max_rank]; // innermost first
     };
 
+    // How the misaligned tile cuts one side of a patch into contiguous lines, which are its rows.
+    struct Lines {
+        static constexpr uint32_t most = 208; // of both sides
+
+        Divider<uint32_t> along_src, along_dst; // the elements of one
+        Divider<uint32_t> across;               // how many lie side by side along the source
+        uint32_t bytes;
+    };
+
     Group along_src, along_dst;
     Divider<uint32_t> tiles_along_dst;
     Divider<uint32_t> words; // of an element
+    Lines src_lines, dst_lines;
+    bool prefetch;  // the ends of the destination's lines
+    uint32_t pitch; // of the source's lines in shared memory
     int operation;
 };
 

@@ -25,16 +25,38 @@ public:
                                         uint32_t thread) const {
         if (thread >= job.row_words)
             return;
-        IndexMapWalk<1> src;
-        src.template walk<Lookups::own>(job.maps.src, base, first_ + thread, length_, nullptr);
+        uintptr_t address = address_of(job.maps.src, base, thread);
         Word loaded[narrow_words_per_thread];
         SHEAF_UNROLL
         for (int row = 0; row < narrow_words_per_thread;
-             ++row, src.address[0] += static_cast<uint64_t>(job.row_stride))
-            loaded[row] = load<width>(src.address[0]);
+             ++row, address += static_cast<uint64_t>(job.row_stride))
+            loaded[row] = load<width>(address);
         SHEAF_UNROLL
         for (uint32_t row = 0; row < narrow_words_per_thread; ++row)
             scratch.store<width>((row * job.row_words + thread) * width, loaded[row]);
+    }
+
+    // Four threads share a word, and take a quarter of the rows each.
+    SHEAF_HOST_DEVICE void prefetch_records(const NarrowJob &job, uintptr_t base,
+                                            uint32_t thread) const {
+        constexpr uint32_t sharers = narrow_words_per_thread / batch;
+        const uint32_t word = lesser(thread / sharers * sharers, job.row_words - 1);
+        uintptr_t address =
+            address_of(job.maps.dst, base, thread % sharers * batch * job.row_words + word);
+        SHEAF_UNROLL
+        for (int row = 0; row < batch; ++row, address += static_cast<uint64_t>(job.row_stride))
+            prefetch(address);
+    }
+
+    SHEAF_HOST_DEVICE void write_records(const NarrowJob &job, uintptr_t base, Scratch scratch,
+                                         uint32_t thread) const {
+        if (thread >= job.row_words)
+            return;
+        uintptr_t address = address_of(job.maps.dst, base, thread);
+        SHEAF_UNROLL
+        for (uint32_t row = 0; row < narrow_words_per_thread;
+             ++row, address += static_cast<uint64_t>(job.row_stride))
+            store<width>(address, scratch.load<width>((row * job.row_words + thread) * width));
     }
 
     SHEAF_HOST_DEVICE void read_layout(const IndexMap &map, uintptr_t base, Scratch scratch,
@@ -73,7 +95,7 @@ public:
                                             nullptr);
             SHEAF_UNROLL
             for (int i = 0; i < batch; ++i)
-                if (inside(slot(thread, group + i)))
+                if (slot(thread, group + i) < words_ && inside(slot(thread, group + i)))
                     store<width>(dst.address[i],
                                  scratch.load<width>(slot(thread, group + i) * width));
         }
@@ -103,6 +125,13 @@ public:
 
 private:
     static constexpr int batch = 8; // addresses in registers at once
+
+    [[nodiscard]] SHEAF_HOST_DEVICE uintptr_t address_of(const IndexMap &map, uintptr_t base,
+                                                         uint32_t word) const {
+        IndexMapWalk<1> walk;
+        walk.template walk<Lookups::own>(map, base, first_ + word, length_, nullptr);
+        return walk.address[0];
+    }
 
     SHEAF_HOST_DEVICE static uint32_t slot(uint32_t thread, int i) {
         return first_of_thread<narrow_words_per_thread>(thread) +
@@ -149,14 +178,21 @@ template <int width, class Block>
 SHEAF_HOST_DEVICE void scatter_narrow(const NarrowJob &job, const Buffers &buffers, uint32_t tile,
                                       const Block &block) {
     const NarrowTile<width> own(job, buffers.src, tile);
+    const bool periodic = job.periodic && own.whole();
     for (const uint32_t thread : block) {
-        if (job.maps.prefetch)
+        if (job.maps.prefetch && periodic)
+            own.prefetch_records(job, buffers.dst, thread);
+        else if (job.maps.prefetch)
             own.prefetch_layout(job.maps.dst, buffers.dst, thread);
         own.template touch_dense<false>(block.scratch(), thread);
     }
     block.sync(); // many threads store from one thread's 16-byte word
-    for (const uint32_t thread : block)
-        own.write_layout(job.maps.dst, buffers.dst, block.scratch(), thread);
+    for (const uint32_t thread : block) {
+        if (periodic)
+            own.write_records(job, buffers.dst, block.scratch(), thread);
+        else
+            own.write_layout(job.maps.dst, buffers.dst, block.scratch(), thread);
+    }
 }
 
 } // namespace sheaf::simt

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "backend/simt/combine.hpp"
+#include "backend/simt/patch.hpp"
 
 namespace sheaf::simt {
 
@@ -15,13 +16,8 @@ class PermuteTile {
 public:
     static constexpr uint32_t scratch_bytes = dst_offsets_at + 8 * PermuteJob::most_lines;
 
-    SHEAF_HOST_DEVICE PermuteTile(const PermuteJob &job, uint32_t tile) : job_(job) {
-        const uint32_t across = job.tiles_along_dst.quotient(tile);
-        first_src_ = across * job.along_src.side;
-        first_dst_ = (tile - across * job.tiles_along_dst.divisor) * job.along_dst.side;
-        src_length_ = lesser(job.along_src.count - first_src_, job.along_src.side);
-        dst_length_ = lesser(job.along_dst.count - first_dst_, job.along_dst.side);
-    }
+    SHEAF_HOST_DEVICE PermuteTile(const PermuteJob &job, uint32_t tile)
+        : job_(job), patch_(job, tile) {}
 
     // The lines along the source come first.
     SHEAF_HOST_DEVICE void list_offsets(Scratch scratch, uint32_t thread) const {
@@ -29,32 +25,24 @@ public:
         for (uint32_t line = thread; line < src_length_ + dst_length_; line += block_threads) {
             const bool along_src = line < src_length_;
             const PermuteJob::Group &group = along_src ? job_.along_src : job_.along_dst;
-            uint32_t index = along_src ? first_src_ + line : first_dst_ + line - src_length_;
-            uint64_t src = 0, dst = 0;
-            SHEAF_ROLLED
-            for (int depth = 0; depth < group.rank; ++depth) {
-                const TransposeJob::Outer &axis = group.axes[depth];
-                const uint32_t outer = axis.count.proper_quotient(index),
-                               steps = index - outer * axis.count.divisor;
-                src += steps * static_cast<uint64_t>(axis.src_stride);
-                dst += steps * static_cast<uint64_t>(axis.dst_stride);
-                index = outer;
-            }
-            scratch.store<8>(src_offsets_at + 8 * line, word_of(src));
-            scratch.store<8>(dst_offsets_at + 8 * line, word_of(dst));
+            Patch::Offsets offsets;
+            offsets.advance(group, along_src ? patch_.along_src.first + line
+                                             : patch_.along_dst.first + line - src_length_);
+            scratch.store<8>(src_offsets_at + 8 * line, word_of(offsets.src));
+            scratch.store<8>(dst_offsets_at + 8 * line, word_of(offsets.dst));
         }
     }
 
     SHEAF_HOST_DEVICE void read(uintptr_t src, Scratch scratch, uint32_t thread) const {
-        constexpr int n = width <= 4 ? 16 : 64 / width;
+        constexpr int n = 4;
         for_each_column<true, n>(
             src, scratch, thread, [&](const Column &column) SHEAF_INLINE_LAMBDA {
-                Word words[n];
+                uintptr_t addresses[n] = {};
                 column.template for_each_row<n>([&](uint32_t i) SHEAF_INLINE_LAMBDA {
-                    words[i] = load<width>(column.address(i, scratch));
+                    addresses[i] = column.address(i, scratch);
                 });
                 column.template for_each_row<n>([&](uint32_t i) SHEAF_INLINE_LAMBDA {
-                    scratch.store<width>(column.place + i * column.place_step, words[i]);
+                    scratch.fetch<width>(column.place + i * column.place_step, addresses[i]);
                 });
             });
     }
@@ -137,7 +125,8 @@ private:
     }
 
     const PermuteJob &job_;
-    uint32_t first_src_, first_dst_, src_length_, dst_length_;
+    Patch patch_;
+    uint32_t src_length_ = patch_.along_src.length, dst_length_ = patch_.along_dst.length;
 };
 
 template <int width, bool accumulates, class Block>
@@ -149,6 +138,7 @@ SHEAF_HOST_DEVICE void permute(const PermuteJob &job, const Buffers &buffers, ui
     block.sync(); // every thread reads the offsets
     for (const uint32_t thread : block)
         own.read(buffers.src, block.scratch(), thread);
+    await_fetches();
     block.sync(); // a row of the destination holds the loads of many threads
     for (const uint32_t thread : block)
         own.template write<accumulates>(buffers.dst, block.scratch(), thread);

@@ -42,8 +42,10 @@ public:
         const Segments &side = writing ? job_.dst : job_.src;
         const IndexMap &map = writing ? job_.maps.dst : job_.maps.src;
         if (!accumulates && side.of == Segments::Of::dense) {
-            if (writing)
+            if (writing) {
+                await_fetches();
                 block.sync(); // a 16-byte word holds the loads of many threads
+            }
             for (const uint32_t thread : block)
                 move_dense<writing>(base, block.scratch(), thread);
             return;
@@ -60,6 +62,8 @@ public:
             block.sync(); // the list is complete
             for (const uint32_t thread : block)
                 mark_runs(runs, block.scratch(), thread);
+            if (writing)
+                await_fetches();
             block.sync(); // and so are the masks
             for (const uint32_t thread : block) {
                 if constexpr (writing)
@@ -210,12 +214,16 @@ private:
                 find_words<batch>(first * row_bytes, scratch, thread, addresses, places + first);
                 SHEAF_UNROLL
                 for (uint32_t i = 0; i < batch; ++i)
-                    if (places[first + i] != nowhere)
-                        words[first + i] = load<word>(addresses[i]);
+                    if (places[first + i] != nowhere) {
+                        if constexpr (width == word)
+                            scratch.fetch<word>(places[first + i], addresses[i]);
+                        else
+                            words[first + i] = load<word>(addresses[i]);
+                    }
             }
         SHEAF_UNROLL
         for (uint32_t first = 0; first < n; first += batch)
-            if (first * row_bytes < end_) {
+            if (width < word && first * row_bytes < end_) {
                 SHEAF_UNROLL
                 for (uint32_t i = first; i < first + batch; ++i)
                     if (places[i] != nowhere) {
@@ -300,15 +308,14 @@ private:
         const uintptr_t origin =
             base + static_cast<uint64_t>(int64_t{static_cast<int32_t>(first_)} * width);
         const auto whole = [&](uint32_t at) { return at >= begin_ && at + 16 <= end_; };
-        Word words[n];
         SHEAF_UNROLL
         for (uint32_t i = 0; i < n; ++i)
-            if (const uint32_t at = (i * block_threads + thread) * 16; whole(at))
-                words[i] = get<writing, 16>(origin, at, scratch);
-        SHEAF_UNROLL
-        for (uint32_t i = 0; i < n; ++i)
-            if (const uint32_t at = (i * block_threads + thread) * 16; whole(at))
-                put<writing, 16>(origin, at, scratch, words[i]);
+            if (const uint32_t at = (i * block_threads + thread) * 16; whole(at)) {
+                if constexpr (writing)
+                    store<16>(origin + at, scratch.load<16>(at));
+                else
+                    scratch.fetch<16>(at, origin + at);
+            }
         // The bytes of the first 16, and of the last.
         const uint32_t at = thread < 16 ? thread : end_ / 16 * 16 + thread % 16;
         if (thread < (end_ < 16 ? 16 : 32) && at >= begin_ && at < end_ && !whole(at / 16 * 16))

@@ -2,6 +2,7 @@
 // it holds the calling thread alone, and in host tests all of them, so both run this very code.
 #pragma once
 
+#include "backend/simt/misaligned_permute.hpp"
 #include "backend/simt/narrow.hpp"
 #include "backend/simt/permute.hpp"
 #include "backend/simt/realign.hpp"
@@ -23,7 +24,8 @@ SHEAF_HOST_DEVICE constexpr uint32_t scratch_bytes() {
         return TransposeTile<Variant::width(variant)>::scratch_bytes;
     case Kernel::permute:
     case Kernel::accumulate_permute:
-        return PermuteTile<Variant::width(variant)>::scratch_bytes;
+        return Variant::width(variant) == 1 ? MisalignedPermuteTile::scratch_bytes
+                                            : PermuteTile<Variant::width(variant)>::scratch_bytes;
     case Kernel::segmented:
     case Kernel::accumulate_segmented:
         return SegmentedTile<Variant::width(variant)>::scratch_bytes;
@@ -49,6 +51,8 @@ SHEAF_HOST_DEVICE void run_tile(const Job &job, const Buffers &buffers, uint32_t
         realign(job.elements.views, buffers, tile, block);
     else if constexpr (kernel == Kernel::transpose)
         transpose<width>(job.transpose, buffers, tile, block);
+    else if constexpr (kernel == Kernel::permute && width == 1)
+        permute_misaligned(job.permute, buffers, tile, block);
     else if constexpr (kernel == Kernel::permute || kernel == Kernel::accumulate_permute)
         permute<width, kernel != Kernel::permute>(job.permute, buffers, tile, block);
     else if constexpr (kernel == Kernel::segmented || kernel == Kernel::accumulate_segmented)

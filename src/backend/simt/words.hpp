@@ -51,6 +51,9 @@ SHEAF_HOST_DEVICE void move_words(const WordJob<Map> &job, const Buffers &buffer
                 targets[i] = load<width>(dst.address[i]);
         combine_words<width>(targets, words, job.operation);
     }
+    if constexpr (update == Update::atomic && width == 4)
+        if (job.operation == Operation::code(Kind::float32, SHEAF_SUM))
+            wanted &= ~zeros_without_effect<n>(words, dst.address, wanted);
     SHEAF_UNROLL
     for (int i = 0; i < n; ++i)
         if ((wanted >> i & 1) != 0) {

@@ -189,6 +189,18 @@ public:
             asm volatile("st.shared.u8 [%0], %1;" ::"r"(at), "r"(v.x));
     }
 
+    template <int width>
+    SHEAF_HOST_DEVICE void fetch(uint32_t offset, uintptr_t from) const {
+        if constexpr (__CUDA_ARCH__ < 800)
+            store<width>(offset, simt::load<width>(from));
+        else if constexpr (width == 16)
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(base_ + offset),
+                         "l"(from));
+        else
+            asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(base_ + offset),
+                         "l"(from), "n"(width));
+    }
+
     [[nodiscard]] SHEAF_HOST_DEVICE uint32_t increment(uint32_t offset) const {
         uint32_t before = 0;
         asm volatile("atom.shared.add.u32 %0, [%1], 1;" : "=r"(before) : "r"(base_ + offset));
@@ -198,6 +210,11 @@ public:
 private:
     uint32_t base_;
 };
+
+SHEAF_HOST_DEVICE void await_fetches() {
+    if constexpr (__CUDA_ARCH__ >= 800)
+        asm volatile("cp.async.wait_all;" ::: "memory");
+}
 
 SHEAF_HOST_DEVICE uint32_t count_bits(uint32_t bits) {
     return static_cast<uint32_t>(__popc(bits));

@@ -138,7 +138,8 @@ void launch_alone(const simt::Launch &move, IndexReport *report, const PageableP
               "cudaDeviceGetAttribute");
         constexpr int hopper_shared_bytes = 228 << 10; // the limit was measured there alone
         if (shared == hopper_shared_bytes)
-            grid.unused_shared_bytes = static_cast<size_t>(shared / (move.resident_blocks + 1));
+            grid.unused_shared_bytes = static_cast<size_t>(shared / (move.resident_blocks + 1)) -
+                                       simt::scratch_bytes_of(move.job.variant);
     }
     const simt::Buffers buffers{move.src, move.dst, report};
     if (loops_alone(move.kernel()))
