@@ -60,6 +60,30 @@ TEST_F(GpuStreams, ACapturedPlanSeesNewDataAndKeepsItsBinding) {
     EXPECT_EQ(sums.read<int64_t>(), (Numbers{11, 22}));
 }
 
+// The kernels for aligned and for misaligned buffers read different tables.
+TEST_F(GpuStreams, AUseAtAnyAlignmentReadiesATypeForCapture) {
+    const Held src = device(iota(2000));
+    for (const bool nested : {false, true})
+        for (const size_t shift : {0U, 1U}) {
+            const Type item =
+                nested ? Type::indexed_block(2, {4, 0, 2}, Type::contiguous(40, SHEAF_INT64))
+                       : Type::dup(SHEAF_INT64);
+            const Type cyclic = nested ? Type::indexed({2, 1}, {0, 4}, item)
+                                       : Type::indexed({100, 50}, {0, 200}, item);
+            const int64_t bytes = nested ? 3 * 240 * 8 : 150 * 8;
+            const Held first = device(Numbers(1000)), second = device(Numbers(1000));
+            check(sheaf_pack(src.data(), 1, cyclic, 0, bytes, first.data() + shift, queue_));
+            Graph(stream_, [&] {
+                EXPECT_EQ(sheaf_pack(src.data(), 1, cyclic, 0, bytes, second.data() + (1 - shift),
+                                     queue_),
+                          SHEAF_SUCCESS);
+            }).replay();
+            EXPECT_EQ(std::memcmp(&first.read()[shift], &second.read()[1 - shift],
+                                  static_cast<size_t>(bytes)),
+                      0);
+        }
+}
+
 TEST_F(GpuStreams, WhatWouldBlockIsRefusedDuringCapture) {
     const Held src = device(iota(6)), packed = device(Numbers(4));
     Numbers unpinned(4);

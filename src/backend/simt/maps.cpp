@@ -64,8 +64,10 @@ private:
         if (core->shape == Shape::list)
             return add(Nest(core->block(0))) &&
                    add_table(core->count, direct_table(*core, core->offsets.view().width, 1));
-        if (const std::optional<Cyclic> cyclic = as_cyclic(*core))
+        if (const std::optional<Cyclic> cyclic = as_cyclic(*core)) {
+            descriptors_.prepare(*core);
             return add_cyclic(*cyclic);
+        }
         return has_byte_map(*core) &&
                add_table(words, direct_table(*core, sizeof(int32_t), width_));
     }

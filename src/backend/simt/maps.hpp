@@ -33,6 +33,8 @@ class Descriptors {
 public:
     // The device descriptor of a node.
     virtual const std::byte *of(const Node &node) = 0;
+    // This job does without the descriptor, but another move of the same type may need it.
+    virtual void prepare(const Node & /*node*/) {}
 
     // Null for an empty table.
     template <class Entry>

@@ -55,7 +55,9 @@ CudaBatch::CudaBatch(Transfers transfers, const TargetTable &table) : context_(c
         tiled = choose_extended(parts, tables);
     // A plan that leaves most of the GPU idle does better with the smaller tiles of a lone move.
     else if (!general && parts.size() > 1 && tiled.tiles() <= simt::few_plan_tiles / 2)
-        tiled = choose_all(parts, tables, simt::Choice::alone);
+        if (simt::Launches small = choose_all(parts, tables, simt::Choice::alone);
+            std::ranges::none_of(small.shapes(), &simt::Launch::extended))
+            tiled = std::move(small);
     tables_ = tables.take_used();
     pageable_ = tables.pageable;
     if (reports_)

@@ -40,6 +40,19 @@ bool run_as_members(const Node &node, Transfer transfer, CudaStream &stream) {
     return true;
 }
 
+simt::Launch choose_alone(const Transfer &transfer, Tables &tables, CudaStream &stream) {
+    if (!settings().general_kernel_only)
+        try {
+            return simt::choose(transfer, tables, simt::Choice::alone);
+        } catch (const Failure &) {
+            // A use at another alignment may have uploaded only the outermost node's tables, and
+            // those are all that the general kernels need.
+            if (!stream.capturing())
+                throw;
+        }
+    return simt::choose(transfer, tables, simt::Choice::general);
+}
+
 class CudaMover final : public Mover {
 public:
     explicit CudaMover(int ordinal) : ordinal_(ordinal) {}
@@ -55,9 +68,7 @@ public:
             if (run_as_members(*node, transfer, stream))
                 return;
         }
-        const simt::Launch move =
-            simt::choose(transfer, tables,
-                         chosen.general_kernel_only ? simt::Choice::general : simt::Choice::alone);
+        const simt::Launch move = choose_alone(transfer, tables, stream);
         if (chosen.log)
             log_line(name_of(transfer.op), " of ", transfer.bytes, " bytes: kernel ",
                      simt::name_of(move.kernel()), ", width ", move.width(), ", on GPU ",

@@ -25,6 +25,14 @@ const std::byte *Tables::of(const Node &node) {
     return used_.emplace_back(std::static_pointer_cast<DeviceBuffer>(known->second))->data();
 }
 
+// Any first use makes a type ready for capture.
+void Tables::prepare(const Node &node) {
+    if (stream_ == nullptr || !stream_->capturing()) {
+        of(node);
+        used_.pop_back();
+    }
+}
+
 const std::byte *Tables::upload_bytes(std::span<const std::byte> bytes) {
     return used_.emplace_back(std::make_shared<DeviceBuffer>(bytes.size(), bytes))->data();
 }

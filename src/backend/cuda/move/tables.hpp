@@ -17,6 +17,7 @@ public:
     explicit Tables(Stream *stream) : stream_(stream) {}
 
     const std::byte *of(const Node &node) override;
+    void prepare(const Node &node) override;
 
     // Those handed out so far, each once.
     std::vector<std::shared_ptr<DeviceBuffer>> take_used();
