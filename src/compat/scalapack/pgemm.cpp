@@ -34,10 +34,10 @@ GpuUse read_settings() {
                               : GpuUse::when_large;
 }
 
-// In the time that a pageable element takes to cross the bus, a core does some 40 multiplications.
-// The margin is for ranks with several cores, and the least work pays for the workspace.
+// In the time that a pageable element takes to cross the bus, a core does some 30 multiplications.
+// The margin is for ranks with up to eight cores, and the least work pays for the workspace.
 bool gains_on_gpu(double m, double n, double k) {
-    constexpr double least_per_element = 128, least_work = 1 << 30;
+    constexpr double least_per_element = 256, least_work = 1 << 30;
     return m * n * k >= std::max(least_work, least_per_element * (m * k + k * n + 2 * m * n));
 }
 
