@@ -30,7 +30,7 @@ int64_t elements_of(const LoopNest &loops) {
 // Lays a block's threads over rows of so many elements. Returns the share of its turns that do
 // work, if it takes `rows` of them in batches of eight.
 double lay_threads(PermuteJob::Group &group, int64_t side, int64_t words, int64_t rows) {
-    const int64_t passes = divide_up(side * words, block_threads),
+    const int64_t passes = std::max<int64_t>(divide_up(side * words, block_threads), 1),
                   lanes = divide_up(side * words, passes);
     group.side = static_cast<uint32_t>(side);
     group.lanes.divisor = static_cast<uint32_t>(lanes);
@@ -43,7 +43,7 @@ double lay_threads(PermuteJob::Group &group, int64_t side, int64_t words, int64_
 // Picks a patch that keeps the threads busy, and whose rows are long on both sides.
 void choose_sides(PermuteJob &job, int64_t words, int width) {
     const int64_t area = PermuteJob::tile_bytes / (words * width);
-    std::pair<int64_t, int64_t> best;
+    std::pair<int64_t, int64_t> best(2, 2);
     double least_cost = HUGE_VAL;
     const auto sides_of = [&](int64_t count, const auto &visit) {
         int64_t last = 0;

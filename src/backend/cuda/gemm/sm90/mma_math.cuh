@@ -11,7 +11,7 @@ namespace sheaf::cuda::gemm {
 // word t of row g, of the matrix or of its transpose.
 template <bool transposed>
 SHEAF_DEVICE void load_matrices(uint32_t (&to)[4], uint32_t row) {
-    if constexpr (transposed) // NOLINTNEXTLINE(bugprone-branch-clone): the text differs
+    if constexpr (transposed) // NOLINT(bugprone-branch-clone): the text differs
         asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                      : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
                      : "r"(row)
