@@ -11,6 +11,7 @@ namespace {
 // The mean run from which realigning wins: against a list of runs, the byte tiles, and plain narrow
 // words.
 constexpr int64_t realign_over_segments = 8192;
+constexpr int64_t realign_over_simple_segments = 2048; // where an address takes one division
 constexpr int64_t realign_over_byte_tiles = 1024;
 constexpr int64_t realign_over_words = 128;
 
@@ -337,7 +338,8 @@ private:
             has_byte_tiles && map.rank <= 2 && map.levels[0].lookup < IndexMap::max_lookups;
         const int64_t shortest =
             (simple ? segments_over_simple_tiles : segments_over_byte_tiles) * width_;
-        if (run >= shortest && run < realign_over_segments &&
+        if (run >= shortest &&
+            run < (simple ? realign_over_simple_segments : realign_over_segments) &&
             segmented(Kernel::segmented, 1, shortest))
             return true;
         if (run < realign_over_byte_tiles && has_byte_tiles && maps()) {

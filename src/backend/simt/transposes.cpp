@@ -262,9 +262,9 @@ int64_t make_permute_job(const LoopNest &loops, int width, PermuteJob &job) {
         if (!LineChooser(job, loops.run).choose())
             return 0;
     } else {
-        // A thin patch has few words for each of its offsets, and the order of the bytes suits it
-        // already.
-        if (std::min(src_count, dst_count) < 8)
+        // A thin patch has few words for each of its offsets. The order of the bytes suits it
+        // better, unless that would write each sector in several passes.
+        if (src_count < 8 || dst_count < (loops.run < sector_bytes ? 3 : 8))
             return 0;
         job.along_src.span = static_cast<uint32_t>(src_count);
         job.along_dst.span = static_cast<uint32_t>(dst_count);
