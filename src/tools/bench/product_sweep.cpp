@@ -128,7 +128,7 @@ public:
         if (const int64_t traffic = bytes(0) + bytes(1) + (drawn.scaled ? 2 : 1) * bytes(2);
             drawn.sizes.batch > 1 && traffic >= 64000000 &&
             std::max({drawn.sizes.m, drawn.sizes.n, drawn.sizes.k}) <= 16)
-            for (const size_t half : {0, 2})
+            for (const size_t half : {0U, 2U})
                 times.copy =
                     times.copy.value_or(0) + queued([&] {
                         transfer(operands_[half].data(), operands_[half + 1].data(), traffic / 4);
@@ -216,7 +216,7 @@ void run_product_sweep(Report &report) {
     note_gpu(report);
     ProductSweep sweep(report);
     Distribution all("products", "cuBLAS"), vectors("m-or-n-of-1", "cuBLAS"),
-        batches("tiny-batches-of-64-MB", "copy"), splits("split", "plain");
+        tiny("tiny-batches-of-64-MB", "copy"), splits("split", "plain");
     for (int64_t seed = report.first_seed; seed <= report.last_seed; ++seed) {
         const auto measure = [&](const RandomProduct &product) {
             return sweep.measure(product, "seed " + std::to_string(seed) + ", " +
@@ -238,13 +238,13 @@ void run_product_sweep(Report &report) {
         if (drawn.sizes.m == 1 || drawn.sizes.n == 1)
             vectors.add(seed, description, times.cublas / times.ours);
         if (times.copy)
-            batches.add(seed, description, *times.copy / times.ours);
+            tiny.add(seed, description, *times.copy / times.ours);
         if (times.plain)
             splits.add(seed, description, *times.plain / times.ours);
     }
     all.report(report, 5, 20, {.least = 0.70, .fifth_percentile = 0.90, .geometric_mean = 1.30});
     vectors.report(report, 50, 0, {.median = 1.05});
-    batches.report(report, 50, 3, {.least = 1 / 1.5});
+    tiny.report(report, 50, 3, {.least = 1 / 1.5});
     splits.report(report, 50, 3, {.least = 0.90});
     for (std::optional<Distribution> &family : of_family)
         if (family)
