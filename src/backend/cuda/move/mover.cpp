@@ -96,6 +96,9 @@ public:
     [[nodiscard]] std::unique_ptr<Batch> prepare(Transfers transfers,
                                                  const TargetTable &table) const override {
         const Scope scope(ordinal_);
+        for (const Transfer *transfer : transfers)
+            if (const Node *node = simt::large_struct_of(*transfer))
+                Tables(nullptr).prepare(*node); // a plan reads only its members' tables
         return std::make_unique<CudaBatch>(transfers, table);
     }
 
