@@ -255,6 +255,9 @@ void many_under_way() {
         for (int index = 0; index < messages; ++index)
             MPI_Irecv(in + index * ints, ints, MPI_INT, (own + size - step) % size, 0, backwards,
                       &requests[messages + index]);
+#ifdef I_MPI_VERSION // it crashes if a synchronous send outlives its communicator
+        MPI_Waitall(2 * messages, requests, MPI_STATUSES_IGNORE);
+#endif
         if (step == 0)
             MPI_Comm_free(&backwards);
         MPI_Waitall(2 * messages, requests, MPI_STATUSES_IGNORE);

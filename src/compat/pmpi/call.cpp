@@ -1,5 +1,6 @@
 #include "compat/pmpi/call.hpp"
 
+#include "compat/pmpi/direct/parts.hpp"
 #include "compat/pmpi/fortran.hpp"
 #include "compat/pmpi/settings.hpp"
 
@@ -9,6 +10,13 @@
 
 namespace sheaf::pmpi {
 namespace {
+
+// Intel MPI may crash in any test of a one-sided call's request, but not in a wait.
+#ifdef I_MPI_VERSION
+constexpr bool may_test_one_sided = false;
+#else
+constexpr bool may_test_one_sided = true;
+#endif
 
 using Part = Stage::Part;
 
@@ -291,7 +299,7 @@ int Call::conclude(int code, MPI_Request *request) {
     return outcome != code ? culprit.raise(outcome) : code;
 }
 
-int Call::conclude_stages(int code, const MPI_Request *request) {
+int Call::conclude_stages(int code, MPI_Request *request) {
     Staged &all = entry_.mapped();
     if (mode_ <= Mode::blocking)
         return all.deliver(status_, code);
@@ -303,6 +311,11 @@ int Call::conclude_stages(int code, const MPI_Request *request) {
     if (mode_ == Mode::deferred) {
         defer(std::move(entry_));
         return code;
+    }
+    if (!may_test_one_sided && culprit.window != MPI_WIN_NULL) {
+        code = PMPI_Wait(request, MPI_STATUS_IGNORE);
+        *request = completed_request();
+        return all.deliver(nullptr, code);
     }
     // Requests that are born complete may share one handle, so they must not enter the table. A
     // receive has a status, and so a handle, of its own.

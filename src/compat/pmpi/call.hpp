@@ -217,7 +217,7 @@ private:
     Staged &staged();
     void guard_against_false_success(MPI_Request *request);
     int conclude(int code, MPI_Request *request);
-    int conclude_stages(int code, const MPI_Request *request);
+    int conclude_stages(int code, MPI_Request *request);
 
     Mode mode_;
     const void *caller_;

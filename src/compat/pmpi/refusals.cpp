@@ -21,6 +21,16 @@ void create_window(Call &call, const void *base, int64_t bytes, int64_t, MPI_Inf
     refuse({base, bytes, MPI_BYTE});
 }
 
+#if defined(I_MPI_NUMVERSION) && I_MPI_NUMVERSION >= 20211800000
+#define SHEAF_HAVE_NOTIFICATIONS
+void notify(Call &call, const void *buffer, int64_t count, MPI_Datatype datatype, int target,
+            MPI_Aint, int64_t, MPI_Datatype, int, MPI_Win window) {
+    call.culprit.window = window;
+    if (target != MPI_PROC_NULL)
+        refuse({buffer, count, datatype});
+}
+#endif
+
 void attach(Call &call, MPI_Win window, const void *base, int64_t bytes) {
     call.culprit.window = window;
     refuse({base, bytes, MPI_BYTE});
@@ -75,11 +85,18 @@ SHEAF_REFUSE(Session_attach_buffer, 3, attach_buffer_to)
 SHEAF_WITH_MPI_4(SHEAF_WRAP(Psend_init, 9, local, partitioned))
 SHEAF_WITH_MPI_4(SHEAF_WRAP(Precv_init, 9, local, partitioned))
 
-// MPICH's streams.
-#ifdef MPIX_STREAM_NULL
 #define SHEAF_REFUSE_EXTENSION(name, arity, shape)                                                 \
     SHEAF_WRAP_SYMBOL(MPIX_##name, arity, local, shape)                                            \
     SHEAF_WRAP_SYMBOL(MPIX_##name##_c, arity, local, shape)
+
+// Intel MPI's one-sided calls that notify their target.
+#ifdef SHEAF_HAVE_NOTIFICATIONS
+SHEAF_REFUSE_EXTENSION(Put_notify, 9, notify)
+SHEAF_REFUSE_EXTENSION(Get_notify, 9, notify)
+#endif
+
+// MPICH's streams.
+#ifdef MPIX_STREAM_NULL
 SHEAF_REFUSE_EXTENSION(Stream_send, 8, on_stream)
 SHEAF_REFUSE_EXTENSION(Stream_isend, 9, on_stream)
 SHEAF_REFUSE_EXTENSION(Stream_recv, 9, on_stream)

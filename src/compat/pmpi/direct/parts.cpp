@@ -54,6 +54,12 @@ MPI_Request generalized_request(const std::shared_ptr<int> &outcome) {
 
 } // namespace
 
+MPI_Request completed_request() {
+    MPI_Request request = generalized_request(std::make_shared<int>(MPI_SUCCESS));
+    check_mpi(PMPI_Grequest_complete(request));
+    return request;
+}
+
 void start_parts(const Round &round, const Communicator::Members &members, MPI_Request &request) {
     const auto member = [&](int peer) { return members.all[static_cast<size_t>(peer)]; };
     std::vector<MPI_Request> parts;

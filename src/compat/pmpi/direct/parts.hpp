@@ -10,4 +10,7 @@ namespace sheaf::pmpi {
 // After MPI has started its own collective. It replaces that request, if the round has any share.
 void start_parts(const Round &round, const Communicator::Members &members, MPI_Request &request);
 
+// Stands in for a request that the interposer has completed.
+MPI_Request completed_request();
+
 } // namespace sheaf::pmpi
