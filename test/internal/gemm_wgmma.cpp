@@ -296,7 +296,8 @@ TEST(GemmPlans, StayWithinTheirWorkspace) {
         const int64_t m = up_to(16), n = up_to(16), k = up_to(22), batch = up_to(6);
         const GemmCase shape = random_gemm(random, mode.type, m, n, k, batch);
         const std::complex<float> one = 1;
-        auto *const anywhere = reinterpret_cast<float *>(4096) + shape.a.shift;
+        // Far enough from 0 for negative strides.
+        auto *const anywhere = reinterpret_cast<float *>(uintptr_t{1} << 56) + shape.a.shift;
         const Product product = product_of({0,        mode.type,       m,         n,
                                             k,        batch,           &one,      &one,
                                             anywhere, shape.a.strides, anywhere,  shape.b.strides,
