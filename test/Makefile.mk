@@ -176,8 +176,9 @@ EXTRA_test_api_test_SOURCES += \
 test_tiles_test_SOURCES += test/internal/no_pools.cpp
 EXTRA_test_tiles_test_SOURCES += \
 	test/internal/compatibility.cpp \
+	test/internal/gemm_architectures.cpp \
 	test/internal/gemm_kernels.cpp \
-	test/internal/gemm_wgmma.cpp \
+	test/internal/gemm_mixed.cpp \
 	test/internal/product.hpp
 test_tiles_test_LDFLAGS = -Wl,--wrap=cudaDeviceGetAttribute,--wrap=cudaMemPoolCreate
 test_faults_test_LDFLAGS = \

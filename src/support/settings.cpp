@@ -39,6 +39,15 @@ bool is_size(std::string_view text, Settings & /*into*/) {
     return size_in_bytes(text) >= least;
 }
 
+// "80" for 8.0, sm_80, compute_80 and cc80, once they are normalized.
+std::string architecture_number(std::string_view text) {
+    for (const std::string_view prefix : {"sm", "compute", "cc", "-"})
+        text.remove_prefix(text.starts_with(prefix) ? prefix.size() : 0);
+    std::string number(text);
+    std::erase(number, '.');
+    return number;
+}
+
 struct Declaration {
     const char *name;
     const char *accepts;
@@ -62,7 +71,7 @@ bool names_opencl(std::string_view text) {
     return built_with_opencl && (text == "opencl" || text == "ocl" || text == "cl");
 }
 
-constexpr std::array<Declaration, 21> declarations{{
+constexpr std::array<Declaration, 22> declarations{{
     {"SHEAF_LOG", "off or info", "off",
      "info prints the kernel of each move and product, and the transport to each peer, on stderr",
      [](std::string_view text, Settings &into) {
@@ -116,9 +125,24 @@ constexpr std::array<Declaration, 21> declarations{{
          return parse_size(text, 4096, into.piece_bytes) && into.piece_bytes <= 1 << 30;
      }},
     {"SHEAF_GEMM_KERNEL", "auto or portable", "auto",
-     "portable keeps products from Hopper's own kernels, and from the system's BLAS",
+     "portable keeps products from the tuned GPU kernels, and from the system's BLAS",
      [](std::string_view text, Settings &into) {
          return choose(text, into.portable_gemm_only, {{"auto", false}, {"portable", true}});
+     }},
+    {"SHEAF_GEMM_ARCH", "auto, 75, 80, 86, 89, 90, 100 or 120", "auto",
+     "makes a GPU multiply with that architecture's kernels, limits and rates, for testing",
+     [](std::string_view text, Settings &into) {
+         return choose(architecture_number(text), into.gemm_architecture,
+                       {{"auto", 0},
+                        {"native", 0},
+                        {"75", 75},
+                        {"80", 80},
+                        {"86", 86},
+                        {"89", 89},
+                        {"90", 90},
+                        {"90a", 90},
+                        {"100", 100},
+                        {"120", 120}});
      }},
     {"SHEAF_GEMM_MATH", "plain, split or tf32", "plain",
      "split lets float products use tensor cores at about 22 bits, and tf32 at 11 bits",

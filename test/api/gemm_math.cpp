@@ -143,30 +143,51 @@ float after_a_product(std::optional<sheaf_math> math) {
     return static_cast<float>(std::real(c.read<T>().back()));
 }
 
-// With its own machine code, since PTX lacks its instructions.
-bool on_hopper() {
+// Whether the GPU can run the A100's kernels, which have every mode.
+bool can_be_an_a100() {
     sheaf_device_info info{};
     info.struct_size = sizeof info;
     check(sheaf_device_query(0, &info));
     const char *built = nullptr;
     check(sheaf_build_info(SHEAF_BUILD_CUDA_ARCHITECTURES, &built));
-    const char *forced = std::getenv("CUDA_FORCE_PTX_JIT");
-    return info.architecture == 90 &&
-           std::string_view(built).find("sm_90") != std::string_view::npos &&
-           (forced == nullptr || forced[0] != '1');
+    return (info.architecture == 80 || info.architecture == 90 || info.architecture == 100) &&
+           std::string_view(built).find("PTX for 75") == std::string_view::npos;
+}
+
+#define SKIP_UNLESS_GPU_CAN_BE_AN_A100()                                                           \
+    if (!can_be_an_a100())                                                                         \
+    GTEST_SKIP() << "it needs code for sm_80 or later, and an A100's shared memory"
+
+TEST(Settings, ChooseTheGemmArchitectureOnGpu) {
+    SKIP_WITHOUT_GPU();
+    SKIP_UNLESS_GPU_CAN_BE_AN_A100();
+    for (const auto &[value, log] :
+         {std::pair("sm_75", "kernel portable"), std::pair("8.0", "kernel multistage"),
+          std::pair("compute_86", "kernel multistage"), std::pair("SM120", "kernel multistage")})
+        IN_FRESH_PROCESS("SHEAF_GEMM_ARCH", value, log, [] {
+            setenv("SHEAF_LOG", "info", 1);
+            const GemmSite site = all_in(SHEAF_MEMORY_DEVICE, nullptr);
+            check_random_gemms(site, 89, 100, small_gemm_in_any_mode);
+            Random random(90);
+            for (const GemmMode &mode : gemm_modes)
+                ASSERT_TRUE(multiplies(large_gemm(random, mode), site, random));
+            for (const sheaf_type type : gemm_types)
+                ASSERT_TRUE(multiplies(large_gemm(random, {type, nullptr, SHEAF_MATH_PLAIN}), site,
+                                       random));
+        });
 }
 
 TEST(Settings, ChooseTheGemmMathOnGpu) {
     SKIP_WITHOUT_GPU();
-    if (!on_hopper())
-        GTEST_SKIP() << "only Hopper has the modes";
+    SKIP_UNLESS_GPU_CAN_BE_AN_A100();
     constexpr float plain = all_bits, split = 0x1.0028p0F, tf32 = 0x1.004p0F;
     for (const auto &[value, wanted, log] :
-         {std::tuple("", plain, "kernel pipelined,"),
-          std::tuple("plain", plain, "kernel pipelined,"),
+         {std::tuple("", plain, "kernel (pipelined|multistage),"),
+          std::tuple("plain", plain, "kernel (pipelined|multistage),"),
           std::tuple(" Split", split, "kernel split"), std::tuple("TF32", tf32, "kernel tf32")})
         IN_FRESH_PROCESS("SHEAF_GEMM_MATH", value, log, [&, wanted = wanted] {
             setenv("SHEAF_LOG", "info", 1);
+            unsetenv("SHEAF_GEMM_ARCH"); // on some chips a mode gains nothing at this size
             EXPECT_EQ(after_a_product<float>({}), wanted);
             EXPECT_EQ(after_a_product<std::complex<float>>({}), wanted);
             EXPECT_EQ(after_a_product<float>(SHEAF_MATH_DEFAULT), wanted);
@@ -178,9 +199,9 @@ TEST(Settings, ChooseTheGemmMathOnGpu) {
 TEST(Settings, AreNamedWhenASplitFindsTheGpuFull) {
     SKIP_WITHOUT_GPU();
     SKIP_UNLESS_GPU_MAY_BE_FILLED();
-    if (!on_hopper())
-        GTEST_SKIP() << "only Hopper has the modes";
+    SKIP_UNLESS_GPU_CAN_BE_AN_A100();
     IN_FRESH_PROCESS("SHEAF_GEMM_MATH", "split", "", [] {
+        unsetenv("SHEAF_GEMM_ARCH");
         constexpr int64_t side = 4096;
         const std::vector<float> ones(side * side, 1);
         const Held a(ones, SHEAF_MEMORY_DEVICE), c(ones, SHEAF_MEMORY_DEVICE);

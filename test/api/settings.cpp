@@ -121,6 +121,7 @@ TEST(Settings, WithABadValueAreNamed) {
              {"SHEAF_HOST_PATH", "sse"},
              {"SHEAF_GPU_KERNEL", "x"},
              {"SHEAF_GEMM_KERNEL", "fast"},
+             {"SHEAF_GEMM_ARCH", "sm_70"},
              {"SHEAF_GEMM_MATH", "fp16"},
              {"SHEAF_GEMM_WORKSPACE", "63K"},
              {"SHEAF_STAGING_BYTES", "64"},

@@ -1,9 +1,9 @@
 // Every GEMM kernel, whatever the cost model would pick, and the model's own promises.
+#include "backend/cuda/gemm/architectures.hpp"
 #include "backend/cuda/gemm/common/make_params.hpp"
 #include "backend/cuda/gemm/direct/model.hpp"
 #include "backend/cuda/gemm/direct/params.hpp"
 #include "backend/cuda/gemm/launch.hpp"
-#include "backend/cuda/gemm/sm90/architecture.hpp"
 
 #include "internal/product.hpp"
 
@@ -71,7 +71,7 @@ TEST(GpuGemmKernels, OfHalvesAndTf32AreRightRoundEveryEdge) {
     const cuda::Scope scope(0);
     const Architecture &architecture = *current_hardware(Precision::s).architecture;
     if (architecture.mma_of_tf32.empty())
-        GTEST_SKIP() << "only Hopper has them";
+        GTEST_SKIP() << "they need code for sm_80 or later";
     check_edges(architecture.mma_of_halves, gemm_modes[0]);
     check_edges(architecture.mma_of_halves, gemm_modes[1]);
     check_edges(architecture.mma_of_tf32, gemm_modes[2]);
@@ -156,34 +156,6 @@ TEST(GpuGemmKernels, AreRightInAnyArrangementOfThreads) {
     EXPECT_GT(seen[Family::batched], 0);
 }
 
-// The lists are config.h's, for the --with-cuda-sm in each comment.
-TEST(GemmModel, DescribesHopperOnlyWhereItsKernelsHaveBodies) {
-    struct Build {
-        std::string_view machine_code, ptx;
-        bool hopper, hopper_with_forced_jit;
-    };
-    for (const Build &build : {Build{"90", "", true, false},         // 90 or 90a
-                               Build{"75 80 90", "80", true, false}, // 75,80+PTX,90
-                               Build{"80", "80", false, false},      // 80+PTX
-                               Build{"90", "90", true, false},       // 90+PTX, by nvcc
-                               Build{"80 90", "80", true, false},    // 90+PTX, by clang
-                               Build{"90", "90a", true, true},       // 90a+PTX
-                               Build{"90", "90 90a", true, false},   // 90+PTX,90a+PTX
-                               Build{"89 100", "89", false, false}}) // 89+PTX,100
-        for (const int capability : {75, 80, 89, 90, 100, 120})
-            for (const bool forced : {false, true}) {
-                SCOPED_TRACE(testing::Message() << build.machine_code << " and PTX " << build.ptx
-                                                << " on " << capability << ", forced " << forced);
-                const cuda::Code code{build.machine_code, build.ptx, 13000};
-                const cuda::Platform platform{capability, 13000, forced};
-                const bool hopper =
-                    capability == 90 && (forced ? build.hopper_with_forced_jit : build.hopper);
-                EXPECT_EQ(&architecture_for(code, platform, false),
-                          hopper ? &sm90_architecture : &portable_architecture);
-                EXPECT_EQ(&architecture_for(code, platform, true), &portable_architecture);
-            }
-}
-
 // Strides of 16, 2^20 and 2^40 let a corner's address tell its place.
 TEST(GemmModel, CoversEveryElementAndKOnce) {
     Random random(73);
@@ -205,9 +177,10 @@ TEST(GemmModel, CoversEveryElementAndKOnce) {
                               1,
                               0};
         const auto sm_count = static_cast<int>(random.between(1, 200));
-        const bool hopper = !random.one_in(4);
-        const HardwareInfo hardware{hopper ? &sm90_architecture : &portable_architecture, sm_count,
-                                    up_to(30)};
+        const HardwareInfo hardware{
+            all_architectures[static_cast<size_t>(round / 4) % all_architectures.size()], sm_count,
+            up_to(30)};
+        const bool tuned = hardware.architecture->generation != Generation::portable;
         int64_t area = 0;
         std::vector<std::array<Range, 2>> blocks;
         for (const GemmLaunch &launch :
@@ -217,7 +190,7 @@ TEST(GemmModel, CoversEveryElementAndKOnce) {
                             ? launch.config.threads.in_whole_warps() <=
                                       most_direct_threads(launch.tiles[launch.config.tile]) &&
                                   direct_shared_bytes(launch) <= 48 << 10
-                            : tile.family == (hopper ? Family::pipelined : Family::portable));
+                            : tile.family == (tuned ? Family::pipelined : Family::portable));
             ASSERT_LE(launch.partial_bytes(), hardware.sm_count * (int64_t{512} << 10));
             ASSERT_LE(launch.partial_bytes(), hardware.most_partial_bytes);
             const int64_t corner = launch.product.c.data - product.c.data;

@@ -286,7 +286,8 @@ cuda_find_architectures() {
     case $cuda_asked in
     auto | yes | native)
         cuda_asked=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader | grep '^[0-9][0-9.]*$' | cuda_entries)
-        test -n "$cuda_asked" || cuda_asked=$(echo 75 80+ptx 90 | cuda_entries) # a login node
+        # A login node. Toolkits before 12.8 lack Blackwell.
+        test -n "$cuda_asked" || cuda_asked=$({ echo 75 80+ptx 90 && cuda_accepted '^1[02]0$'; } | cuda_entries)
         ;;
     all) cuda_asked=$(cuda_accepted . | sed '$s/$/ ptx/') ;;
     all-major) cuda_asked=$(cuda_accepted '^\(75\|[7-9]0\|[0-9][0-9]0\)$' | sed '$s/$/ ptx/') ;;

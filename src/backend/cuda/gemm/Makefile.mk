@@ -2,11 +2,17 @@ libextras_la_SOURCES += \
 	src/backend/cuda/gemm/cgemm.cu \
 	src/backend/cuda/gemm/dgemm.cu \
 	src/backend/cuda/gemm/hgemm.cu \
+	src/backend/cuda/gemm/mixed/convert.cu \
 	src/backend/cuda/gemm/sgemm.cu \
-	src/backend/cuda/gemm/sm90/wgmma/convert.cu \
+	src/backend/cuda/gemm/sm80/converted.cu \
+	src/backend/cuda/gemm/sm80/doubles.cu \
+	src/backend/cuda/gemm/sm80/floats.cu \
+	src/backend/cuda/gemm/sm80/halves.cu \
 	src/backend/cuda/gemm/sm90/wgmma/main_loop.cu \
 	src/backend/cuda/gemm/zgemm.cu
 EXTRA_libextras_la_SOURCES += \
+	src/backend/cuda/gemm/architectures.cpp \
+	src/backend/cuda/gemm/architectures.hpp \
 	src/backend/cuda/gemm/common/architecture.hpp \
 	src/backend/cuda/gemm/common/cost_model.cpp \
 	src/backend/cuda/gemm/common/cost_model.hpp \
@@ -17,10 +23,13 @@ EXTRA_libextras_la_SOURCES += \
 	src/backend/cuda/gemm/common/kernels.hpp \
 	src/backend/cuda/gemm/common/make_params.cpp \
 	src/backend/cuda/gemm/common/make_params.hpp \
+	src/backend/cuda/gemm/common/mma_math.cuh \
 	src/backend/cuda/gemm/common/panel.cuh \
 	src/backend/cuda/gemm/common/params.hpp \
 	src/backend/cuda/gemm/common/ptx.cuh \
 	src/backend/cuda/gemm/common/reduce.cuh \
+	src/backend/cuda/gemm/common/shape.cuh \
+	src/backend/cuda/gemm/common/tensor_math.cuh \
 	src/backend/cuda/gemm/direct/batched.cuh \
 	src/backend/cuda/gemm/direct/kernel.cuh \
 	src/backend/cuda/gemm/direct/model.cpp \
@@ -32,24 +41,33 @@ EXTRA_libextras_la_SOURCES += \
 	src/backend/cuda/gemm/kernel_table.cuh \
 	src/backend/cuda/gemm/launch.cpp \
 	src/backend/cuda/gemm/launch.hpp \
+	src/backend/cuda/gemm/mixed/format.hpp \
+	src/backend/cuda/gemm/mixed/launch.cpp \
+	src/backend/cuda/gemm/mixed/launch.hpp \
+	src/backend/cuda/gemm/mixed/operands.cpp \
+	src/backend/cuda/gemm/mixed/operands.hpp \
+	src/backend/cuda/gemm/mixed/params.hpp \
+	src/backend/cuda/gemm/mixed/plan.cpp \
+	src/backend/cuda/gemm/mixed/plan.hpp \
+	src/backend/cuda/gemm/mixed/split.hpp \
 	src/backend/cuda/gemm/multiplier.cpp \
 	src/backend/cuda/gemm/portable/architecture.hpp \
 	src/backend/cuda/gemm/portable/kernel.cuh \
+	src/backend/cuda/gemm/sm80/architecture.hpp \
+	src/backend/cuda/gemm/sm80/converted.hpp \
+	src/backend/cuda/gemm/sm80/launch.cpp \
+	src/backend/cuda/gemm/sm80/launch.hpp \
+	src/backend/cuda/gemm/sm80/multistage.cuh \
+	src/backend/cuda/gemm/sm80/split_math.cuh \
+	src/backend/cuda/gemm/sm80/stage_loader.cuh \
 	src/backend/cuda/gemm/sm90/architecture.hpp \
-	src/backend/cuda/gemm/sm90/mma_math.cuh \
 	src/backend/cuda/gemm/sm90/pipeline.cuh \
 	src/backend/cuda/gemm/sm90/ring.cuh \
-	src/backend/cuda/gemm/sm90/tensor_math.cuh \
 	src/backend/cuda/gemm/sm90/wgmma/epilogue.cuh \
 	src/backend/cuda/gemm/sm90/wgmma/launch.cpp \
 	src/backend/cuda/gemm/sm90/wgmma/launch.hpp \
 	src/backend/cuda/gemm/sm90/wgmma/mma.cuh \
-	src/backend/cuda/gemm/sm90/wgmma/operands.cpp \
-	src/backend/cuda/gemm/sm90/wgmma/operands.hpp \
 	src/backend/cuda/gemm/sm90/wgmma/params.hpp \
-	src/backend/cuda/gemm/sm90/wgmma/plan.cpp \
-	src/backend/cuda/gemm/sm90/wgmma/plan.hpp \
-	src/backend/cuda/gemm/sm90/wgmma/split.hpp \
 	src/backend/cuda/gemm/sm90/wgmma/sums.cuh \
 	src/backend/cuda/gemm/sm90/wgmma/tiles.hpp \
 	src/backend/cuda/gemm/sm90/wgmma/tma.cuh

@@ -1,10 +1,9 @@
 #include "backend/cuda/gemm/launch.hpp"
 
-#include "backend/cuda/gemm/common/kernels.hpp"
+#include "backend/cuda/gemm/architectures.hpp"
 #include "backend/cuda/gemm/common/make_params.hpp"
 #include "backend/cuda/gemm/direct/params.hpp"
-#include "backend/cuda/gemm/sm90/architecture.hpp"
-#include "backend/cuda/gemm/sm90/wgmma/launch.hpp"
+#include "backend/cuda/gemm/mixed/launch.hpp"
 #include "support/checked.hpp"
 #include "support/settings.hpp"
 
@@ -16,13 +15,6 @@
 namespace sheaf::cuda::gemm {
 namespace {
 
-GemmKernels kernels_for(Precision precision) {
-    constexpr std::array makers{&kernels<Precision::s>, &kernels<Precision::d>,
-                                &kernels<Precision::c>, &kernels<Precision::z>,
-                                &kernels<Precision::h>, &kernels<Precision::b>};
-    return makers[static_cast<size_t>(precision)]();
-}
-
 int attribute(cudaDeviceAttr which) {
     int device = 0, value = 0;
     check(cudaGetDevice(&device), "cudaGetDevice");
@@ -31,12 +23,12 @@ int attribute(cudaDeviceAttr which) {
 }
 
 void load_kernels(const Architecture &architecture, Precision input) {
-    const GemmKernels all = kernels_for(input);
+    const GemmKernels all = kernels_for(architecture, input);
     for (size_t family = 0; family < all.of_family.size(); ++family)
         if (!architecture.tiles(static_cast<Family>(family), input).empty())
             for (const GemmKernel &kernel : all.of_family[family])
                 for (const void *variant : {kernel.plain, kernel.one_conjugated})
-                    load_kernel(variant, kernel.shared_bytes);
+                    load_kernel(variant, architecture, kernel.shared_bytes);
 }
 
 // Loads every kernel that may be chosen, so that no later product waits for one.
@@ -44,17 +36,62 @@ HardwareInfo prepare(Precision precision) {
     const int capability = 10 * attribute(cudaDevAttrComputeCapabilityMajor) +
                            attribute(cudaDevAttrComputeCapabilityMinor);
     const Architecture &architecture =
-        architecture_for({SHEAF_CUDA_MACHINE_CODE, SHEAF_CUDA_PTX, CUDART_VERSION},
-                         {capability, 0, jit_is_forced()}, settings().portable_gemm_only);
-    load_kernel(kernels_for(precision).reduce);
+        settings().portable_gemm_only
+            ? portable_architecture
+            : architecture_for({SHEAF_CUDA_MACHINE_CODE, SHEAF_CUDA_PTX, CUDART_VERSION},
+                               {capability, 0, jit_is_forced()},
+                               {attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+                                attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio)},
+                               settings().gemm_architecture);
+    load_kernel(kernels_for(architecture, precision).reduce, architecture);
     load_kernels(architecture, precision);
     if (precision == Precision::s)
         for (const Precision input : {Precision::h, Precision::b})
             load_kernels(architecture, input);
-    if (architecture.has_wgmma && real_bytes(precision) == sizeof(float))
-        wgmma::load_kernels();
+    if (architecture.generation != Generation::portable && real_bytes(precision) == sizeof(float))
+        mixed::load_kernels(architecture);
     return {&architecture, attribute(cudaDevAttrMultiProcessorCount), INT64_MAX,
-            &architecture == &sm90_architecture};
+            architecture.generation == Generation::sm90};
+}
+
+template <class Real>
+void start_one(const GemmLaunch &launch, const HardwareInfo &hardware, Params<Real> params,
+               cudaStream_t stream) {
+    const Product &product = launch.product;
+    const Tile &tile = launch.tile();
+    const GemmKernels all = kernels_for(*hardware.architecture, product.input_precision);
+    const GemmKernel &kernel = all.of_family[static_cast<size_t>(tile.family)][launch.config.tile];
+    const bool direct = is_arranged(tile.family);
+    DirectParams arranged = direct ? direct_params_of(launch) : DirectParams{};
+    std::array<void *, 2> arguments{&params, &arranged};
+    const uint32_t work_tiles = params.scheduler.work_tiles;
+    const auto resident = static_cast<uint32_t>(hardware.sm_count * tile.blocks);
+    launch_kernel(
+        product.a.conjugate != product.b.conjugate ? kernel.one_conjugated : kernel.plain,
+        tile.producers > 0 ? std::min(work_tiles, resident)
+        : direct && launch.splits() > 0
+            ? dim3(params.scheduler.split_k_tiles.divisor, params.scheduler.splits)
+            : work_tiles,
+        static_cast<unsigned>(direct ? launch.config.threads.in_whole_warps() : kernel.threads),
+        direct ? direct_shared_bytes(launch) : static_cast<size_t>(kernel.shared_bytes),
+        arguments.data(), hardware, stream);
+    reduce_split_k(launch, params, hardware, stream);
+}
+
+} // namespace
+
+GemmKernels kernels_for(const Architecture &architecture, Precision input) {
+    using enum Precision;
+    constexpr std::array makers{&kernels<s>, &kernels<d>, &kernels<c>,
+                                &kernels<z>, &kernels<h>, &kernels<b>};
+    constexpr std::array for_sm80{&sm80_kernels<s>, &sm80_kernels<d>, &sm80_kernels<c>,
+                                  &sm80_kernels<z>, &sm80_kernels<h>, &sm80_kernels<b>};
+    GemmKernels all = makers[static_cast<size_t>(input)]();
+    if (architecture.generation == Generation::sm80)
+        for (const Family family : {Family::pipelined, Family::mma})
+            all.of_family[static_cast<size_t>(family)] =
+                for_sm80[static_cast<size_t>(input)](family);
+    return all;
 }
 
 void launch_kernel(const void *kernel, dim3 grid, dim3 block, size_t shared_bytes, void **arguments,
@@ -67,41 +104,13 @@ void launch_kernel(const void *kernel, dim3 grid, dim3 block, size_t shared_byte
     check(cudaLaunchKernelExC(&config, kernel, arguments), "cudaLaunchKernelExC");
 }
 
-template <class Real>
-void start_one(const GemmLaunch &launch, const HardwareInfo &hardware, Params<Real> params,
-               cudaStream_t stream) {
-    const Product &product = launch.product;
-    const Tile &tile = launch.tile();
-    const GemmKernels all = kernels_for(product.input_precision);
-    const GemmKernel &kernel = all.of_family[static_cast<size_t>(tile.family)][launch.config.tile];
-    const bool direct = is_arranged(tile.family);
-    DirectParams arranged = direct ? direct_params_of(launch) : DirectParams{};
-    std::array<void *, 2> arguments{&params, &arranged};
-    const uint32_t work_tiles = params.scheduler.work_tiles;
-    const auto resident = static_cast<uint32_t>(hardware.sm_count * tile.blocks);
-    launch_kernel(
-        product.a.conjugate != product.b.conjugate ? kernel.one_conjugated : kernel.plain,
-        tile.family == Family::pipelined || tile.family == Family::mma
-            ? std::min(work_tiles, resident)
-        : direct && launch.splits() > 0
-            ? dim3(params.scheduler.split_k_tiles.divisor, params.scheduler.splits)
-            : work_tiles,
-        static_cast<unsigned>(direct ? launch.config.threads.in_whole_warps() : kernel.threads),
-        direct ? direct_shared_bytes(launch) : static_cast<size_t>(kernel.shared_bytes),
-        arguments.data(), hardware, stream);
-    reduce_split_k(launch, params, hardware, stream);
-}
-
-} // namespace
-
-const Architecture &architecture_for(const Code &code, const Platform &platform,
-                                     bool portable_only) {
-    return !portable_only && runs_sm90a(code, platform) ? sm90_architecture : portable_architecture;
-}
-
-void load_kernel(const void *kernel, int shared_bytes) {
-    cudaFuncAttributes unused{};
-    check(cudaFuncGetAttributes(&unused, kernel), "cudaFuncGetAttributes");
+void load_kernel(const void *kernel, const Architecture &architecture, int shared_bytes) {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
+    if (const int all = static_cast<int>(attributes.sharedSizeBytes) + shared_bytes;
+        all > architecture.shared_bytes)
+        fail(SHEAF_ERR_INTERNAL, "a GEMM kernel needs ", all, " bytes of shared memory, and sm_",
+             architecture.capability, " has ", architecture.shared_bytes);
     if (shared_bytes > 0)
         check(
             cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, shared_bytes),
@@ -122,8 +131,8 @@ void reduce_split_k(const GemmLaunch &launch, Params<Real> &params, const Hardwa
         static_cast<unsigned>(launch.config.split_k_tiles));
     Tile tile = launch.tile();
     std::array<void *, 3> arguments{&params, &tile.rows, &tile.columns};
-    launch_kernel(kernels_for(launch.product.precision).reduce, grid, block, 0, arguments.data(),
-                  hardware, stream);
+    launch_kernel(kernels_for(*hardware.architecture, launch.product.precision).reduce, grid, block,
+                  0, arguments.data(), hardware, stream);
 }
 
 template void reduce_split_k(const GemmLaunch &, Params<float> &, const HardwareInfo &,
@@ -172,7 +181,9 @@ void start(std::span<const GemmLaunch> launches, const HardwareInfo &hardware, C
         if (settings().log)
             log_launch(
                 launch,
-                concat(names[static_cast<size_t>(launch.tile().family)],
+                concat(launch.tile().stages > 0 && launch.tile().producers == 0
+                           ? "multistage"
+                           : names[static_cast<size_t>(launch.tile().family)],
                        predicate.statistics != nullptr ? " as the split mode's fallback" : ""),
                 stream.device().number());
         if (real_bytes(launch.product.precision) == sizeof(float))

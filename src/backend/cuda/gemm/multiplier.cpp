@@ -1,7 +1,7 @@
 // Runs one product on a stream.
 #include "backend/cuda/backend.hpp"
 #include "backend/cuda/gemm/launch.hpp"
-#include "backend/cuda/gemm/sm90/wgmma/launch.hpp"
+#include "backend/cuda/gemm/mixed/launch.hpp"
 #include "support/checked.hpp"
 
 namespace sheaf::cuda {
@@ -20,8 +20,8 @@ void run_part(const Product &part, const gemm::HardwareInfo &hardware, CudaStrea
               Allowance allowed) {
     const gemm::GemmLaunch plain = gemm::in_one_launch(part, hardware);
     if (const auto plan =
-            gemm::wgmma::faster_plan(part, plain.config.microseconds, hardware, allowed.bytes))
-        gemm::wgmma::start(part, *plan, hardware, stream, allowed.data);
+            gemm::mixed::faster_plan(part, plain.config.microseconds, hardware, allowed.bytes))
+        gemm::mixed::start(part, *plan, hardware, stream, allowed.data);
     else
         gemm::start(gemm::with_edges(part, plain, hardware), hardware, stream, allowed.data);
 }

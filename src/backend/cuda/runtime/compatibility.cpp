@@ -9,13 +9,13 @@ namespace {
 
 // Code with the suffix a runs on its own chip alone. Machine code, and PTX with the suffix f, also
 // run on later chips of their major version, and other PTX on every later chip.
-bool any_runs_on(int chip, std::string_view list, bool is_ptx) {
+bool any_runs_on(int chip, std::string_view list, bool is_ptx, int least = 1) {
     for (const char *next = list.data(), *const end = next + list.size(); next != end;) {
         int built = 0;
         next = std::from_chars(next, end, built).ptr;
         const char suffix = next != end ? *next++ : ' ';
         const bool in_family = built / 10 == chip / 10 || (is_ptx && suffix == ' ');
-        if (built != 0 && (suffix == 'a' ? built == chip : built <= chip && in_family))
+        if (built >= least && (suffix == 'a' ? built == chip : built <= chip && in_family))
             return true;
     }
     return false;
@@ -35,6 +35,13 @@ const char *why_no_code(const Code &code, const Platform &platform) {
     if (platform.driver_version < code.toolkit_version)
         return "it needs the library's PTX, and the driver is too old to compile that";
     return nullptr;
+}
+
+// The driver prefers machine code, and then the latest PTX that suits the chip.
+bool runs_sm80(const Code &code, const Platform &platform) {
+    return (!platform.jit_forced &&
+            any_runs_on(platform.architecture, code.machine_code, false, 80)) ||
+           any_runs_on(platform.architecture, code.ptx, true, 80);
 }
 
 // configure compiles the machine code "90" for sm_90a, but the PTX "90" for plain compute_90.

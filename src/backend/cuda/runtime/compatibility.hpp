@@ -20,6 +20,9 @@ struct Platform {
 // Null if it can.
 const char *why_no_code(const Code &code, const Platform &platform);
 
+// Whether the code that the driver will load was compiled for sm_80 or later.
+bool runs_sm80(const Code &code, const Platform &platform);
+
 // Whether the code that the driver will load was compiled for sm_90a, with Hopper's own
 // instructions. False where that is not certain.
 bool runs_sm90a(const Code &code, const Platform &platform);

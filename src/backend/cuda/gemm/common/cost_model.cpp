@@ -37,7 +37,8 @@ public:
         memory_us_ = memory_us(product, rates_) + split_bytes / rates_.memory_bytes;
     }
 
-    [[nodiscard]] GemmConfig best(size_t index, const Tile &tile) const {
+    [[nodiscard]] GemmConfig best(size_t index, const Tile &measured) const {
+        const Tile tile = on_this_chip(measured);
         const int64_t tiles = tile_count(product_, tile), k = product_.k();
         GemmConfig best{index, 0, 0, total_us(work_tiles_us(tile, tiles, k))};
 
@@ -68,6 +69,29 @@ public:
     }
 
 private:
+    [[nodiscard]] double extra_cycles(Family family) const {
+        if (real_bytes(product_.precision) == sizeof(double))
+            return rates_.extra_cycles(family == Family::portable ? &Throughput::fp64
+                                                                  : &Throughput::fp64_mma);
+        if (family == Family::portable || family == Family::pipelined)
+            return rates_.extra_cycles(&Throughput::fp32);
+        const int in_fp16 = real_bytes(product_.input_precision) == 2 ? 1
+                            : product_.math == Math::tf32             ? 2
+                                                                      : 3;
+        return in_fp16 * rates_.extra_cycles(&Throughput::fp16_mma);
+    }
+
+    // The slower the arithmetic, the less a tile's other costs count, and the more its padding.
+    [[nodiscard]] Tile on_this_chip(Tile tile) const {
+        const auto extra = static_cast<float>(extra_cycles(tile.family) * hopper_throughput.fp32);
+        const auto kept = [&](float speed) { return 1 / std::hypot(1.0F, extra * speed); };
+        tile.overhead *= kept(tile.speed);
+        tile.slow_copies *= kept(tile.speed);
+        tile.solo_speed *= kept(tile.solo_speed);
+        tile.speed *= kept(tile.speed);
+        return tile;
+    }
+
     // For the FMA kernels, K-major floats are transposed on their way to shared memory.
     [[nodiscard]] bool is_slow_to_copy(const Matrix &operand) const {
         return (operand.row_major() && real_bytes(product_.precision) == sizeof(float) &&
@@ -91,7 +115,7 @@ private:
             (static_cast<double>(divide_up(k, tile.unroll_k) * tile.unroll_k) *
                  (1 + tile.slow_copies * slow_share) +
              tile.overhead * overhead_factor_) /
-            (rates_.fmas * tile.cluster);
+            (rates_.fmas() * tile.cluster);
         const int64_t last = each % tile.blocks;
         double last_wave = 0;
         if (last > 0) {

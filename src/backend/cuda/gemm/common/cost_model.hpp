@@ -47,7 +47,7 @@ int64_t tile_count(const Product &product, const Tile &tile);
 GemmLaunch best_of(const Product &product, std::span<const Tile> tiles,
                    const HardwareInfo &hardware);
 
-// The best single launch without wgmma.
+// The best single launch without copies of the operands.
 GemmLaunch in_one_launch(const Product &product, const HardwareInfo &hardware);
 
 // `whole`, or up to three launches if its ragged edges run faster in other tiles.

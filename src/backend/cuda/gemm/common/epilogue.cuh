@@ -103,8 +103,7 @@ public:
 
     [[nodiscard]] SHEAF_DEVICE Vec<Real> transpose(Vec<Real> vector) const {
         constexpr int parts = Shape::parts, reals = Vec<Real>::reals;
-        alignas(vector_bytes) __shared__ Real buffers[Shape::consumers][warp_threads * reals];
-        Real *buffer = buffers[thread_ / warp_threads];
+        Real *buffer = buffers() + thread_ / warp_threads * warp_threads * reals;
         __syncwarp(); // every lane has read the previous vectors
         store_shared(buffer + mine_ * parts, vector);
         __syncwarp(); // every lane has stored its vector
@@ -118,6 +117,17 @@ public:
     int row, column; // of the first element that this thread gets
 
 private:
+    // The multistage kernel is done with its stages, and has no room beside them.
+    static SHEAF_DEVICE Real *buffers() {
+        if constexpr (Shape::stages > 0 && Shape::producers == 0) {
+            return reinterpret_cast<Real *>(stage_memory());
+        } else {
+            alignas(vector_bytes)
+                __shared__ Real own[Shape::consumers * warp_threads * Vec<Real>::reals];
+            return own;
+        }
+    }
+
     int mine_, thread_;
 };
 

@@ -23,6 +23,7 @@ public:
     static constexpr int columns = Shape::warp_columns / column_lanes;
     static_assert(vectors > 0 && columns % width == 0);
 
+    static constexpr int fragment_k = 1;
     struct Fragment {
         Vec<Real> a[vectors], b[columns / width];
     };
@@ -51,6 +52,8 @@ public:
         cursor.b += k_offset * B::mn_major_pitch;
     }
 
+    // The panels are MN-major, whatever the operands are.
+    template <bool a_k_major = false, bool b_k_major = false>
     SHEAF_DEVICE void load(Fragment &fragment, SmemCursor cursor, int k_offset) const {
         advance(cursor, k_offset);
 #pragma unroll

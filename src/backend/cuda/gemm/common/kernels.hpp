@@ -14,7 +14,7 @@ struct GemmKernel {
 };
 
 struct GemmKernels {
-    std::array<std::span<const GemmKernel>, 5> of_family; // in the order of its tiles; no wgmma
+    std::array<std::span<const GemmKernel>, 5> of_family; // in the order of its tiles
     const void *reduce; // takes Params, and the tile's rows and columns
 };
 
@@ -23,5 +23,9 @@ constexpr int reduce_threads = 256;
 // For A and B of this precision. They are in several files, which compile side by side.
 template <Precision precision>
 GemmKernels kernels();
+
+// These take the place of Hopper's, in the families `pipelined` and `mma`.
+template <Precision precision>
+std::span<const GemmKernel> sm80_kernels(Family family);
 
 } // namespace sheaf::cuda::gemm

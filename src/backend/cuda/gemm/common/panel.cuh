@@ -20,7 +20,7 @@ struct Panel {
     static constexpr int mn_major_pitch = mn_count * element + (may_be_k_major ? 0 : vector_bytes);
     static constexpr int k_major_pitch = k * element;
     static constexpr int bytes = k * mn_major_pitch;
-    static_assert(!may_be_k_major || element == 2 ||
+    static_assert(!may_be_k_major || element <= 4 ||
                   (mn_major_pitch % bank_bytes == 0 && k_major_pitch % bank_bytes == 0));
 
     static SHEAF_DEVICE constexpr int mn_step(bool k_major) {
@@ -70,7 +70,7 @@ struct Panel {
     static SHEAF_DEVICE void fill(uint32_t to, const OperandView &operand, const SourceView &window,
                                   int thread) {
         // Without this, each way's addresses are worked out before the loop, and spilled.
-        if constexpr (may_be_k_major && element <= 4)
+        if constexpr ((may_be_k_major && element <= 4) || Shape::producers == 0)
             asm volatile("" : "+r"(thread));
         if constexpr (may_use_registers) {
             if (operand.copy_width != CopyWidth::vector && operand.k_major)
@@ -89,9 +89,44 @@ struct Panel {
             fill_dense<false>(to, operand, window, thread);
     }
 
-private:
-    static constexpr int threads = Shape::producers * warp_threads;
+    static constexpr int threads = Shape::loaders * warp_threads;
 
+    // A run is the part of the window that is contiguous in memory. A thread takes several words of
+    // each of its runs, since those cost no arithmetic on addresses.
+    template <bool k_major, int word>
+    struct Runs {
+        static constexpr int count = k_major ? mn_count : k;
+        static constexpr int bytes = (k_major ? k : mn_count) * element, words = bytes / word;
+        static constexpr int run_step = k_major ? mn_step(true) : k_step(false);
+        static constexpr int word_step = word / element * (k_major ? k_step(true) : mn_step(false));
+        // A warp that transposes as it copies has no bank conflicts with at most 8 lanes to a run.
+        static constexpr int most_lanes = k_major && !may_be_k_major ? 8 : warp_threads;
+        static constexpr int lanes = words < most_lanes ? words : most_lanes;
+        static constexpr int teams = threads / lanes;
+        static_assert((count % teams == 0 || count < teams) && bytes % (lanes * word) == 0);
+
+        SHEAF_DEVICE explicit Runs(int thread)
+            : lane(static_cast<int>(static_cast<unsigned>(thread) % lanes)),
+              team(static_cast<int>(static_cast<unsigned>(thread) / lanes)) {}
+
+        [[nodiscard]] SHEAF_DEVICE bool idle() const { return count < teams && team >= count; }
+
+        // Where the thread's first word comes from and goes to, from the corners.
+        [[nodiscard]] SHEAF_DEVICE const char *source(const char *from, int64_t stride) const {
+            return from + team * stride + lane * word;
+        }
+        [[nodiscard]] SHEAF_DEVICE uint32_t first_target() const {
+            return static_cast<uint32_t>(team * run_step + lane * word_step) ^
+                   swizzle(k_major, team);
+        }
+        static SHEAF_DEVICE uint32_t target(uint32_t first, int run, int at) {
+            return (first ^ swizzle(k_major, run)) + run * run_step + at * word_step;
+        }
+
+        int lane, team;
+    };
+
+private:
     template <bool k_major>
     static SHEAF_DEVICE void fill_dense(uint32_t to, const OperandView &operand,
                                         const SourceView &window, int thread) {
@@ -102,47 +137,33 @@ private:
         fill_runs<k_major, element>(to, stride, window, thread);
     }
 
-    // A run is the part of the window that is contiguous in memory. A thread takes several words of
-    // each of its runs, since those cost no arithmetic on addresses.
     template <bool k_major, int word>
     static SHEAF_DEVICE void fill_runs(uint32_t to, int64_t stride, const SourceView &window,
                                        int thread) {
-        constexpr int runs = k_major ? mn_count : k;
-        constexpr int run_bytes = (k_major ? k : mn_count) * element;
-        constexpr int run_step = k_major ? mn_step(true) : k_step(false);
-        constexpr int word_step = word / element * (k_major ? k_step(true) : mn_step(false));
-        // A warp that transposes as it copies has no bank conflicts with at most 8 lanes to a run.
-        constexpr int most_lanes = k_major && !may_be_k_major ? 8 : warp_threads;
-        constexpr int lanes = run_bytes / word < most_lanes ? run_bytes / word : most_lanes;
-        constexpr int teams = threads / lanes;
-        static_assert((runs % teams == 0 || runs < teams) && run_bytes % (lanes * word) == 0);
-
-        const int lane = static_cast<int>(static_cast<unsigned>(thread) % lanes);
-        const int team = static_cast<int>(static_cast<unsigned>(thread) / lanes);
-        if (runs < teams && team >= runs)
+        using Mine = Runs<k_major, word>;
+        constexpr int runs = Mine::count, teams = Mine::teams, lanes = Mine::lanes;
+        const Mine mine(thread);
+        if (mine.idle())
             return;
-        const char *from = window.from + team * stride + lane * word;
-        to += static_cast<uint32_t>(team * run_step + lane * word_step) ^ swizzle(k_major, team);
-        const auto target = [&](int run, int at) {
-            return (to ^ swizzle(k_major, run)) + run * run_step + at * word_step;
-        };
+        const char *from = mine.source(window.from, stride);
+        to += mine.first_target();
         if (window.valid_mn == mn_count && window.valid_k == k) {
 #pragma unroll
             for (int run = 0; run < runs; run += teams, from += teams * stride)
 #pragma unroll
-                for (int at = 0; at < run_bytes / word; at += lanes)
-                    copy_async<word>(target(run, at), from + at * word);
+                for (int at = 0; at < Mine::words; at += lanes)
+                    copy_async<word>(Mine::target(to, run, at), from + at * word);
             return;
         }
-        const int valid_runs = (k_major ? window.valid_mn : window.valid_k) - team;
+        const int valid_runs = (k_major ? window.valid_mn : window.valid_k) - mine.team;
         const int valid_bytes =
-            (k_major ? window.valid_k : window.valid_mn) * element - lane * word;
+            (k_major ? window.valid_k : window.valid_mn) * element - mine.lane * word;
 #pragma unroll 2
         for (int run = 0; run < runs; run += teams, from += teams * stride) {
             const int left = run < valid_runs ? valid_bytes : 0;
 #pragma unroll
-            for (int at = 0; at < run_bytes / word; at += lanes)
-                copy_async<word>(target(run, at), from + at * word,
+            for (int at = 0; at < Mine::words; at += lanes)
+                copy_async<word>(Mine::target(to, run, at), from + at * word,
                                  word == element ? (left > at * word ? word : 0)
                                                  : max(0, min(word, left - at * word)));
         }
@@ -196,6 +217,11 @@ private:
         }
     }
 };
+
+SHEAF_DEVICE unsigned char *stage_memory() {
+    alignas(bank_bytes) extern __shared__ unsigned char stages[];
+    return stages;
+}
 
 // A lane's place in the two panels of a stage.
 struct SmemCursor {

@@ -180,6 +180,18 @@ SHEAF_DEVICE void copy_async(uint32_t to, const void *from) {
                      : "memory");
 }
 
+template <int bytes>
+SHEAF_DEVICE void copy_async_if(bool wanted, uint32_t to, const void *from) {
+    if constexpr (bytes == vector_bytes)
+        asm volatile(SHEAF_IF("%2", "cp.async.cg.shared.global.L2::128B [%0], [%1], 16;")::"r"(to),
+                     "l"(from), "r"(int{wanted})
+                     : "memory");
+    else
+        asm volatile(SHEAF_IF("%2", "cp.async.ca.shared.global.L2::128B [%0], [%1], %3;")::"r"(to),
+                     "l"(from), "r"(int{wanted}), "n"(bytes)
+                     : "memory");
+}
+
 // Reads the first `valid` bytes, and fills the rest with zeros.
 template <int bytes>
 SHEAF_DEVICE void copy_async(uint32_t to, const void *from, int valid) {
@@ -206,6 +218,16 @@ SHEAF_DEVICE void wait_for_copies() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
+}
+
+// Makes a group of the thread's copies since the last group, even if there are none.
+SHEAF_DEVICE void commit_copies() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+template <int groups_left>
+SHEAF_DEVICE void wait_for_groups() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(groups_left) : "memory");
 }
 
 // A barrier in shared memory. Its phases alternate in parity, and the first is even.
@@ -265,6 +287,13 @@ SHEAF_DEVICE void multiply_add(double (&sums)[4], const double (&left)[8],
         : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
         : "d"(left[0]), "d"(left[1]), "d"(left[2]), "d"(left[3]), "d"(left[4]), "d"(left[5]),
           "d"(left[6]), "d"(left[7]), "d"(right[0]), "d"(right[1]), "d"(right[2]), "d"(right[3]));
+}
+
+// The same for 8 x 8 sums and a k of 4, which is the only shape before Hopper.
+SHEAF_DEVICE void multiply_add(double *two_sums, double left, double right) {
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                 : "+d"(two_sums[0]), "+d"(two_sums[1])
+                 : "d"(left), "d"(right));
 }
 
 // `sign` is 0 or the sign bit. The XOR runs on the integer unit, which is otherwise idle.

@@ -1,5 +1,6 @@
 // The coefficients are in nanoseconds. They are a least-squares fit to the times of some 40,000
 // arrangements of 1,400 random products on an H200, and half of those times lie within 9% of it.
+// For another chip they are scaled by its clock, and its slower arithmetic is a further limit.
 #include "backend/cuda/gemm/direct/model.hpp"
 
 #include "support/checked.hpp"
@@ -78,7 +79,12 @@ class Arranger {
 public:
     Arranger(const Product &product, const HardwareInfo &hardware, double most_us)
         : product_(product), hardware_(hardware), b_(product.b.transposed()),
-          memory_ns_(1000 * memory_us(product, hardware.architecture->rates)) {
+          memory_ns_(1000 * memory_us(product, hardware.architecture->rates)),
+          cycle_ratio_(hopper_megahertz / hardware.architecture->rates.megahertz),
+          extra_ns_(hardware.architecture->rates.extra_cycles(
+                        real_bytes(product.precision) == sizeof(double) ? &Throughput::fp64
+                                                                        : &Throughput::fp32) *
+                    32 * (is_complex(product.precision) ? 4 : 1) * 1000 / hopper_megahertz) {
         best_.microseconds = most_us;
     }
 
@@ -87,7 +93,8 @@ public:
                       across = divide_up(product_.n(), own.columns);
         // No arrangement is faster than its instructions.
         const double least_ns = real(down) * real(across) * real(product_.batch()) *
-                                real(product_.k()) / 32 * step_ns(own) / hardware_.sm_count;
+                                real(product_.k()) / 32 * step_ns(own) * cycle_ratio_ /
+                                hardware_.sm_count;
         if (2 * product_.m() <= own.rows || 2 * product_.n() <= own.columns ||
             least_ns > 1000 * best_.microseconds)
             return;
@@ -229,14 +236,17 @@ private:
                       units_touched(b_, columns, real(k), cache_sector)) +
              0.771 * (reads_c ? 2 : 1) * units_touched(product_.c, rows, columns, cache_sector));
         const double busy =
-            real(each) * together(warps * instructions, warps * first_cache, second_cache, 134.0);
+            real(each) * together(warps * instructions, warps * first_cache, second_cache, 134.0,
+                                  warps * (rounds * steps + 1) * sums * extra_ns_);
 
         const int resident = most_direct_threads(own) * own.blocks / threads.in_whole_warps();
         const double latency =
             rounds * (133 + steps * (4.12 * (own.rows + own.columns) + 1.77 * multiply_adds(own) +
                                      0.906 * lines)) +
             (shares_k ? 450 + 38.1 * sums : 0) + (reads_c ? 216 : 0);
-        return 1300 + together(busy, real(divide_up(each, resident)) * latency, cached_memory_ns());
+        return 1300 + together(cycle_ratio_ * busy,
+                               cycle_ratio_ * real(divide_up(each, resident)) * latency,
+                               cached_memory_ns());
     }
 
     // Operands of a few tens of megabytes may well be in the cache.
@@ -269,20 +279,24 @@ private:
         const double banks =
             0.69 * k * (own.rows * turns(product_.a, warp.m) + own.columns * turns(b_, warp.n));
 
-        constexpr int64_t shared_bytes = 227000;
+        const int64_t shared_bytes = hardware_.architecture->shared_bytes;
         const int most_warps = sums <= 4 ? 64 : element == 4 ? 36 : 8 * own.blocks;
         const auto resident =
             std::min<int64_t>({32, most_warps / warps, shared_bytes / (bytes + 1024)});
         const double latency =
             245 + k * (2.05 * loads + 1.22 * multiply_adds(own)) + 0.059 * real(bytes) / warps;
-        return 2110 + together(real(each) * warps * instructions, real(each) * warps * banks,
-                               real(divide_up(each, resident)) * latency, memory_ns_);
+        const double busy =
+            real(each) * warps * together(instructions, banks, (k + 1) * sums * extra_ns_);
+        return 2110 + together(cycle_ratio_ * busy,
+                               cycle_ratio_ * real(divide_up(each, resident)) * latency,
+                               memory_ns_);
     }
 
     const Product &product_;
     const HardwareInfo &hardware_;
     Matrix b_; // transposed
-    double memory_ns_;
+    double memory_ns_, cycle_ratio_;
+    double extra_ns_; // for a warp's multiply-add
     GemmConfig best_;
     std::optional<Family> family_;
 };

@@ -1,5 +1,4 @@
-// The description of every GPU that has none of its own. Its rates and speeds are Hopper's, since
-// other GPUs differ from that in scale more than in proportion.
+// The description of a GPU that runs only the kernels for every architecture, and that of Turing.
 #pragma once
 
 #include "backend/cuda/gemm/direct/tiles.hpp"
@@ -21,10 +20,16 @@ inline constexpr auto portable_z = tiles_for(Family::portable, {
      .speed = 0.35F, .overhead = 7}});
 // clang-format on
 
+// Its rates are Hopper's.
 inline constexpr Architecture portable_architecture{
+    .shared_bytes = 48 << 10,
     .rates = hopper_rates,
     .portable = {portable_s, portable_d, portable_c, portable_z},
     .direct = {direct_s, direct_d, direct_d, direct_z},
     .batched = {batched_tiles, batched_tiles, batched_tiles, batched_tiles}};
+
+// From NVIDIA's figures for the T4.
+inline constexpr Architecture sm75_architecture = portable_architecture.for_chip(
+    75, 64, {1590, {.fp32 = 64, .fp64 = 2}, gigabytes_a_second(320)});
 
 } // namespace sheaf::cuda::gemm

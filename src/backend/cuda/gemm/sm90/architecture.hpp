@@ -85,13 +85,15 @@ inline constexpr auto sm90_tf32 = tiles_for(Family::mma, {
      .slow_copies = 0.71F}});
 // clang-format on
 
-inline constexpr Architecture sm90_architecture{.rates = hopper_rates,
+inline constexpr Architecture sm90_architecture{.capability = 90,
+                                                .shared_bytes = 227 << 10,
+                                                .rates = hopper_rates,
+                                                .generation = Generation::sm90,
                                                 .portable = portable_architecture.portable,
                                                 .direct = portable_architecture.direct,
                                                 .batched = portable_architecture.batched,
                                                 .pipelined = {sm90_s, sm90_d, sm90_c, sm90_z},
                                                 .mma_of_halves = sm90_halves,
-                                                .mma_of_tf32 = sm90_tf32,
-                                                .has_wgmma = true};
+                                                .mma_of_tf32 = sm90_tf32};
 
 } // namespace sheaf::cuda::gemm

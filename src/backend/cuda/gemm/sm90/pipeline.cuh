@@ -118,9 +118,8 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
     (void)params;
     __trap(); // only sm_90a code has the body: see architecture_for
 #else
-    alignas(128) extern __shared__ unsigned char ring_memory[];
     constexpr int consumer_threads = Shape::consumers * warp_threads;
-    const PanelRing<Shape> ring(shared_address(ring_memory));
+    const PanelRing<Shape> ring(shared_address(stage_memory()));
     const auto thread = static_cast<int>(threadIdx.x);
     ring.initialise(thread, Shape::producers * warp_threads, consumer_threads);
     __syncthreads(); // no one uses a barrier before it is initialised

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backend/cuda/gemm/common/epilogue.cuh"
+#include "backend/cuda/gemm/mixed/split.hpp"
 #include "backend/cuda/gemm/sm90/wgmma/params.hpp"
-#include "backend/cuda/gemm/sm90/wgmma/split.hpp"
 
 namespace sheaf::cuda::gemm::wgmma {
 
@@ -11,17 +11,17 @@ namespace sheaf::cuda::gemm::wgmma {
 template <int count>
 SHEAF_DEVICE void unscale(float (&sums)[count], const MainLoopParams &params, const WorkTile &work,
                           int column, int lane) {
-    const auto of_matrix = [&](const Maxima &maxima) {
+    const auto of_matrix = [&](const mixed::Maxima &maxima) {
         return maxima.values + work.matrix * maxima.batch_stride;
     };
     const uint32_t *of_rows = of_matrix(params.a.maxima) + work.row;
     const uint32_t *of_columns = of_matrix(params.b.maxima) + work.column + column + lane / 4;
-    const auto undoing = [](uint32_t largest) { return Scale::of(-scale_exponent(largest)); };
-    const Scale column_scales[]{undoing(of_columns[0]), undoing(of_columns[8])};
+    using mixed::Scale;
+    const Scale column_scales[]{Scale::undoing(of_columns[0]), Scale::undoing(of_columns[8])};
 #pragma unroll
     for (int i = 0; i < count; ++i) {
         const int row = (i / 4 * 8 + lane % 4 * 2 + i % 2) >> params.complex_shift;
-        sums[i] = (undoing(of_rows[row]) * column_scales[i / 2 % 2])(sums[i]);
+        sums[i] = (Scale::undoing(of_rows[row]) * column_scales[i / 2 % 2])(sums[i]);
     }
 }
 

@@ -1,9 +1,9 @@
 // A consumer warpgroup's loop over the stages of a work tile.
 #pragma once
 
+#include "backend/cuda/gemm/mixed/split.hpp"
 #include "backend/cuda/gemm/sm90/ring.cuh"
 #include "backend/cuda/gemm/sm90/wgmma/mma.cuh"
-#include "backend/cuda/gemm/sm90/wgmma/split.hpp"
 #include "backend/cuda/gemm/sm90/wgmma/tma.cuh"
 
 namespace sheaf::cuda::gemm::wgmma {
@@ -115,7 +115,7 @@ SHEAF_DEVICE void sum_split(float (&sums)[Shape::sums], StageReader<Shape> &read
 #pragma unroll
             for (int at = 0; at < reals; ++at)
                 sums[i + at] = total.at[at] +=
-                    fma(corrections[i + at], 1 / low_scale, sums[i + at]);
+                    fma(corrections[i + at], 1 / mixed::low_scale, sums[i + at]);
             if (left > span)
                 store_shared(place, total);
         }

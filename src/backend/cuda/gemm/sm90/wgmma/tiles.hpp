@@ -1,23 +1,16 @@
-// What Hopper's tensor cores multiply for S and C, and in which tiles.
+// The tiles of the wgmma kernel.
 #pragma once
 
 #include "backend/cuda/gemm/common/architecture.hpp"
-#include "support/portable.hpp"
+#include "backend/cuda/gemm/mixed/format.hpp"
 
 namespace sheaf::cuda::gemm::wgmma {
 
-enum class Format : uint8_t { float16, bfloat16, tf32, split };
+using mixed::Format, mixed::swizzle_bytes; // a stage holds that much of each row or column
 
-// A stage holds this many bytes of each row or column: the width of the widest swizzle.
-constexpr int swizzle_bytes = 128;
 // The rows or columns of a TMA box, and the columns of one warpgroup.
 constexpr int tma_box_mn = 64;
 constexpr int block_columns = 2 * tma_box_mn;
-
-// A split number counts with both its parts.
-SHEAF_HOST_DEVICE constexpr int number_bytes(Format format) {
-    return format == Format::float16 || format == Format::bfloat16 ? 2 : 4;
-}
 
 constexpr int warp_columns = 16, consumer_warps = block_columns / warp_columns;
 
@@ -65,8 +58,5 @@ constexpr std::span<const Tile> tiles_of(Format format, Precision precision) {
     return is_complex(precision) ? complex_tiles[format == Format::split ? 1 : 0]
                                  : real_tiles[static_cast<size_t>(format)];
 }
-
-// No tile has a longer side.
-constexpr int longest_side = 256;
 
 } // namespace sheaf::cuda::gemm::wgmma

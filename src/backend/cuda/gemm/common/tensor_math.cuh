@@ -10,7 +10,8 @@ namespace sheaf::cuda::gemm {
 template <class Shape, int span>
 class TensorMath {
 public:
-    static constexpr int mma_k = 16 / Shape::parts;
+    static constexpr int mma_k = 16 / Shape::parts; // of Hopper's instruction
+    static constexpr int fragment_k = 4;            // of Ampere's
     static constexpr int vectors = Shape::warp_rows / 8;
     static constexpr int blocks = Shape::warp_columns / span;
     static constexpr int columns = 2 * blocks;
@@ -84,6 +85,28 @@ public:
         }
     }
 
+    struct Fragment {
+        double a[vectors], b[Base::columns];
+    };
+
+    template <bool a_k_major, bool b_k_major>
+    SHEAF_DEVICE void load(Fragment &fragment, SmemCursor cursor, int k_index) const {
+#pragma unroll
+        for (int i = 0; i < vectors; ++i)
+            load_shared(fragment.a[i], Base::A::moved(cursor.a, a_k_major, 8 * i, k_index));
+#pragma unroll
+        for (int j = 0; j < Base::columns; ++j)
+            load_shared(fragment.b[j], Base::B::moved(cursor.b, b_k_major, 8 * j, k_index));
+    }
+
+    SHEAF_DEVICE void multiply(const Fragment &fragment) {
+#pragma unroll
+        for (int j = 0; j < Base::columns; ++j)
+#pragma unroll
+            for (int i = 0; i < vectors; ++i)
+                multiply_add(sums_[j / 2][i] + j % 2 * 2, fragment.b[j], fragment.a[i]);
+    }
+
     static SHEAF_DEVICE constexpr int column_offset(int j) { return 8 * j; }
 
     [[nodiscard]] SHEAF_DEVICE Vec<double> sum(int i, int j) const {
@@ -131,6 +154,33 @@ public:
                 multiply_add(sums_[j][i], left,
                              {b[j][0].at[0], b[j][0].at[1], b[j][1].at[0], b[j][1].at[1]});
             }
+        }
+    }
+
+    struct Fragment {
+        Vec<double> a[vectors], b[blocks];
+    };
+
+    template <bool a_k_major, bool b_k_major>
+    SHEAF_DEVICE void load(Fragment &fragment, SmemCursor cursor, int k_index) const {
+#pragma unroll
+        for (int i = 0; i < vectors; ++i)
+            load_shared(fragment.a[i], Base::A::moved(cursor.a, a_k_major, 8 * i, k_index));
+#pragma unroll
+        for (int j = 0; j < blocks; ++j)
+            load_shared(fragment.b[j], Base::B::moved(cursor.b, b_k_major, 8 * j, k_index));
+    }
+
+    SHEAF_DEVICE void multiply(const Fragment &fragment) {
+#pragma unroll
+        for (int i = 0; i < vectors; ++i) {
+            const auto [x, y] = fragment.a[i].at;
+            const double block[]{x, y, flipped(y, cross_sign_), flipped(x, cross_sign_ ^ sign_bit)};
+#pragma unroll
+            for (int at = 0; at < 4; ++at)
+#pragma unroll
+                for (int j = 0; j < blocks; ++j)
+                    multiply_add(sums_[j][i] + at % 2 * 2, block[at], fragment.b[j].at[at / 2]);
         }
     }
 

@@ -1,9 +1,11 @@
 // The passes that convert float operands, with any strides, into what the main loop reads.
 #include "backend/cuda/gemm/common/ptx.cuh"
-#include "backend/cuda/gemm/sm90/wgmma/params.hpp"
-#include "backend/cuda/gemm/sm90/wgmma/split.hpp"
+#include "backend/cuda/gemm/mixed/params.hpp"
+#include "backend/cuda/gemm/mixed/split.hpp"
 
-namespace sheaf::cuda::gemm::wgmma {
+#include <array>
+
+namespace sheaf::cuda::gemm::mixed {
 namespace {
 
 // A thread takes this many values of k in one row or column. Four neighbouring lanes take a group.
@@ -99,8 +101,8 @@ SHEAF_DEVICE void write_share(char *group, int place, const float (&values)[shar
             first.at[i] = real_from(uint32_t{odd.high} << 16 | even.high);
             second.at[i] = real_from(uint32_t{odd.low} << 16 | even.low);
         } else {
-            first.at[i] = values[i];
-            second.at[i] = values[reals + i];
+            first.at[i] = to_tf32(values[i]);
+            second.at[i] = to_tf32(values[reals + i]);
         }
     char *to = group + place * (pass == Pass::split ? 1 : 2) * vector_bytes;
     store_global(to, first, true);
@@ -186,8 +188,8 @@ __global__ void __launch_bounds__(conversion_threads)
 } // namespace
 
 const void *conversion_kernel(Pass pass) {
-    constexpr std::array all{&convert<Pass::measure>, &convert<Pass::split>, &convert<Pass::copy>};
+    constexpr std::array all{&convert<Pass::measure>, &convert<Pass::split>, &convert<Pass::round>};
     return reinterpret_cast<const void *>(all[static_cast<size_t>(pass)]);
 }
 
-} // namespace sheaf::cuda::gemm::wgmma
+} // namespace sheaf::cuda::gemm::mixed

@@ -1,13 +1,15 @@
-#include "backend/cuda/gemm/sm90/wgmma/plan.hpp"
+#include "backend/cuda/gemm/mixed/plan.hpp"
 
 #include "backend/cuda/gemm/common/fallback.hpp"
+#include "backend/cuda/gemm/sm80/converted.hpp"
+#include "backend/cuda/gemm/sm90/wgmma/tiles.hpp"
 #include "backend/cuda/runtime/context.hpp"
 #include "support/checked.hpp"
 
 #include <algorithm>
 #include <utility>
 
-namespace sheaf::cuda::gemm::wgmma {
+namespace sheaf::cuda::gemm::mixed {
 namespace {
 
 // TMA coordinates have 32 bits, and count the reals of complex numbers.
@@ -15,7 +17,7 @@ constexpr int64_t longest_block = int64_t{1} << 28;
 // Each block reads and writes its part of C, which pays only if its k is long.
 constexpr int64_t ample_k = 2048;
 
-// Beyond that of other kernels: this one fetches its tensor maps, and overlaps no earlier launch.
+// Beyond that of other kernels: wgmma's fetches its tensor maps, and overlaps no earlier launch.
 constexpr double start_us = 1;
 // The host takes this long to launch a split's passes and its fallback.
 constexpr double split_host_us = 46;
@@ -26,7 +28,7 @@ int64_t round_up(int64_t value, int64_t multiple) {
     return divide_up(value, multiple) * multiple;
 }
 
-// Whether TMA can load these columns in place.
+// Whether TMA can load these columns in place. Then cp.async can too.
 bool suits_tma(const Matrix &runs, int element) {
     const auto steps = [](const Extent &extent, int64_t least) {
         constexpr int64_t alignment = 16, limit = int64_t{1} << 40;
@@ -38,9 +40,9 @@ bool suits_tma(const Matrix &runs, int element) {
            steps(runs.columns, runs.rows.count * element) && steps(runs.batch, 0);
 }
 
-// Only the 16-bit instructions accept an MN-major operand.
-OperandPlan operand_plan_of(const Matrix &operand, Format format, Precision input) {
-    if (format == Format::split || is_complex(input))
+// Only the 16-bit instructions accept an MN-major operand, and only TMA rounds as it loads.
+OperandPlan operand_plan_of(const Matrix &operand, Format format, Precision input, bool has_tma) {
+    if (format == Format::split || is_complex(input) || (format == Format::tf32 && !has_tma))
         return {OperandPlan::Copy::converted, true};
     const bool k_major = format == Format::tf32 || operand.row_major();
     return {suits_tma(k_major ? operand.transposed() : operand, element_bytes(input))
@@ -53,13 +55,13 @@ int64_t distinct_matrices(const Matrix &operand) {
     return operand.batch.stride == 0 ? 1 : operand.batch.count;
 }
 
-class WgmmaPlanner {
+class MixedPlanner {
 public:
-    WgmmaPlanner(const Product &product, Format format)
+    MixedPlanner(const Product &product, Format format, bool has_tma)
         : product_(product),
           plan_{format,
-                operand_plan_of(product.a, format, product.input_precision),
-                operand_plan_of(product.b.transposed(), format, product.input_precision),
+                operand_plan_of(product.a, format, product.input_precision, has_tma),
+                operand_plan_of(product.b.transposed(), format, product.input_precision, has_tma),
                 std::min(product.m(), longest_block),
                 std::min(product.n(), longest_block),
                 std::min(product.k(), longest_block),
@@ -89,9 +91,10 @@ public:
                                                         (split ? 3 : 2) / rates.memory_bytes);
     }
 
-    std::optional<WgmmaPlan> finish(const HardwareInfo &hardware, double most_us) {
+    std::optional<MixedPlan> finish(const HardwareInfo &hardware, double most_us) {
         const Product block = first_block(plan_.matrices);
-        const GemmLaunch launch = best_of(block, tiles_of(plan_.format, block.precision), hardware);
+        const GemmLaunch launch = best_of(
+            block, tiles_of(*hardware.architecture, plan_.format, block.precision), hardware);
         plan_.microseconds = copies_us(hardware.architecture->rates) +
                              blocks() * (launch.config.microseconds + start_us);
         if (plan_.format == Format::split)
@@ -158,7 +161,7 @@ private:
     }
 
     const Product &product_;
-    WgmmaPlan plan_;
+    MixedPlan plan_;
 };
 
 } // namespace
@@ -175,23 +178,29 @@ std::optional<Format> format_for(const Product &product) {
     return std::nullopt;
 }
 
-std::optional<WgmmaPlan> plan_for(const Product &product, Format format, HardwareInfo hardware,
+std::span<const Tile> tiles_of(const Architecture &architecture, Format format,
+                               Precision precision) {
+    return architecture.generation == Generation::sm90 ? wgmma::tiles_of(format, precision)
+                                                       : sm80::tiles_of(format, precision);
+}
+
+std::optional<MixedPlan> plan_for(const Product &product, Format format, HardwareInfo hardware,
                                   int64_t most_bytes, double most_us) {
     most_bytes = std::min(most_bytes, kept_workspace_bytes);
     hardware.most_partial_bytes = most_bytes / 12;
-    WgmmaPlanner planner(product, format);
+    MixedPlanner planner(product, format, hardware.architecture->generation == Generation::sm90);
     if (!planner.fit_copies(most_bytes - hardware.most_partial_bytes) ||
         planner.copies_us(hardware.architecture->rates) > most_us)
         return std::nullopt;
     return planner.finish(hardware, most_us);
 }
 
-std::optional<WgmmaPlan> faster_plan(const Product &product, double plain_us,
+std::optional<MixedPlan> faster_plan(const Product &product, double plain_us,
                                      const HardwareInfo &hardware, int64_t most_bytes) {
     const std::optional<Format> format = format_for(product);
-    if (!format || !hardware.architecture->has_wgmma)
+    if (!format || hardware.architecture->generation == Generation::portable)
         return std::nullopt;
-    // Floats use wgmma only if it gains more than the model's error.
+    // Floats use a plan only if it gains more than the model's error.
     const double margin = product.input_precision == product.precision ? 1.05 : 1;
     return plan_for(product, *format, hardware, most_bytes, plain_us / margin);
 }
@@ -214,4 +223,4 @@ int64_t padded_mn(const Matrix &operand) {
     return round_up(operand.rows.count, longest_side);
 }
 
-} // namespace sheaf::cuda::gemm::wgmma
+} // namespace sheaf::cuda::gemm::mixed

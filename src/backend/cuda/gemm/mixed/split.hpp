@@ -1,9 +1,10 @@
-// A float as two halves, and when that is accurate enough. doc/architecture.md has the bounds.
+// A float as TF32 or as two halves, and when that is accurate enough. doc/architecture.md has the
+// bounds.
 #pragma once
 
 #include "backend/interface/floats.hpp"
 
-namespace sheaf::cuda::gemm::wgmma {
+namespace sheaf::cuda::gemm::mixed {
 
 // The low part is stored this much larger, which keeps it clear of a half's subnormals.
 constexpr float low_scale = 0x1p11F;
@@ -27,6 +28,15 @@ SHEAF_HOST_DEVICE bool is_zero_or_normal(uint32_t magnitude) {
     return magnitude == 0 || magnitude - least_normal < 254 * least_normal;
 }
 
+// Rounds to nearest, and ties to even.
+SHEAF_HOST_DEVICE float to_tf32(float value) {
+    constexpr uint32_t last_bit = 1 << 13, infinity = 0x7F800000, quiet_nan = 0x7FC00000;
+    const uint32_t bits = bits_of(value), odd = bits / last_bit % 2;
+    return real_from(magnitude_bits(value) > infinity
+                         ? quiet_nan
+                         : (bits + last_bit / 2 - 1 + odd) & ~(last_bit - 1));
+}
+
 // The power of two that scales a row's or column's maximum into [2^14, 2^15).
 SHEAF_HOST_DEVICE int scale_exponent(uint32_t largest) {
     return 14 + int{float_bias} - static_cast<int>(largest >> float_fraction_bits);
@@ -42,6 +52,10 @@ struct Scale {
             return real_from(static_cast<uint32_t>(half + int{float_bias}) << float_fraction_bits);
         };
         return {power(exponent >> 1), power(exponent - (exponent >> 1))};
+    }
+
+    SHEAF_HOST_DEVICE static Scale undoing(uint32_t largest) {
+        return of(-scale_exponent(largest));
     }
 
     SHEAF_HOST_DEVICE Scale operator*(const Scale &other) const {
@@ -68,4 +82,4 @@ SHEAF_HOST_DEVICE Halves split(float scaled) {
     return halves;
 }
 
-} // namespace sheaf::cuda::gemm::wgmma
+} // namespace sheaf::cuda::gemm::mixed

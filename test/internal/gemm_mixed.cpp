@@ -1,8 +1,8 @@
 // The tensor cores' kernels, whatever the cost model would pick; what a split holds; and the plans.
+#include "backend/cuda/gemm/architectures.hpp"
 #include "backend/cuda/gemm/launch.hpp"
-#include "backend/cuda/gemm/sm90/architecture.hpp"
-#include "backend/cuda/gemm/sm90/wgmma/launch.hpp"
-#include "backend/cuda/gemm/sm90/wgmma/split.hpp"
+#include "backend/cuda/gemm/mixed/launch.hpp"
+#include "backend/cuda/gemm/mixed/split.hpp"
 
 #include "internal/product.hpp"
 
@@ -12,13 +12,13 @@ namespace sheaf::test {
 namespace {
 
 using namespace cuda::gemm;
-using wgmma::Format;
+using mixed::Format;
 
 constexpr int64_t ample = 1 << 30;
 
 Format format_of(Product product) {
     product.a.columns.count = ample; // the split mode needs a long k
-    return wgmma::format_for(product).value();
+    return mixed::format_for(product).value();
 }
 
 // With all 24 bits, from 2^exponent to twice that.
@@ -28,15 +28,15 @@ float any_float(Random &random, int64_t exponent) {
            (random.one_in(2) ? 1.0F : -1.0F);
 }
 
-class GpuGemmKernelsOfWgmma : public testing::Test {
+class GpuGemmKernelsOfMixedPlans : public testing::Test {
 protected:
     void SetUp() override {
         SKIP_WITHOUT_GPU();
         const cuda::Scope scope(0);
         hardware_ = current_hardware(Precision::s);
         current_hardware(Precision::c);
-        if (!hardware_.architecture->has_wgmma)
-            GTEST_SKIP() << "only Hopper has them";
+        if (hardware_.architecture->generation == Generation::portable)
+            GTEST_SKIP() << "they need code for sm_80 or later";
     }
 
     // In one block, and a workspace that is full of NaN. Returns false if the plain kernels ran.
@@ -44,9 +44,11 @@ protected:
         cuda::CudaStream stream(nullptr, 0, nullptr);
         const cuda::Scope scope = stream.enter();
         HardwareInfo hardware = hardware_.without_split_k();
-        const wgmma::WgmmaPlan plan =
-            wgmma::plan_for(product, format_of(product), hardware, ample).value();
-        GemmLaunch launch{product, {tile}, wgmma::tiles_of(plan.format, product.precision)};
+        const mixed::MixedPlan plan =
+            mixed::plan_for(product, format_of(product), hardware, ample).value();
+        GemmLaunch launch{product,
+                          {tile},
+                          mixed::tiles_of(*hardware.architecture, plan.format, product.precision)};
         if (vary && random_.one_in(2)) {
             launch.config.split_k_tiles = random_.between(1, tile_count(product, launch.tile()));
             launch.config.split_k_size = launch.tile().k * random_.between(1, 7);
@@ -57,12 +59,12 @@ protected:
             static_cast<size_t>(plan.partials_at + launch.partial_bytes() + 1),
             SHEAF_MEMORY_DEVICE);
         cuda::check(cudaMemset(workspace.data(), 0xFF, workspace.size()), "cudaMemset");
-        wgmma::start_block(launch, plan, hardware, stream, workspace.data());
+        mixed::start_block(launch, plan, hardware, stream, workspace.data());
         stream.wait();
         RangeStatistics found{};
         if (plan.format == Format::split)
             plain_copy(&found, workspace.data(), sizeof found, SHEAF_MEMORY_DEVICE);
-        return !wgmma::predicate_of(product, &found).skips();
+        return !mixed::predicate_of(product, &found).skips();
     }
 
     // A' B, where both have `side` columns.
@@ -85,8 +87,8 @@ protected:
         bool was_split;
     };
 
-    // With one_chain, each element is one long sum.
-    enum class Way : uint8_t { tensor_cores, plain_mode, one_chain };
+    // With one_chain, each element is one long sum. in_place takes the tensor cores without a plan.
+    enum class Way : uint8_t { tensor_cores, plain_mode, one_chain, in_place };
 
     Outcome multiply(const Operands &operands, sheaf_math math, Way way = Way::tensor_cores) {
         constexpr int64_t side = Operands::side;
@@ -106,9 +108,11 @@ protected:
             const GemmLaunch plain =
                 way == Way::plain_mode
                     ? in_one_launch(product, no_split_k)
-                    : best_of(product,
-                              hardware_.architecture->tiles(Family::pipelined, Precision::s),
-                              no_split_k);
+                    : best_of(
+                          product,
+                          hardware_.architecture->tiles(
+                              way == Way::in_place ? Family::mma : Family::pipelined, Precision::s),
+                          no_split_k);
             start({&plain, 1}, no_split_k, stream);
             stream.wait();
         } else {
@@ -139,7 +143,7 @@ protected:
     Random random_{97};
 };
 
-TEST_F(GpuGemmKernelsOfWgmma, AreRightRoundEveryEdge) {
+TEST_F(GpuGemmKernelsOfMixedPlans, AreRightRoundEveryEdge) {
     for (size_t index = 0; index < 2 * gemm_modes.size(); ++index) {
         const GemmMode &mode = gemm_modes[index / 2];
         SCOPED_TRACE("tile " + std::to_string(index % 2));
@@ -162,7 +166,7 @@ TEST_F(GpuGemmKernelsOfWgmma, AreRightRoundEveryEdge) {
 }
 
 // A sum that overflows stays infinite, although its later terms have the other sign.
-TEST_F(GpuGemmKernelsOfWgmma, FallBackOverALongK) {
+TEST_F(GpuGemmKernelsOfMixedPlans, FallBackOverALongK) {
     constexpr int64_t side = 1700, k = 4200;
     struct Case {
         float alpha, size, last_of_a, wanted;
@@ -185,7 +189,7 @@ TEST_F(GpuGemmKernelsOfWgmma, FallBackOverALongK) {
     }
 }
 
-TEST_F(GpuGemmKernelsOfWgmma, SplitAsAccuratelyAsPlainFp32) {
+TEST_F(GpuGemmKernelsOfMixedPlans, SplitAsAccuratelyAsPlainFp32) {
     const auto uniform = [&] { return any_float(random_, 0) - any_float(random_, 0); };
     for (const int64_t k : {64, 333, 4096, 262144 * share_of(4) / 4 + 64}) {
         const std::array all{
@@ -225,7 +229,7 @@ TEST_F(GpuGemmKernelsOfWgmma, SplitAsAccuratelyAsPlainFp32) {
     }
 }
 
-TEST_F(GpuGemmKernelsOfWgmma, LeaveWhatASplitCannotHoldToPlainFp32) {
+TEST_F(GpuGemmKernelsOfMixedPlans, LeaveWhatASplitCannotHoldToPlainFp32) {
     constexpr int64_t k = 201;
     std::vector<Operands> all;
     for (const float odd_one : {NAN, INFINITY, -INFINITY, 0x1p-140F})
@@ -260,13 +264,43 @@ TEST_F(GpuGemmKernelsOfWgmma, LeaveWhatASplitCannotHoldToPlainFp32) {
     }
 }
 
-// Dropping its low bits would make this NaN an infinity.
-TEST_F(GpuGemmKernelsOfWgmma, KeepEveryNanInTf32) {
-    const Operands operands(8, [](auto, int64_t k_index, bool of_b) {
-        return !of_b && k_index == 5 ? real_from(uint32_t{0x7F800001}) : 1.0F;
+// Dropping the low bits of the first would make it an infinity, and adding to the second a zero.
+TEST_F(GpuGemmKernelsOfMixedPlans, KeepEveryNanInTf32) {
+    for (const uint32_t nan : {0x7F800001U, 0x7FFFFFFFU, 0xFFFFFFFFU}) {
+        const Operands operands(8, [&](auto, int64_t k_index, bool of_b) {
+            return !of_b && k_index == 5 ? real_from(nan) : 1.0F;
+        });
+        for (const Way way : {Way::tensor_cores, Way::in_place})
+            for (const float result : multiply(operands, SHEAF_MATH_TF32, way).c)
+                ASSERT_TRUE(std::isnan(result)) << result;
+    }
+}
+
+// B picks one number from each row of A. None lies halfway, where the kernels may differ.
+TEST_F(GpuGemmKernelsOfMixedPlans, RoundToTheNearestTf32) {
+    const Operands operands(Operands::side, [&](int64_t mn, int64_t k_index, bool of_b) {
+        return of_b ? static_cast<float>(mn == k_index)
+                    : real_from(bits_of(any_float(random_, random_.between(-120, 120))) | 1U);
     });
-    for (const float result : multiply(operands, SHEAF_MATH_TF32).c)
-        ASSERT_TRUE(std::isnan(result)) << result;
+    const auto side = static_cast<size_t>(Operands::side);
+    for (const Way way : {Way::tensor_cores, Way::in_place}) {
+        const std::vector<float> c = multiply(operands, SHEAF_MATH_TF32, way).c;
+        for (size_t at = 0; at < c.size(); ++at)
+            ASSERT_EQ(c[at], mixed::to_tf32(operands.a[at % side * side + at / side]));
+    }
+}
+
+TEST(GemmTf32, IsTheNearestNumberOfElevenBits) {
+    for (const auto &[value, wanted] : {std::pair(0x1.001ffep0F, 1.0F),
+                                        {0x1.002p0F, 1.0F},
+                                        {0x1.002002p0F, 0x1.004p0F},
+                                        {-0x1.006p0F, -0x1.008p0F},
+                                        {0x1.fffffep0F, 2.0F},
+                                        {0x1.fffffep127F, INFINITY},
+                                        {-INFINITY, -INFINITY}})
+        EXPECT_EQ(mixed::to_tf32(value), wanted) << value;
+    for (const uint32_t nan : {0x7F800001U, 0xFFFFFFFFU})
+        EXPECT_TRUE(std::isnan(mixed::to_tf32(real_from(nan))));
 }
 
 TEST(GemmSplit, LosesAtMostTheLastBitOfWhatItHolds) {
@@ -274,14 +308,14 @@ TEST(GemmSplit, LosesAtMostTheLastBitOfWhatItHolds) {
     for (int round = 0; round < 200000; ++round) {
         const int64_t top = random.between(-126, 127);
         const float value = any_float(random, std::max<int64_t>(top - random.between(0, 45), -126));
-        const int scale = wgmma::scale_exponent(wgmma::magnitude_bits(any_float(random, top)));
-        const float scaled = wgmma::Scale::of(scale)(value);
-        ASSERT_EQ(wgmma::Scale::of(-scale)(scaled), value);
+        const int scale = mixed::scale_exponent(mixed::magnitude_bits(any_float(random, top)));
+        const float scaled = mixed::Scale::of(scale)(value);
+        ASSERT_EQ(mixed::Scale::of(-scale)(scaled), value);
         ASSERT_LT(std::abs(scaled), 0x1p15F);
-        const wgmma::Halves halves = wgmma::split(scaled);
+        const mixed::Halves halves = mixed::split(scaled);
         const double kept =
-            double{from_float16(halves.high)} + double{from_float16(halves.low)} / wgmma::low_scale;
-        ASSERT_LE(std::abs(kept - scaled), 0x1p-23 * std::max(std::abs(scaled), wgmma::least_exact))
+            double{from_float16(halves.high)} + double{from_float16(halves.low)} / mixed::low_scale;
+        ASSERT_LE(std::abs(kept - scaled), 0x1p-23 * std::max(std::abs(scaled), mixed::least_exact))
             << value;
     }
 }
@@ -304,19 +338,20 @@ TEST(GemmPlans, StayWithinTheirWorkspace) {
                                             anywhere, shape.c.strides, 0,         0,
                                             0,        mode.input_type, mode.math, 0});
         const int64_t most_bytes = up_to(32);
-        const auto plan =
-            wgmma::plan_for(product, format_of(product), {&sm90_architecture, 132}, most_bytes);
+        const auto plan = mixed::plan_for(
+            product, format_of(product),
+            {round % 2 == 0 ? &sm90_architecture : &sm80_architecture, 132}, most_bytes);
         ASSERT_TRUE(plan || most_bytes < 1 << 20);
         if (!plan)
             continue;
         ASSERT_LE(plan->bytes, std::min(most_bytes, cuda::kept_workspace_bytes));
         const Product block =
             product.part({0, plan->rows}, {0, plan->columns}, {0, plan->k}, {0, plan->matrices});
-        const auto end = [&](const wgmma::OperandPlan &operand_plan, const Matrix &matrix) {
-            const Extent copies = wgmma::copy_of(matrix, &operand_plan == &plan->a, operand_plan,
+        const auto end = [&](const mixed::OperandPlan &operand_plan, const Matrix &matrix) {
+            const Extent copies = mixed::copy_of(matrix, &operand_plan == &plan->a, operand_plan,
                                                  block.input_precision, nullptr)
                                       .batch;
-            return operand_plan.copy_at + (operand_plan.copy == wgmma::OperandPlan::Copy::none
+            return operand_plan.copy_at + (operand_plan.copy == mixed::OperandPlan::Copy::none
                                                ? 0
                                                : copies.count * copies.stride);
         };

@@ -23,8 +23,24 @@ SHEAF_DEVICE void load_matrices(uint32_t (&to)[4], uint32_t row) {
                      : "memory");
 }
 
+// Floats that a conversion pass has rounded to TF32, or split into two halves.
+struct Tf32 {
+    uint32_t bits;
+};
+struct SplitFloat {
+    uint32_t bits;
+};
+
+// The tensor cores drop the last 13 bits. Before Hopper, adding half of the last bit that they keep
+// is cheaper than cvt. It is added as a float, which cannot turn a NaN into a number.
+template <class Shape>
 SHEAF_DEVICE void round_to_tf32(uint32_t &bits) {
-    asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(bits) : "f"(__uint_as_float(bits)));
+    constexpr uint32_t sign_and_exponent = 0xFF800000;
+    if constexpr (Shape::producers > 0)
+        asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(bits) : "f"(__uint_as_float(bits)));
+    else
+        bits = __float_as_uint(
+            fmaf(__uint_as_float(bits & sign_and_exponent), 0x1p-11F, __uint_as_float(bits)));
 }
 
 // A warp's sums[16 x 8] += left[16 x k] right[k x 8], where k spans 32 bytes. The sums lie as those
@@ -51,11 +67,11 @@ class MmaMath {
     using Stored = typename Shape::Stored;
     using A = Panel<Shape, Shape::rows>;
     using B = Panel<Shape, Shape::columns>;
-    static constexpr bool tf32 = std::is_same_v<Stored, float>;
-    static constexpr int blocks = Shape::warp_columns / 16;
+    static constexpr bool of_words = sizeof(Stored) == 4;
 
 public:
-    static constexpr int mma_k = 32 / sizeof(Stored);
+    static constexpr int mma_k = 32 / sizeof(Stored), fragment_k = mma_k;
+    static constexpr int blocks = Shape::warp_columns / 16;
     static constexpr int vectors = Shape::warp_rows / 16, columns = 2 * blocks;
     static constexpr int row_lanes = 4, column_spacing = 1;
 
@@ -78,20 +94,33 @@ public:
         return {stage + start_.a, stage + start_.b};
     }
 
-    template <bool a_k_major, bool b_k_major>
-    SHEAF_DEVICE void multiply(SmemCursor cursor, int k_index) {
+    struct Fragment {
         uint32_t a[vectors][4], b[blocks][4];
-#pragma unroll
-        for (int i = 0; i < vectors; ++i)
-            load<A, true, a_k_major>(a[i], cursor.a, 16 * i, k_index);
-#pragma unroll
-        for (int j = 0; j < blocks; ++j)
-            load<B, false, b_k_major>(b[j], cursor.b, 16 * j, k_index);
+    };
+
+    template <bool a_k_major, bool b_k_major>
+    SHEAF_DEVICE void load(Fragment &fragment, SmemCursor cursor, int k_index) const {
+        load_a<a_k_major>(fragment, cursor, k_index);
+        load_b<b_k_major>(fragment, cursor, k_index);
+    }
+
+    SHEAF_DEVICE void multiply(Fragment &fragment) {
+        if constexpr (std::is_same_v<Stored, float>) {
+            round_all(fragment.a);
+            round_all(fragment.b);
+        }
 #pragma unroll
         for (int j = 0; j < blocks; ++j)
 #pragma unroll
             for (int i = 0; i < 2 * vectors; ++i)
-                multiply_add<Stored>(sums_[j][i], b[j], a[i / 2] + i % 2 * 2);
+                multiply_add<Stored>(sums_[j][i], fragment.b[j], fragment.a[i / 2] + i % 2 * 2);
+    }
+
+    template <bool a_k_major, bool b_k_major>
+    SHEAF_DEVICE void multiply(SmemCursor cursor, int k_index) {
+        Fragment fragment;
+        load<a_k_major, b_k_major>(fragment, cursor, k_index);
+        multiply(fragment);
     }
 
     [[nodiscard]] SHEAF_DEVICE int first_row() const { return row_; }
@@ -115,7 +144,31 @@ public:
         return result;
     }
 
+protected:
+    template <bool k_major>
+    static SHEAF_DEVICE void load_a(Fragment &fragment, SmemCursor cursor, int k_index) {
+#pragma unroll
+        for (int i = 0; i < vectors; ++i)
+            load_four<A, true, k_major>(fragment.a[i], cursor.a, 16 * i, k_index);
+    }
+
+    template <bool k_major>
+    static SHEAF_DEVICE void load_b(Fragment &fragment, SmemCursor cursor, int k_index) {
+#pragma unroll
+        for (int j = 0; j < blocks; ++j)
+            load_four<B, false, k_major>(fragment.b[j], cursor.b, 16 * j, k_index);
+    }
+
+    float sums_[blocks][2 * vectors][4];
+
 private:
+    template <int count>
+    static SHEAF_DEVICE void round_all(uint32_t (&words)[count][4]) {
+#pragma unroll
+        for (int i = 0; i < 4 * count; ++i)
+            round_to_tf32<Shape>(words[i / 4][i % 4]);
+    }
+
     // A fragment has 16 mn by mma_k elements, in four quarters. Those of A go along k first.
     template <bool of_a>
     static SHEAF_DEVICE constexpr int mn_of(int quarter) {
@@ -129,15 +182,15 @@ private:
     // Only 16-bit matrices can be transposed as they are loaded.
     template <class Of, bool of_a>
     static SHEAF_DEVICE uint32_t first_place(bool k_major, int mn, int lane) {
-        if (tf32 && !k_major)
+        if (of_words && !k_major)
             return Of::place(false, mn + lane / 4, lane % 4);
         return Of::place(k_major, mn + mn_of<of_a>(lane / 8) + (k_major ? lane % 8 : 0),
                          k_of<of_a>(lane / 8) + (k_major ? 0 : lane % 8));
     }
 
     template <class Of, bool of_a, bool k_major>
-    static SHEAF_DEVICE void load(uint32_t (&to)[4], uint32_t first, int mn, int k_index) {
-        if constexpr (tf32 && !k_major) {
+    static SHEAF_DEVICE void load_four(uint32_t (&to)[4], uint32_t first, int mn, int k_index) {
+        if constexpr (of_words && !k_major) {
 #pragma unroll
             for (int quarter = 0; quarter < 4; ++quarter)
                 load_shared(to[quarter], Of::moved(first, false, mn + mn_of<of_a>(quarter),
@@ -145,13 +198,8 @@ private:
         } else {
             load_matrices<!k_major>(to, Of::moved(first, k_major, mn, k_index));
         }
-        if constexpr (tf32)
-#pragma unroll
-            for (uint32_t &bits : to)
-                round_to_tf32(bits);
     }
 
-    float sums_[blocks][2 * vectors][4];
     SmemCursor start_;
     int row_, column_;
 };

@@ -1,14 +1,14 @@
-// How a product would run with wgmma: which operands are copied first, the blocks whose copies fit
-// the workspace, and the predicted time.
+// How a product of floats would run on the tensor cores: which operands are copied first, the
+// blocks whose copies fit the workspace, and the predicted time.
 #pragma once
 
 #include "backend/cuda/gemm/common/cost_model.hpp"
-#include "backend/cuda/gemm/sm90/wgmma/tiles.hpp"
+#include "backend/cuda/gemm/mixed/format.hpp"
 
 #include <cmath>
 #include <optional>
 
-namespace sheaf::cuda::gemm::wgmma {
+namespace sheaf::cuda::gemm::mixed {
 
 // How one operand reaches the main loop.
 struct OperandPlan {
@@ -20,7 +20,7 @@ struct OperandPlan {
 };
 
 // The workspace begins with the range statistics, and ends with the partial sums.
-struct WgmmaPlan {
+struct MixedPlan {
     Format format;
     OperandPlan a, b;
     int64_t rows, columns, k, matrices; // of a block
@@ -31,12 +31,16 @@ struct WgmmaPlan {
 // What the input type or the math mode allows. C is not row-major.
 std::optional<Format> format_for(const Product &product);
 
+// Of a description that is not portable.
+std::span<const Tile> tiles_of(const Architecture &architecture, Format format,
+                               Precision precision);
+
 // None if the smallest block needs more than `most_bytes`, or if it would take over `most_us`.
-std::optional<WgmmaPlan> plan_for(const Product &product, Format format, HardwareInfo hardware,
+std::optional<MixedPlan> plan_for(const Product &product, Format format, HardwareInfo hardware,
                                   int64_t most_bytes, double most_us = HUGE_VAL);
 
 // Only if that is allowed, and faster than the plain kernels.
-std::optional<WgmmaPlan> faster_plan(const Product &product, double plain_us,
+std::optional<MixedPlan> faster_plan(const Product &product, double plain_us,
                                      const HardwareInfo &hardware, int64_t most_bytes);
 
 // The layout, in reals, of a block's copy of A or of B transposed. A matrix that the batch shares
@@ -47,4 +51,4 @@ Matrix copy_of(const Matrix &operand, bool is_a, const OperandPlan &operand_plan
 // The stride between the maxima of successive matrices.
 int64_t padded_mn(const Matrix &operand);
 
-} // namespace sheaf::cuda::gemm::wgmma
+} // namespace sheaf::cuda::gemm::mixed

@@ -1,0 +1,14 @@
+// Starts the multistage kernel on operands that a plan has prepared.
+#pragma once
+
+#include "backend/cuda/gemm/mixed/operands.hpp"
+
+namespace sheaf::cuda::gemm::sm80 {
+
+void load_kernels(const Architecture &architecture);
+
+void start_main_loop(const GemmLaunch &launch, mixed::Format format,
+                     const std::array<mixed::Operand, 2> &operands, const Params<float> &common,
+                     const HardwareInfo &hardware, cudaStream_t stream);
+
+} // namespace sheaf::cuda::gemm::sm80

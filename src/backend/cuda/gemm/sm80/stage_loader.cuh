@@ -1,0 +1,89 @@
+// Copies the stages of a work tile to shared memory, for a kernel in which the warps that copy also
+// multiply.
+#pragma once
+
+#include "backend/cuda/gemm/common/panel.cuh"
+
+namespace sheaf::cuda::gemm {
+
+// Copies any stage, all at once.
+template <class Shape>
+struct StageLoader {
+    using A = Panel<Shape, Shape::rows>;
+    using B = Panel<Shape, Shape::columns>;
+    static constexpr int stage_bytes = A::bytes + B::bytes;
+
+    SHEAF_DEVICE StageLoader(const OperandView &of_a, const OperandView &of_b, const WorkTile &work,
+                             int64_t m, int64_t n)
+        : a(of_a), b(of_b), a_window(a, work, work.row, m), b_window(b, work, work.column, n),
+          k(work.k) {}
+
+    // The stages up to this k need no checks, and lie in aligned vectors.
+    [[nodiscard]] SHEAF_DEVICE int whole_k() const {
+        const bool whole = a.copy_width == CopyWidth::vector && b.copy_width == CopyWidth::vector &&
+                           a_window.valid_mn == Shape::rows && b_window.valid_mn == Shape::columns;
+        return whole ? k / Shape::k * Shape::k : 0;
+    }
+
+    // Beyond the last stage it does nothing.
+    SHEAF_DEVICE void fill(uint32_t stage, int k_index, int thread) const {
+        if (k_index >= k)
+            return;
+        const auto moved = [&](auto window, const OperandView &operand) {
+            window.from += k_index * operand.k_stride;
+            window.valid_k = min(k - k_index, Shape::k);
+            return window;
+        };
+        A::fill(stage, a, moved(a_window, a), thread);
+        B::fill(stage + A::bytes, b, moved(b_window, b), thread);
+    }
+
+    OperandView a, b;
+    typename A::SourceView a_window;
+    typename B::SourceView b_window;
+    int k;
+};
+
+// Copies one whole panel after another, a word at a time and without a branch, so that the copies
+// mix with arithmetic. Each address keeps its registers, and moves on just before its next use: a
+// copy reads them late, and a write to them would wait for that.
+template <class Of, bool k_major>
+class PanelCopier {
+    static constexpr int word = k_major && !Of::may_be_k_major ? Of::element : vector_bytes;
+    using Runs = typename Of::template Runs<k_major, word>;
+    static constexpr int runs = (Runs::count + Runs::teams - 1) / Runs::teams;
+    static constexpr int in_a_run = Runs::words / Runs::lanes;
+
+public:
+    static constexpr int copies = runs * in_a_run;
+
+    // The arguments describe the panel before the first to be copied.
+    SHEAF_DEVICE PanelCopier(const OperandView &operand, const char *from, uint32_t to, int thread)
+        : step_(Of::k * operand.k_stride), to_(to + Runs(thread).first_target()),
+          idle_(Runs(thread).idle()) {
+        const int64_t stride = k_major ? operand.mn_stride : operand.k_stride;
+#pragma unroll
+        for (int run = 0; run < runs; ++run)
+            from_[run] = Runs(thread).source(from, stride) + run * Runs::teams * stride;
+    }
+
+    // Call it for every index in turn. The panel lies `moved` bytes from the one before.
+    template <int index>
+    SHEAF_DEVICE void copy(bool wanted, uint32_t moved) {
+        constexpr int run = index / in_a_run, at = index % in_a_run * Runs::lanes;
+        if constexpr (index == 0)
+            asm volatile("add.u32 %0, %0, %1;" : "+r"(to_) : "r"(moved));
+        if constexpr (at == 0)
+            asm volatile("add.s64 %0, %0, %1;" : "+l"(from_[run]) : "l"(step_));
+        copy_async_if<word>(wanted && !idle_, Runs::target(to_, run * Runs::teams, at),
+                            from_[run] + at * word);
+    }
+
+private:
+    const char *from_[runs];
+    int64_t step_;
+    uint32_t to_;
+    bool idle_;
+};
+
+} // namespace sheaf::cuda::gemm
