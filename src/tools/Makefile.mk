@@ -53,7 +53,7 @@ EXTRA_sheaf_bench_SOURCES += \
 endif
 if HAVE_CUBLAS
 sheaf_bench_LDFLAGS = -R $(CUDA_LIBDIR)
-sheaf_bench_SOURCES += src/tools/bench/gemm_data.cu
+sheaf_bench_SOURCES += src/tools/bench/gemm_data.cu src/tools/bench/mma_rate.cu
 EXTRA_sheaf_bench_SOURCES += \
 	src/tools/bench/cublas_peer.cpp \
 	src/tools/bench/cublas_peer.hpp \
@@ -61,6 +61,7 @@ EXTRA_sheaf_bench_SOURCES += \
 	src/tools/bench/gemm_errors.cpp \
 	src/tools/bench/gemm_operands.hpp \
 	src/tools/bench/gemm_suite.cpp \
+	src/tools/bench/mma_rate.hpp \
 	src/tools/bench/product_sweep.cpp
 endif
 if HAVE_MPI

@@ -2,6 +2,7 @@
 // on uniform ones, which draw the power that real data does.
 #include "tools/bench/cublas_peer.hpp"
 #include "tools/bench/gemm_operands.hpp"
+#include "tools/bench/mma_rate.hpp"
 #include "tools/bench/report.hpp"
 #include "tools/command_line.hpp"
 
@@ -35,6 +36,17 @@ const std::array all_targets{Targets{routines::d, 0.97, 0.80, 0.80, 1.00, 0.90},
                              Targets{routines::fp16, 0.90, 2.00, {}, {}, {}},
                              Targets{routines::bf16, 0.90, 2.00, {}, {}, {}}};
 constexpr double oblongs_target = 1.6; // for their mean, when split
+
+// Shares of the instruction's rate from registers. Those of S and C are over cuBLAS's speed.
+const std::array<std::pair<const Routine *, double>, 9> mma_targets{{{&routines::d, 0.90},
+                                                                     {&routines::z, 0.90},
+                                                                     {&routines::s, 0.95},
+                                                                     {&routines::c, 0.95},
+                                                                     {&routines::split_s, 0.65},
+                                                                     {&routines::split_c, 0.65},
+                                                                     {&routines::tf32, 0.80},
+                                                                     {&routines::fp16, 0.80},
+                                                                     {&routines::bf16, 0.80}}};
 
 constexpr std::array<GemmSizes, 9> shapes{{{256, 256, 256},
                                            {1024, 1024, 1024},
@@ -72,17 +84,10 @@ public:
     // One result for each pair of transposes.
     std::vector<Result> on_device(const Routine &routine, GemmSizes sizes, Target target) {
         const Operands operands(routine, sizes);
-        const Bytes expected(operands.c.size(), SHEAF_MEMORY_DEVICE);
         std::vector<Result> results;
         for (const std::string_view transpose : transpose_pairs) {
             const sheaf_gemm gemm = operands.gemm(transpose);
-            sheaf_gemm peers = gemm;
-            peers.c = expected.data();
-            operands.fill(Data::signs, stream_);
-            run(gemm, queue_);
-            cublas_(peers);
-            expect_same(sizes.name(routine), operands.c, expected);
-
+            check_on_signs(sizes.name(routine), operands, gemm);
             operands.fill(Data::uniform, stream_);
             std::vector works{waited([&] { run(gemm, queue_); }), waited([&] { cublas_(gemm); })};
             if (routine.math == SHEAF_MATH_SPLIT)
@@ -95,6 +100,30 @@ public:
             report_.add(results.back());
         }
         return results;
+    }
+
+    // A split takes three FP16 products, and so has a third of their rate.
+    void beside_registers(const Routine &routine, GemmSizes sizes, Target target) {
+        const bool split = routine.math == SHEAF_MATH_SPLIT;
+        const Operands operands(routine, sizes),
+            in_registers(split ? routines::fp16 : routine, {1024, 1024, 32});
+        in_registers.fill(Data::uniform, stream_);
+        const double flops = operands.teraflops(1) * 1e6, products = split ? 3 : 1;
+        double done = 0;
+        const auto from_registers = waited([&] {
+            done = 2 * multiply_in_registers(split ? Real::float16 : routine.real,
+                                             products * flops / 2, in_registers.a.data(),
+                                             in_registers.c.data(), stream_);
+        });
+        for (const std::string_view transpose : transpose_pairs) {
+            const sheaf_gemm gemm = operands.gemm(transpose);
+            check_on_signs(sizes.name(routine), operands, gemm);
+            operands.fill(Data::uniform, stream_);
+            const std::vector<double> times =
+                report_.time_under_load({waited([&] { run(gemm, queue_); }), from_registers});
+            report_.add(speeds(sizes.name(routine), transpose, operands.teraflops(times[0]),
+                               {"registers", done / products / times[1] * 1e-6}, target));
+        }
     }
 
     void from_host(const std::string &name, GemmSizes sizes, sheaf_memory kind) {
@@ -144,6 +173,15 @@ public:
     }
 
 private:
+    void check_on_signs(const std::string &name, const Operands &operands, sheaf_gemm gemm) const {
+        const Bytes expected(operands.c.size(), SHEAF_MEMORY_DEVICE);
+        operands.fill(Data::signs, stream_);
+        run(gemm, queue_);
+        gemm.c = expected.data();
+        cublas_(gemm);
+        expect_same(name, operands.c, expected);
+    }
+
     [[nodiscard]] std::function<void()> waited(std::function<void()> work) const {
         return [this, work = std::move(work)] {
             work();
@@ -181,6 +219,29 @@ void add_means(const std::string &name, const std::vector<std::vector<Result>> &
 }
 
 } // namespace
+
+void run_mma_suite(Report &report) {
+    std::optional<Products> products;
+    if (!report.list_only) {
+        note_gpu(report);
+        sheaf_device_info gpu{};
+        gpu.struct_size = sizeof gpu;
+        check(sheaf_device_query(0, &gpu));
+        if (gpu.architecture < 80)
+            throw std::runtime_error("the mma suite cannot run: it needs sm_80 or later");
+        products.emplace(report);
+    }
+    for (const auto &[routine, target] : mma_targets)
+        for (const int64_t side : {4096, 8192}) {
+            const GemmSizes sizes{side, side, side};
+            if (!report.begin(sizes.name(*routine)) || !products)
+                continue;
+            if (routine->real == Real::float32 && routine->math == SHEAF_MATH_PLAIN)
+                products->on_device(*routine, sizes, target);
+            else
+                products->beside_registers(*routine, sizes, target);
+        }
+}
 
 void run_gemm_suite(Report &report) {
     std::optional<Products> products;
