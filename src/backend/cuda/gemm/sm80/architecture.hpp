@@ -27,7 +27,7 @@ inline constexpr auto sm80_d = tiles_for(Family::pipelined, {
      .stages = 3, .blocks = 3, .speed = 0.4F, .solo_speed = 0.34F, .overhead = 20, .slow_copies = 0.3F}});
 inline constexpr auto sm80_c = tiles_for(Family::pipelined, {
     {.rows = 128, .columns = 128, .k = 8, .warp_rows = 64, .warp_columns = 32, .unroll_k = 8,
-     .stages = 4, .speed = 0.8F, .overhead = 15, .slow_copies = 0.1F},
+     .stages = 4, .speed = 0.8F, .overhead = 15, .slow_copies = 0.04F},
     {.rows = 64, .columns = 64, .k = 8, .warp_rows = 32, .warp_columns = 32, .unroll_k = 8,
      .stages = 3, .blocks = 3, .speed = 0.72F, .solo_speed = 0.62F, .overhead = 8, .slow_copies = 0.02F},
     {.rows = 32, .columns = 32, .k = 16, .warp_rows = 16, .warp_columns = 16, .unroll_k = 16,

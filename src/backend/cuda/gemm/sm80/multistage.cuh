@@ -48,7 +48,7 @@ SHEAF_DEVICE void multiply_stages(Math &math, StageLoader<Shape> loader, uint32_
     using Loader = StageLoader<Shape>;
     using OfA = PanelCopier<typename Loader::A, a_k_major>;
     using OfB = PanelCopier<typename Loader::B, b_k_major>;
-    constexpr int steps = Math::steps, parts = mixes_copies<Shape> ? steps / 2 : 0;
+    constexpr int steps = Math::steps, parts = steps / 2;
     constexpr int first_copying = Shape::tensor_cores ? steps - parts : 0; // as measured
     constexpr int ahead = (Shape::stages - 1) * Shape::k, copies = OfA::copies + OfB::copies;
     if constexpr (mixes_copies<Shape>) { // drops the other layouts' copies
@@ -71,7 +71,8 @@ SHEAF_DEVICE void multiply_stages(Math &math, StageLoader<Shape> loader, uint32_
         const SmemCursor cursor = math.start(reading);
         unrolled<0, steps>([&]<int step>() SHEAF_INLINED {
             math.template load_step<step, a_k_major, b_k_major>(cursor);
-            if constexpr (constexpr int part = step - first_copying; part >= 0 && part < parts)
+            if constexpr (constexpr int part = step - first_copying;
+                          mixes_copies<Shape> && part >= 0 && part < parts)
                 unrolled<part * copies / parts, (part + 1) * copies / parts>(
                     [&]<int index>() SHEAF_INLINED {
                         if constexpr (index < OfA::copies)

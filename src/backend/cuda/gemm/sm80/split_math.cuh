@@ -68,7 +68,7 @@ public:
                     Scale::undoing(of_rows[(row + 8 * i + at % 2) >> complex_shift]) *
                     Scale::undoing(of_columns[Base::first_column() + 16 * j + at / 2 * 8]);
                 float &sum = sums_[j][i][at];
-                sum = scale(fma(corrections_[j][i][at], 1 / mixed::low_scale, sum));
+                sum = scale(fmaf(corrections_[j][i][at], 1 / mixed::low_scale, sum));
             }
         });
     }

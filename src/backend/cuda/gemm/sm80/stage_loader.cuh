@@ -27,6 +27,7 @@ struct StageLoader {
 
     // Beyond the last stage it does nothing.
     SHEAF_DEVICE void fill(uint32_t stage, int k_index, int thread) const {
+        asm volatile("" : "+r"(k_index)); // or its products are kept in registers all along
         if (k_index >= k)
             return;
         const auto moved = [&](auto window, const OperandView &operand) {
