@@ -177,6 +177,9 @@ test_tiles_test_SOURCES += test/internal/no_pools.cpp
 EXTRA_test_tiles_test_SOURCES += \
 	test/internal/compatibility.cpp \
 	test/internal/gemm_architectures.cpp \
+	test/internal/gemm_emulation.cpp \
+	test/internal/gemm_emulation_model.cpp \
+	test/internal/gemm_emulation_model.hpp \
 	test/internal/gemm_kernels.cpp \
 	test/internal/gemm_mixed.cpp \
 	test/internal/product.hpp

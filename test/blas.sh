@@ -13,6 +13,7 @@ passes() (
     folder=$(mktemp -d) && cp "$adapter" "$folder" && cd "$folder" || exit
     trap 'rm -r "$folder"' EXIT
     test "$2" != host || export SHEAF_GEMM_KERNEL=portable
+    test "$2" != emulated || { export SHEAF_GEMM_MATH=emulated SHEAF_GEMM_KERNEL=emulated && set -- "$1" gpu; }
     test -z "${3-}" || export SHEAF_BACKEND="$3"
     sed -e '/ VALUES OF N$/{/NUMBER/!s/.*/0 1 2 5 33 65/;}' -e '/^.GEMM /!s/ T PUT F/ F PUT F/' "$programs/${1}blat3.in" |
         SHEAF_TEST_PLACE=$2 LD_PRELOAD=./adapter.so "$programs/xblat3$1" && cat "${1}blat3.out" &&
@@ -30,6 +31,9 @@ for place in host gpu streamed; do
     for letter in s d c z; do
         check_or_skip "$place: xblat3$letter" passes $letter $place
     done
+done
+for letter in d z; do
+    check_or_skip "emulated: xblat3$letter" passes $letter emulated
 done
 
 why=$missing tap_tags=

@@ -247,6 +247,7 @@ for ranks in 1 2 4 6; do
     run gpu auto $ranks "$grids"
 done
 run gpu auto 3 'Grid.*' '' 64K
+given emulated 'SHEAF_GEMM_MATH=emulated SHEAF_GEMM_KERNEL=emulated' gpu auto 2 'Grid.Multiplies*'
 run gpu staged 2 'Grid.*'
 run gpu staged 4 'Grid.*' 4K 64K
 given "simulated nodes" "$nodes SHEAF_CUDA_AWARE=no" gpu auto 4 'Nodes.*:Exchange.*:Halo.*:Pattern.*:Gpu.*:Grid.*'

@@ -82,6 +82,8 @@ test -n "$why" || launch 1 ./sheaf-info | grep -q "holds code" || why="no usable
 check_or_skip "matrices on the GPU" says 0 '^0 wrong' launch 4 test/scalapack/devices
 check_or_skip "every product on the GPU" taken_over 'dgemm of .*on GPU' \
     "$preloaded" SHEAF_SCALAPACK_GPU=always test/scalapack/alone 200
+check_or_skip "doubles are emulated there on request" taken_over 'zgemm of .*kernel \(emulated\|portable\)' \
+    "$preloaded" SHEAF_SCALAPACK_GPU=always SHEAF_GEMM_MATH=emulated SHEAF_GEMM_KERNEL=emulated test/scalapack/alone 200
 check_or_skip "a large product goes there unasked" taken_over 'zgemm of .*on GPU' \
     "$preloaded" test/scalapack/alone 1700
 finish

@@ -30,6 +30,8 @@ check "sheaf-bench refuses a bad filter" says 2 "no regular expression" ./sheaf-
 check "sheaf-bench refuses a filter without a match" says 2 "matches no workload" ./sheaf-bench --filter nothing
 check "sheaf-bench says why the GPU suite cannot run" \
     says 1 "cannot run: " env CUDA_VISIBLE_DEVICES= ./sheaf-bench --suite gpu
+check "sheaf-bench says why the emulated suite cannot run" \
+    says 1 "emulated suite cannot run: " env CUDA_VISIBLE_DEVICES= ./sheaf-bench --suite emulated
 check "sheaf-bench says why the GEMM suite cannot run" \
     says 1 "gemm suite cannot run: " env CUDA_VISIBLE_DEVICES= ./sheaf-bench --suite gemm
 

@@ -26,7 +26,7 @@ extern "C" {
 #endif
 
 /* These take BLAS's arguments, column-major. transa and transb are N, T or C, in upper or lower
- * case. sgemm and cgemm use SHEAF_MATH_DEFAULT. */
+ * case. They use SHEAF_MATH_DEFAULT. */
 sheaf_status sheaf_sgemm(char transa, char transb, int64_t m, int64_t n, int64_t k, float alpha,
                          const float *a, int64_t lda, const float *b, int64_t ldb, float beta,
                          float *c, int64_t ldc, sheaf_queue queue);
@@ -50,8 +50,8 @@ typedef struct sheaf_strides {
     int64_t batch;
 } sheaf_strides;
 
-/* How a GPU may multiply floats and complex floats. The mode is ignored for other types, on the
- * CPU, and for a product that is faster in plain FP32.
+/* How a GPU may multiply. The mode is ignored on the CPU, and for a product that is faster without
+ * it. Doubles and complex doubles heed only SHEAF_MATH_EMULATED, and 16-bit operands no mode.
  *
  * SHEAF_MATH_SPLIT splits each float into two FP16 numbers for the tensor cores. The error of each
  * element is at most (k + 16) 2^-24 (|alpha| |A||B| + |beta| |C|), and twice that for complex
@@ -61,12 +61,19 @@ typedef struct sheaf_strides {
  *
  * The GPU detects inputs that do not suit a split, and multiplies them in plain FP32: infinities,
  * NaN, subnormals, sums that might overflow, a very wide range of magnitudes within a row of A or a
- * column of B, and so many zeros that a sum may have under 64 terms. See doc/gemm.md. */
+ * column of B, and so many zeros that a sum may have under 64 terms.
+ *
+ * SHEAF_MATH_EMULATED multiplies doubles as integers, on the INT8 tensor cores. The error of each
+ * element of AB is at most 8 x 2^-53 |A||B|, for k up to 2^30; host operands add a rounding for
+ * each panel. The GPU proves that for the given A and B, or else multiplies them in plain FP64.
+ *
+ * See doc/gemm.md. */
 typedef enum sheaf_math {
     SHEAF_MATH_DEFAULT = 0, /* SHEAF_GEMM_MATH, which is plain unless set */
-    SHEAF_MATH_PLAIN = 1,   /* FP32 */
+    SHEAF_MATH_PLAIN = 1,   /* FP32 or FP64 */
     SHEAF_MATH_SPLIT = 2,   /* split as above, where that is faster */
-    SHEAF_MATH_TF32 = 3     /* A and B may be rounded to 11 bits */
+    SHEAF_MATH_TF32 = 3,    /* A and B may be rounded to 11 bits */
+    SHEAF_MATH_EMULATED = 4 /* doubles as above, and floats as in SHEAF_MATH_SPLIT */
 } sheaf_math;
 
 /* The general GEMM: batch_count products, each with A of m x k, B of k x n and C of m x n. */

@@ -15,5 +15,5 @@ Op: TypeAlias = Literal[
     "replace", "sum", "prod", "min", "max", "land", "lor", "lxor", "band", "bor", "bxor",
     "minloc", "maxloc",
 ]  # fmt: skip
-Math: TypeAlias = Literal["plain", "split", "tf32"]
+Math: TypeAlias = Literal["plain", "split", "tf32", "emulated"]
 Wire: TypeAlias = Literal["float16", "bfloat16", "float32", "float64"]

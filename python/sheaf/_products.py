@@ -15,6 +15,7 @@ def matmul(
     you give a stream.
 
     `math` says how a GPU multiplies float32 and complex64: "plain", "split" on the tensor cores at
-    nearly the same accuracy, or "tf32". None stands for the setting SHEAF_GEMM_MATH.
+    nearly the same accuracy, or "tf32". "emulated" is "split", and also lets float64 and complex128
+    run on integer tensor cores at full accuracy. None stands for the setting SHEAF_GEMM_MATH.
     """
     return _core.matmul(a, b, out, math, stream)

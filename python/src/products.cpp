@@ -13,7 +13,10 @@ namespace {
 
 sheaf_math math_named(std::optional<std::string_view> name) {
     static constexpr std::pair<std::string_view, sheaf_math> modes[]{
-        {"plain", SHEAF_MATH_PLAIN}, {"split", SHEAF_MATH_SPLIT}, {"tf32", SHEAF_MATH_TF32}};
+        {"plain", SHEAF_MATH_PLAIN},
+        {"split", SHEAF_MATH_SPLIT},
+        {"tf32", SHEAF_MATH_TF32},
+        {"emulated", SHEAF_MATH_EMULATED}};
     return name ? named(modes, *name, "math") : SHEAF_MATH_DEFAULT;
 }
 

@@ -70,11 +70,21 @@ def test_bfloat16_is_summed_in_float32(kind):
     assert kind.get(out).tolist() == [[1000, 1000]] * 2
 
 
-@pytest.mark.parametrize(("math", "error"), [("plain", 1e-5), ("split", 1e-5), ("tf32", 1e-3)])
+@pytest.mark.parametrize(
+    ("math", "error"), [("plain", 1e-5), ("split", 1e-5), ("tf32", 1e-3), ("emulated", 1e-5)]
+)
 def test_each_math_mode_keeps_its_accuracy(kind, math, error):
     a, b = np.random.default_rng(5).random((2, 1024, 1024), np.float32)
     got = sheaf.matmul(kind.put(a), kind.put(b), math=math)
     assert_allclose(kind.get(got), a.astype(float) @ b.astype(float), rtol=error)
+
+
+def test_emulated_doubles_keep_bits_that_plain_sums_lose(gpu):
+    a = gpu.put(np.full((4096, 4096), 1 + 5 * 2.0**-26, np.complex128))
+    got = gpu.get(sheaf.matmul(a, a, math="emulated"))
+    if (got == gpu.get(sheaf.matmul(a, a, math="plain"))).all():
+        pytest.skip("this GPU is faster without the mode")
+    assert (got == 4096 * (1 + 5 * 2.0**-26) ** 2).all()
 
 
 def test_the_result_is_on_the_gpu_if_a_factor_is(gpu):

@@ -28,14 +28,16 @@ inline Precision input_precision_of(sheaf_type input_type, sheaf_type type) {
     return input_type == SHEAF_FLOAT16 ? Precision::h : Precision::b;
 }
 
-// Only floats have a choice.
+// Doubles heed only the emulated mode, in which floats are split.
 inline Math math_of(const sheaf_math &given, Precision input_precision) {
-    sheaf_math math = enumerator(given, SHEAF_MATH_TF32, "math");
+    sheaf_math math = enumerator(given, SHEAF_MATH_EMULATED, "math");
     if (math == SHEAF_MATH_DEFAULT)
         math = settings().gemm_math;
+    if (math == SHEAF_MATH_EMULATED && real_bytes(input_precision) == sizeof(double))
+        return Math::emulated;
     if (math == SHEAF_MATH_PLAIN || real_bytes(input_precision) != sizeof(float))
         return Math::plain;
-    return math == SHEAF_MATH_SPLIT ? Math::split : Math::tf32;
+    return math == SHEAF_MATH_TF32 ? Math::tf32 : Math::split;
 }
 
 inline std::complex<double> scalar(const void *given, Precision precision, const char *name) {

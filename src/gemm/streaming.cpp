@@ -5,6 +5,7 @@
 #include "gemm/operand.hpp"
 #include "gemm/tile_copy.hpp"
 #include "gemm/tiling.hpp"
+#include "support/checked.hpp"
 #include "support/settings.hpp"
 
 #include <utility>
@@ -198,19 +199,66 @@ private:
     TileCache a_, b_, c_;
 };
 
+// The copies overlap the kernels, but for those of one step.
+double predicted_us(const Product &product, Streamed streamed, int64_t workspace_bytes,
+                    Stream &stream) {
+    constexpr double link_bytes = 40e3; // in a microsecond: between PCIe 4 and PCIe 5
+    const Tiling tiling = tile(product, streamed, workspace_bytes);
+    const auto parts = [](int64_t all, int64_t each) {
+        return static_cast<double>(divide_up(all, each));
+    };
+    const double m = parts(product.m(), 1), n = parts(product.n(), 1), k = parts(product.k(), 1);
+    const double down = parts(product.m(), tiling.rows),
+                 across = parts(product.n(), tiling.columns);
+    const double steps = down * n / static_cast<double>(tiling.strip_columns) *
+                         parts(product.k(), tiling.panel_k) *
+                         parts(product.batch(), tiling.matrices);
+    const double copies_us = ((streamed.a ? across * m * k : 0) + (streamed.b ? down * k * n : 0) +
+                              (streamed.c ? m * n : 0)) *
+                             parts(product.batch(), 1) * element_bytes(product.precision) /
+                             link_bytes;
+    Product step = product.part({0, tiling.rows}, {0, tiling.strip_columns}, {0, tiling.panel_k},
+                                {0, tiling.matrices});
+    step.beta = 1;
+    for (const auto &[matrix, travels] :
+         {std::pair(&step.a, streamed.a), std::pair(&step.b, streamed.b),
+          std::pair(&step.c, streamed.c)})
+        if (travels)
+            *matrix = packed_at(nullptr, *matrix, product.precision);
+    const double kernels_us =
+        steps * stream.device().gemm()->predicted_us(step, stream, tiling.scratch_bytes);
+    if (kernels_us == 0)
+        return 0;
+    return std::max(copies_us, kernels_us) + std::min(copies_us, kernels_us) / steps;
+}
+
+// The emulated mode takes room from the tiles, which may cost more in copies than it saves.
+bool gains_from_emulation(Product product, Streamed streamed, int64_t workspace_bytes,
+                          Stream &stream) {
+    if (product.k() == 0)
+        return false;
+    const double emulated_us = predicted_us(product, streamed, workspace_bytes, stream);
+    product.math = Math::plain;
+    return settings().always_emulates ||
+           1.1 * emulated_us < predicted_us(product, streamed, workspace_bytes, stream);
+}
+
 } // namespace
 
 void multiply_in_tiles(const Product &given, const MemoryTypes &given_types,
                        int64_t workspace_bytes, Stream &stream) {
     // Strips cut the columns, so those are to be the longer side.
     const bool transpose = given.m() > given.n();
-    const Product product = transpose ? given.transposed() : given;
+    Product product = transpose ? given.transposed() : given;
     const MemoryTypes types =
         transpose ? MemoryTypes{given_types.b, given_types.a, given_types.c} : given_types;
     const bool reads = product.k() > 0;
-    const Tiling tiling =
-        tile(product, {reads && !types.a.on_gpu(), reads && !types.b.on_gpu(), !types.c.on_gpu()},
-             workspace_bytes);
+    const Streamed streamed{reads && !types.a.on_gpu(), reads && !types.b.on_gpu(),
+                            !types.c.on_gpu()};
+    if (product.math == Math::emulated &&
+        !gains_from_emulation(product, streamed, workspace_bytes, stream))
+        product.math = Math::plain;
+    const Tiling tiling = tile(product, streamed, workspace_bytes);
     if (settings().log)
         log_line(letter(product.input_precision), "gemm from the host: blocks of ", tiling.rows,
                  " x ", tiling.columns, ", panels of ", tiling.panel_k, ", workspace of ",

@@ -10,12 +10,16 @@ namespace {
 constexpr int64_t slot_alignment = 256;
 constexpr int64_t kernel_side = 128; // a multiple of it leaves the kernels no ragged tiles
 
-// A launch reads and writes its strip of C, which only a panel with a large k repays.
-constexpr int64_t least_k = 512, ample_k = 2048;
+// A launch reads and writes its strip of C, which only a panel with a large k repays. A tile that
+// is too large makes the first upload and the last download, which nothing hides, take too long.
+struct StepSizes {
+    int64_t least_k, ample_k, large_tile_bytes;
+};
+constexpr StepSizes plain_steps{512, 2048, 128 << 20};
+constexpr StepSizes emulated_steps{2048, 4096, 1 << 30}; // they must also repay its passes
 
-// Below the first, a tile does not repay the calls that move it. Above the second, the first upload
-// and the last download, which nothing hides, take too long.
-constexpr int64_t small_tile_bytes = 4 << 20, large_tile_bytes = 128 << 20;
+// A smaller tile does not repay the calls that move it.
+constexpr int64_t small_tile_bytes = 4 << 20;
 constexpr int64_t least_steps = 4;
 
 // The length of the fewest even parts of at most `most`.
@@ -35,12 +39,13 @@ class Tiler {
 public:
     Tiler(const Product &product, Streamed streamed, int64_t workspace_bytes)
         : product_(product), streamed_(streamed), workspace_bytes_(workspace_bytes),
-          element_(element_bytes(product.precision)) {}
+          element_(element_bytes(product.precision)),
+          sizes_(product.math == Math::emulated ? emulated_steps : plain_steps) {}
 
     // Traffic falls as the block of C grows, so it takes the room first.
     [[nodiscard]] Tiling run() const {
         int64_t rows = product_.m(), columns = product_.n();
-        int64_t panel_k = std::min(product_.k(), least_k);
+        int64_t panel_k = std::min(product_.k(), sizes_.least_k);
         while (!fits(rows, columns, panel_k, 1)) {
             const int64_t height = streamed_.a || streamed_.c ? rows : 0;
             const int64_t width = streamed_.b || streamed_.c ? columns : 0;
@@ -54,7 +59,7 @@ public:
 
         const int64_t step_bytes =
             tile_bytes_among(Int128{rows + columns} * product_.k() * element_);
-        const int64_t wanted = std::max(std::min(ample_k, product_.k() / least_steps),
+        const int64_t wanted = std::max(std::min(sizes_.ample_k, product_.k() / least_steps),
                                         step_bytes / ((rows + columns) * element_));
         panel_k = grown(panel_k, product_.k(), wanted,
                         [&](int64_t larger_k) { return fits(rows, columns, larger_k, 1); });
@@ -63,15 +68,16 @@ public:
         if (rows == product_.m() && columns == product_.n() && panel_k == product_.k()) {
             const Int128 each =
                 (Int128{rows + columns} * panel_k + Int128{rows} * columns) * element_;
-            matrices = grown(
-                1, product_.batch(),
-                static_cast<int64_t>(
-                    tile_bytes_among(std::min<Int128>(each, large_tile_bytes) * product_.batch()) /
-                    each),
-                [&](int64_t more) {
-                    return fits(rows, columns, panel_k, more) &&
-                           (more == product_.batch() || fits(rows, columns, panel_k, 2 * more));
-                });
+            matrices = grown(1, product_.batch(),
+                             static_cast<int64_t>(
+                                 tile_bytes_among(std::min<Int128>(each, sizes_.large_tile_bytes) *
+                                                  product_.batch()) /
+                                 each),
+                             [&](int64_t more) {
+                                 return fits(rows, columns, panel_k, more) &&
+                                        (more == product_.batch() ||
+                                         fits(rows, columns, panel_k, 2 * more));
+                             });
         }
 
         Tiling tiling = laid_out(rows, columns, panel_k, matrices);
@@ -84,9 +90,9 @@ public:
     }
 
 private:
-    static int64_t tile_bytes_among(Int128 all_bytes) {
+    [[nodiscard]] int64_t tile_bytes_among(Int128 all_bytes) const {
         return static_cast<int64_t>(
-            std::clamp<Int128>(all_bytes / least_steps, small_tile_bytes, large_tile_bytes));
+            std::clamp<Int128>(all_bytes / least_steps, small_tile_bytes, sizes_.large_tile_bytes));
     }
 
     // The largest even part of `whole`, from `least` to about `wanted`, that is allowed.
@@ -146,6 +152,7 @@ private:
     Streamed streamed_;
     int64_t workspace_bytes_;
     int64_t element_;
+    StepSizes sizes_;
 };
 
 // Room for partial sums, and on the tensor cores for copies of the input operands.
@@ -154,6 +161,14 @@ int64_t scratch_for(const Product &product, int64_t workspace_bytes) {
     const int64_t for_sums = std::min(workspace_bytes / 32, ample_for_sums);
     if (product.math == Math::plain && product.input_precision == product.precision)
         return for_sums;
+    if (product.math == Math::emulated) { // 20 bytes for each real of all three, which are padded
+        const double m = static_cast<double>(product.m()) + 256,
+                     n = static_cast<double>(product.n()) + 256;
+        const double planes = 2.5 * element_bytes(product.precision) *
+                              ((m + n) * (static_cast<double>(product.k()) + 256) + m * n);
+        return for_sums +
+               static_cast<int64_t>(std::min(planes, static_cast<double>(workspace_bytes) / 3));
+    }
     const double copies = 2 * static_cast<double>(product.m() + product.n()) *
                           static_cast<double>(product.k()) * static_cast<double>(product.batch()) *
                           element_bytes(product.input_precision);

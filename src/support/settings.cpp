@@ -124,10 +124,13 @@ constexpr std::array<Declaration, 22> declarations{{
      [](std::string_view text, Settings &into) {
          return parse_size(text, 4096, into.piece_bytes) && into.piece_bytes <= 1 << 30;
      }},
-    {"SHEAF_GEMM_KERNEL", "auto or portable", "auto",
-     "portable keeps products from the tuned GPU kernels, and from the system's BLAS",
+    {"SHEAF_GEMM_KERNEL", "auto, portable or emulated", "auto",
+     "portable keeps products from the tuned GPU kernels, and from the system's BLAS; "
+     "emulated uses that math mode even where it is slower",
      [](std::string_view text, Settings &into) {
-         return choose(text, into.portable_gemm_only, {{"auto", false}, {"portable", true}});
+         into.always_emulates = text == "emulated";
+         return choose(text, into.portable_gemm_only,
+                       {{"auto", false}, {"portable", true}, {"emulated", false}});
      }},
     {"SHEAF_GEMM_ARCH", "auto, 75, 80, 86, 89, 90, 100 or 120", "auto",
      "makes a GPU multiply with that architecture's kernels, limits and rates, for testing",
@@ -144,12 +147,15 @@ constexpr std::array<Declaration, 22> declarations{{
                         {"100", 100},
                         {"120", 120}});
      }},
-    {"SHEAF_GEMM_MATH", "plain, split or tf32", "plain",
-     "split lets float products use tensor cores at about 22 bits, and tf32 at 11 bits",
+    {"SHEAF_GEMM_MATH", "plain, split, tf32 or emulated", "plain",
+     "split lets float products use tensor cores at about 22 bits, and tf32 at 11 bits; "
+     "emulated is split, and lets doubles use integer tensor cores at full accuracy",
      [](std::string_view text, Settings &into) {
-         return choose(
-             text, into.gemm_math,
-             {{"plain", SHEAF_MATH_PLAIN}, {"split", SHEAF_MATH_SPLIT}, {"tf32", SHEAF_MATH_TF32}});
+         return choose(text, into.gemm_math,
+                       {{"plain", SHEAF_MATH_PLAIN},
+                        {"split", SHEAF_MATH_SPLIT},
+                        {"tf32", SHEAF_MATH_TF32},
+                        {"emulated", SHEAF_MATH_EMULATED}});
      }},
     {"SHEAF_GEMM_WORKSPACE", "a size of 64K or more", "2G",
      "the most GPU memory that holds a product's host operands, and copies of its factors",

@@ -31,6 +31,7 @@ struct Settings {
     bool progress_thread = false;
     std::chrono::nanoseconds timeout{};
     bool portable_gemm_only = false;
+    bool always_emulates = false;
     int gemm_architecture = 0; // 0: the GPU's own
     sheaf_math gemm_math = SHEAF_MATH_PLAIN;
     int64_t gemm_workspace = 0;

@@ -184,7 +184,8 @@ TEST(Settings, ChooseTheGemmMathOnGpu) {
     for (const auto &[value, wanted, log] :
          {std::tuple("", plain, "kernel (pipelined|multistage),"),
           std::tuple("plain", plain, "kernel (pipelined|multistage),"),
-          std::tuple(" Split", split, "kernel split"), std::tuple("TF32", tf32, "kernel tf32")})
+          std::tuple(" Split", split, "kernel split"),
+          std::tuple("emulated", split, "kernel split"), std::tuple("TF32", tf32, "kernel tf32")})
         IN_FRESH_PROCESS("SHEAF_GEMM_MATH", value, log, [&, wanted = wanted] {
             setenv("SHEAF_LOG", "info", 1);
             unsetenv("SHEAF_GEMM_ARCH"); // on some chips a mode gains nothing at this size
@@ -193,6 +194,30 @@ TEST(Settings, ChooseTheGemmMathOnGpu) {
             EXPECT_EQ(after_a_product<float>(SHEAF_MATH_DEFAULT), wanted);
             EXPECT_EQ(after_a_product<float>(SHEAF_MATH_PLAIN), plain);
             EXPECT_EQ(after_a_product<double>(SHEAF_MATH_TF32), plain);
+        });
+}
+
+TEST(Settings, ForceTheEmulatedGemmOnOperandsAnywhereOnGpu) {
+    SKIP_WITHOUT_GPU();
+    SKIP_UNLESS_GPU_CAN_BE_AN_A100();
+    for (const sheaf_memory kind :
+         {SHEAF_MEMORY_DEVICE, SHEAF_MEMORY_PINNED, SHEAF_MEMORY_PAGEABLE})
+        IN_FRESH_PROCESS("SHEAF_GEMM_KERNEL", "emulated", "dgemm of [^:]*: kernel emulated", [&] {
+            setenv("SHEAF_LOG", "info", 1);
+            unsetenv("SHEAF_GEMM_ARCH");
+            const Queue queue = Queue::create(0);
+            Random random(88);
+            for (const sheaf_type type : {SHEAF_DOUBLE, SHEAF_COMPLEX_DOUBLE}) {
+                const GemmMode mode{type, nullptr, SHEAF_MATH_EMULATED};
+                check_random_gemms(all_in(kind, queue), 87, 30, [&](Random &sizes) {
+                    const int64_t m = sizes.between(1, 90), n = sizes.between(1, 90),
+                                  k = sizes.between(0, 200);
+                    return mode.of(random_gemm(sizes, type, m, n, k, sizes.between(1, 3)));
+                });
+                GemmCase in_tiles = large_gemm(random, mode);
+                in_tiles.workspace_bytes = 40 << 20;
+                ASSERT_TRUE(multiplies(in_tiles, all_in(kind, queue), random));
+            }
         });
 }
 

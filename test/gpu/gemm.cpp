@@ -70,6 +70,40 @@ TEST_F(GemmOnGpu, IsCapturedOnTheTensorCores) {
     queue_.wait();
 }
 
+// Plain sums lose the last bits of each term, and the emulated ones keep them.
+TEST_F(GemmOnGpu, IsCapturedOnTheIntegerTensorCores) {
+    using Complex = std::complex<double>;
+    constexpr int64_t large = 4096;
+    constexpr double value = 1 + 0x5p-26;
+    const auto square_of = [](double real) { return std::vector<Complex>(large * large, real); };
+    const Held a(square_of(value), SHEAF_MEMORY_DEVICE), c(square_of(0), SHEAF_MEMORY_DEVICE);
+    const Complex one = 1, zero = 0;
+    sheaf_gemm gemm =
+        make_gemm(large, large, large, one, a.data<Complex>(), {1, large, 0}, a.data<Complex>(),
+                  {large, 1, 0}, zero, c.data<Complex>(), {1, large, 0});
+    const auto last_of_c = [&](sheaf_math math) {
+        gemm.math = math;
+        run(gemm, queue_);
+        queue_.wait();
+        return c.read<Complex>().back();
+    };
+    if (const Complex plain = last_of_c(SHEAF_MATH_PLAIN); plain == last_of_c(SHEAF_MATH_EMULATED))
+        GTEST_SKIP() << "this GPU is faster without the mode";
+    const Graph graph(stream_, [&] { run(gemm, queue_); });
+    for (const double scale : {2.0, 0x1p450, 4.0}) { // the guard refuses the second
+        a.write(square_of(scale * value));
+        graph.replay();
+        const Complex found = c.read<Complex>().back(),
+                      exact = scale * scale * value * value * large;
+        EXPECT_EQ(found == exact, scale < 8) << scale;
+        EXPECT_LT(std::abs(found / exact - one), 0x1p-45);
+    }
+    fill_slowly(nullptr, 0, 0, 100, stream_);
+    run(gemm, queue_);
+    EXPECT_FALSE(queue_.done());
+    queue_.wait();
+}
+
 TEST_F(GemmOnGpu, RefusesToCapturePageableMemory) {
     const Held a(all(1, k), SHEAF_MEMORY_PAGEABLE), c(all(7, side), SHEAF_MEMORY_DEVICE);
     const Graph graph(stream_, [&] {

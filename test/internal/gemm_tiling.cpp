@@ -27,6 +27,8 @@ TEST(GemmTiling, FitsEveryWorkspace) {
                               up_to(bits), up_to(bits))};
         if (product.precision == Precision::s && random() % 2 == 0)
             product.input_precision = Precision::h;
+        if (real_bytes(product.precision) == sizeof(double) && round % 3 == 0)
+            product.math = Math::emulated;
         const uint64_t mask = random() % 7 + 1;
         const Streamed travel{(mask & 1) != 0, (mask & 2) != 0, (mask & 4) != 0};
         const int64_t workspace = (64 << 10) + up_to(round % 8 == 0 ? 63 : 36);

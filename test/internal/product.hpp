@@ -31,9 +31,10 @@ inline Product product_of(const sheaf_gemm &gemm) {
             scalar(gemm.alpha),
             scalar(gemm.beta),
             input_precision,
-            gemm.math == SHEAF_MATH_SPLIT  ? Math::split
-            : gemm.math == SHEAF_MATH_TF32 ? Math::tf32
-                                           : Math::plain};
+            gemm.math == SHEAF_MATH_SPLIT      ? Math::split
+            : gemm.math == SHEAF_MATH_EMULATED ? Math::emulated
+            : gemm.math == SHEAF_MATH_TF32     ? Math::tf32
+                                               : Math::plain};
 }
 
 } // namespace sheaf::test

@@ -208,6 +208,8 @@ private:
         const int64_t plain = k_ + 4;
         if (gemm_.math == SHEAF_MATH_TF32)
             return 2 * plain + (1 << 14) + 4;
+        if (gemm_.math == SHEAF_MATH_EMULATED)
+            return sizeof(Real) == sizeof(double) ? std::max<int64_t>(k_, 8) + 4 : plain + 12;
         return gemm_.math == SHEAF_MATH_SPLIT ? plain + 12
                : gemm_.input_type != nullptr  ? 2 * plain
                                               : plain;

@@ -65,6 +65,12 @@ struct Allowance {
 class Multiplier : public Interface {
 public:
     virtual void run(const Product &product, Stream &stream, Allowance allowed) const = 0;
+    // The time that `run` would take for doubles, with so much memory, or 0 if the backend has no
+    // model.
+    [[nodiscard]] virtual double predicted_us(const Product & /*product*/, Stream & /*stream*/,
+                                              int64_t /*bytes*/) const {
+        return 0;
+    }
     // Within Device::prepare_for_waits.
     virtual void load_kernels() const {}
 };

@@ -12,8 +12,9 @@ namespace sheaf {
 // the input operands of a float product may have.
 enum class Precision : uint8_t { s, d, c, z, h, b };
 
-// What may multiply the input operands of S and C in place of plain FP32.
-enum class Math : uint8_t { plain, split, tf32 };
+// What may multiply the input operands in place of plain arithmetic. `emulated` is for D and Z, and
+// the others for S and C.
+enum class Math : uint8_t { plain, split, tf32, emulated };
 
 constexpr bool is_complex(Precision precision) {
     return precision == Precision::c || precision == Precision::z;

@@ -1,6 +1,10 @@
 libextras_la_SOURCES += \
 	src/backend/cuda/gemm/cgemm.cu \
 	src/backend/cuda/gemm/dgemm.cu \
+	src/backend/cuda/gemm/emulation/guard.cu \
+	src/backend/cuda/gemm/emulation/residues.cu \
+	src/backend/cuda/gemm/emulation/sm80.cu \
+	src/backend/cuda/gemm/emulation/sm90.cu \
 	src/backend/cuda/gemm/hgemm.cu \
 	src/backend/cuda/gemm/mixed/convert.cu \
 	src/backend/cuda/gemm/sgemm.cu \
@@ -38,6 +42,19 @@ EXTRA_libextras_la_SOURCES += \
 	src/backend/cuda/gemm/direct/params.cpp \
 	src/backend/cuda/gemm/direct/params.hpp \
 	src/backend/cuda/gemm/direct/tiles.hpp \
+	src/backend/cuda/gemm/emulation/epilogue.cuh \
+	src/backend/cuda/gemm/emulation/guard.hpp \
+	src/backend/cuda/gemm/emulation/launch.cpp \
+	src/backend/cuda/gemm/emulation/launch.hpp \
+	src/backend/cuda/gemm/emulation/moduli.cpp \
+	src/backend/cuda/gemm/emulation/moduli.hpp \
+	src/backend/cuda/gemm/emulation/params.hpp \
+	src/backend/cuda/gemm/emulation/patch.cuh \
+	src/backend/cuda/gemm/emulation/plan.cpp \
+	src/backend/cuda/gemm/emulation/plan.hpp \
+	src/backend/cuda/gemm/emulation/reconstruction.hpp \
+	src/backend/cuda/gemm/emulation/residues.hpp \
+	src/backend/cuda/gemm/emulation/tiles.hpp \
 	src/backend/cuda/gemm/kernel_table.cuh \
 	src/backend/cuda/gemm/launch.cpp \
 	src/backend/cuda/gemm/launch.hpp \
@@ -68,6 +85,7 @@ EXTRA_libextras_la_SOURCES += \
 	src/backend/cuda/gemm/sm90/wgmma/launch.hpp \
 	src/backend/cuda/gemm/sm90/wgmma/mma.cuh \
 	src/backend/cuda/gemm/sm90/wgmma/params.hpp \
+	src/backend/cuda/gemm/sm90/wgmma/pipeline.cuh \
 	src/backend/cuda/gemm/sm90/wgmma/sums.cuh \
 	src/backend/cuda/gemm/sm90/wgmma/tiles.hpp \
 	src/backend/cuda/gemm/sm90/wgmma/tma.cuh

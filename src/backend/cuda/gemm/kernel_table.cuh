@@ -40,11 +40,6 @@ template <Generation generation, Precision precision, Family family, size_t inde
 using ListedShape = ShapeOf<ListedTile<generation, precision, family, index>, RealOf<precision>,
                             is_complex(precision)>;
 
-template <class Kernel>
-const void *handle(Kernel *kernel) {
-    return reinterpret_cast<const void *>(kernel);
-}
-
 template <class Shape, class Math, class ForOneConjugated = Math>
 GemmKernel pipelined_kernel_of() {
     if constexpr (Shape::producers > 0)

@@ -3,6 +3,7 @@
 #include "backend/cuda/gemm/architectures.hpp"
 #include "backend/cuda/gemm/common/make_params.hpp"
 #include "backend/cuda/gemm/direct/params.hpp"
+#include "backend/cuda/gemm/emulation/launch.hpp"
 #include "backend/cuda/gemm/mixed/launch.hpp"
 #include "support/checked.hpp"
 #include "support/settings.hpp"
@@ -48,8 +49,12 @@ HardwareInfo prepare(Precision precision) {
     if (precision == Precision::s)
         for (const Precision input : {Precision::h, Precision::b})
             load_kernels(architecture, input);
-    if (architecture.generation != Generation::portable && real_bytes(precision) == sizeof(float))
-        mixed::load_kernels(architecture);
+    if (architecture.generation != Generation::portable) {
+        if (real_bytes(precision) == sizeof(float))
+            mixed::load_kernels(architecture);
+        else
+            emulation::load_kernels(architecture, precision);
+    }
     return {&architecture, attribute(cudaDevAttrMultiProcessorCount), INT64_MAX,
             architecture.generation == Generation::sm90};
 }
@@ -179,13 +184,12 @@ void start(std::span<const GemmLaunch> launches, const HardwareInfo &hardware, C
     constexpr std::array names{"portable", "direct", "batched", "pipelined", "mma"};
     for (const GemmLaunch &launch : launches) {
         if (settings().log)
-            log_launch(
-                launch,
-                concat(launch.tile().stages > 0 && launch.tile().producers == 0
-                           ? "multistage"
-                           : names[static_cast<size_t>(launch.tile().family)],
-                       predicate.statistics != nullptr ? " as the split mode's fallback" : ""),
-                stream.device().number());
+            log_launch(launch,
+                       concat(launch.tile().stages > 0 && launch.tile().producers == 0
+                                  ? "multistage"
+                                  : names[static_cast<size_t>(launch.tile().family)],
+                              predicate.statistics != nullptr ? " as the mode's fallback" : ""),
+                       stream.device().number());
         if (real_bytes(launch.product.precision) == sizeof(float))
             start_one(launch, hardware, params_of<float>(launch, partials, predicate),
                       stream.handle());

@@ -1,8 +1,10 @@
 // Runs one product on a stream.
 #include "backend/cuda/backend.hpp"
+#include "backend/cuda/gemm/emulation/launch.hpp"
 #include "backend/cuda/gemm/launch.hpp"
 #include "backend/cuda/gemm/mixed/launch.hpp"
 #include "support/checked.hpp"
+#include "support/settings.hpp"
 
 namespace sheaf::cuda {
 namespace {
@@ -22,6 +24,10 @@ void run_part(const Product &part, const gemm::HardwareInfo &hardware, CudaStrea
     if (const auto plan =
             gemm::mixed::faster_plan(part, plain.config.microseconds, hardware, allowed.bytes))
         gemm::mixed::start(part, *plan, hardware, stream, allowed.data);
+    else if (const auto emulated =
+                 gemm::emulation::faster_plan(part, plain.config.microseconds, hardware,
+                                              allowed.bytes, settings().always_emulates))
+        gemm::emulation::start(part, *emulated, hardware, stream, allowed.data);
     else
         gemm::start(gemm::with_edges(part, plain, hardware), hardware, stream, allowed.data);
 }
@@ -38,6 +44,18 @@ public:
             hardware.most_partial_bytes = allowed.bytes;
         for_each_countable(product.c.row_major() ? product.transposed() : product,
                            [&](const Product &part) { run_part(part, hardware, stream, allowed); });
+    }
+
+    [[nodiscard]] double predicted_us(const Product &given, Stream &on,
+                                      int64_t bytes) const override {
+        const Scope scope = static_cast<CudaStream &>(on).enter();
+        const Product product = given.c.row_major() ? given.transposed() : given;
+        gemm::HardwareInfo hardware = gemm::current_hardware(product.precision);
+        hardware.most_partial_bytes = bytes;
+        const double plain_us = gemm::in_one_launch(product, hardware).config.microseconds;
+        const auto emulated =
+            gemm::emulation::faster_plan(product, plain_us, hardware, bytes, false);
+        return emulated ? emulated->microseconds * static_cast<double>(product.batch()) : plain_us;
     }
 
     void load_kernels() const override {

@@ -19,8 +19,7 @@ public:
         properties.location = {cudaMemLocationTypeDevice, device};
         check(cudaMemPoolCreate(&pool_, &properties), "cudaMemPoolCreate");
         int waits_for_frees = 0;
-        check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
-              "cudaMemPoolSetAttribute");
+        keep(kept_bytes);
         check(cudaMemPoolSetAttribute(pool_, cudaMemPoolReuseAllowInternalDependencies,
                                       &waits_for_frees),
               "cudaMemPoolSetAttribute");
@@ -41,8 +40,19 @@ public:
 
     void trim() noexcept override { succeeded(cudaMemPoolTrimTo(pool_, 0)); }
 
+    void keep(uint64_t bytes) override {
+        const std::scoped_lock lock(mutex_);
+        if (bytes <= kept_bytes_)
+            return;
+        check(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &bytes),
+              "cudaMemPoolSetAttribute");
+        kept_bytes_ = bytes;
+    }
+
 private:
     cudaMemPool_t pool_ = nullptr;
+    std::mutex mutex_;
+    uint64_t kept_bytes_ = 0;
 };
 
 // A freed block serves its stream again at once, and goes back to the pool once that stream has

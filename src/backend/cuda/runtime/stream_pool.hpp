@@ -13,6 +13,8 @@ public:
     // The stream's earlier work may still use the memory. A failure only leaks it.
     virtual void free(void *memory, cudaStream_t stream) noexcept = 0;
     virtual void trim() noexcept = 0;
+    // From now on, at least so many bytes stay mapped between uses.
+    virtual void keep(uint64_t /*bytes*/) {}
 };
 
 // On the current GPU. CUDA's own memory pool, which keeps so many bytes mapped between uses; where

@@ -1,6 +1,6 @@
-// Only the GPU knows whether the data allows the split mode. So the split kernel and the plain
-// kernels are both launched, and each evaluates a predicate and returns at once if it is not the
-// one to run.
+// Only the GPU knows whether the data allows the split or the emulated mode. So the mode's kernels
+// and the plain ones are both launched, and each evaluates a predicate and returns at once if it is
+// not the one to run.
 #pragma once
 
 #include "support/portable.hpp"
@@ -14,7 +14,7 @@ constexpr int least_split_mode_k = 64;
 
 // What the conversion passes found in A and B.
 struct RangeStatistics {
-    static constexpr uint32_t abnormal = 1; // an infinity, a NaN or a subnormal
+    static constexpr uint32_t abnormal = 1; // a number, or a range, that the mode cannot hold
     static constexpr uint32_t lossy = 2;    // a number too far below its row's or column's maximum
     static constexpr uint32_t sparse = 4;   // a group with too few numbers near that maximum
 
@@ -29,7 +29,7 @@ struct FallbackPredicate {
     int growth_bits = 0;                         // alpha * sum < 2^growth_bits * the largest term
     bool is_fallback = false;
 
-    [[nodiscard]] SHEAF_HOST_DEVICE bool allows_split() const {
+    [[nodiscard]] SHEAF_HOST_DEVICE bool allows_mode() const {
         const RangeStatistics found = *statistics;
         const int term_bits =
             static_cast<int>(found.largest_exponents[0] + found.largest_exponents[1]) - 2 * 126;
@@ -46,7 +46,7 @@ struct FallbackPredicate {
     }
 
     [[nodiscard]] SHEAF_HOST_DEVICE bool skips() const {
-        return statistics != nullptr && allows_split() == is_fallback;
+        return statistics != nullptr && allows_mode() == is_fallback;
     }
 };
 

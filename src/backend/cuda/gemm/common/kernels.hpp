@@ -13,6 +13,11 @@ struct GemmKernel {
     int shared_bytes;
 };
 
+template <class Kernel>
+const void *handle(Kernel *kernel) {
+    return reinterpret_cast<const void *>(kernel);
+}
+
 struct GemmKernels {
     std::array<std::span<const GemmKernel>, 5> of_family; // in the order of its tiles
     const void *reduce; // takes Params, and the tile's rows and columns

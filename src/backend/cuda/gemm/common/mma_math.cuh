@@ -1,4 +1,4 @@
-// A warp's share of a tile, on the tensor cores, for 16-bit operands and for TF32. The epilogue
+// A warp's share of a tile, on the tensor cores, for 16-bit operands, TF32 and bytes. The epilogue
 // sees the same interface as FmaMath's.
 #pragma once
 
@@ -28,6 +28,10 @@ struct Tf32 {
     uint32_t bits;
 };
 struct SplitFloat {
+    uint32_t bits;
+};
+// Signed bytes, which count as one value of k.
+struct FourBytes {
     uint32_t bits;
 };
 
@@ -61,10 +65,20 @@ SHEAF_DEVICE void multiply_add(float (&sums)[4], const uint32_t (&left)[4], cons
 #undef SHEAF_MMA
 }
 
+template <class Stored>
+SHEAF_DEVICE void multiply_add(int32_t (&sums)[4], const uint32_t (&left)[4],
+                               const uint32_t *right) {
+    asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+        "{%8, %9}, {%0, %1, %2, %3};"
+        : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+        : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right[0]), "r"(right[1]));
+}
+
 // The cores compute the transposed product, so that a thread's sums are neighbours in a column.
 template <class Shape>
 class MmaMath {
     using Stored = typename Shape::Stored;
+    using Sum = std::conditional_t<std::is_same_v<Stored, FourBytes>, int32_t, float>;
     using A = Panel<Shape, Shape::rows>;
     using B = Panel<Shape, Shape::columns>;
     static constexpr bool of_words = sizeof(Stored) == 4;
@@ -128,6 +142,11 @@ public:
     static SHEAF_DEVICE constexpr int row_offset(int i) { return 16 * i; }
     static SHEAF_DEVICE constexpr int column_offset(int j) { return 8 * j; }
 
+    // The thread's own i-th sum in its j-th column.
+    [[nodiscard]] SHEAF_DEVICE Sum own_sum(int i, int j) const {
+        return sums_[j / 2][i / 2][j % 2 * 2 + i % 2];
+    }
+
     // The whole warp calls it. A thread holds two rows in each half of the 16, and trades one pair
     // with its neighbour.
     [[nodiscard]] SHEAF_DEVICE Vec<float> sum(int i, int j) const {
@@ -159,7 +178,7 @@ protected:
             load_four<B, false, k_major>(fragment.b[j], cursor.b, 16 * j, k_index);
     }
 
-    float sums_[blocks][2 * vectors][4];
+    Sum sums_[blocks][2 * vectors][4];
 
 private:
     template <int count>

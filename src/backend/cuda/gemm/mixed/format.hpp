@@ -7,7 +7,8 @@
 
 namespace sheaf::cuda::gemm::mixed {
 
-enum class Format : uint8_t { float16, bfloat16, tf32, split };
+// Only the emulated mode has `int8`, which counts four bytes as one number.
+enum class Format : uint8_t { float16, bfloat16, tf32, split, int8 };
 
 // A split number counts with both its parts.
 SHEAF_HOST_DEVICE constexpr int number_bytes(Format format) {

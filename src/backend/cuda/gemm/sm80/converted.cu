@@ -86,8 +86,7 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
 template <Format format, size_t index>
 GemmKernel kernel_of() {
     using Shape = ConvertedShape<format, index, Precision::s>;
-    const auto *only = reinterpret_cast<const void *>(
-        &converted<Shape, ConvertedShape<format, index, Precision::c>>);
+    const auto *only = handle(&converted<Shape, ConvertedShape<format, index, Precision::c>>);
     return {only, only, Shape::threads, multistage_bytes<Shape>};
 }
 

@@ -24,11 +24,13 @@ SHEAF_DEVICE uint64_t matrix_descriptor(uint32_t panel, int step) {
     return widest_swizzle << 62 | next_eight_rows << 32 | (start + uint32_t{next_tma_box << 16});
 }
 
-#define SHEAF_SUMS_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
-#define SHEAF_SUMS_16(i)                                                                           \
-    SHEAF_SUMS_4(i), SHEAF_SUMS_4((i) + 4), SHEAF_SUMS_4((i) + 8), SHEAF_SUMS_4((i) + 12)
-#define SHEAF_SUMS_64(i)                                                                           \
-    SHEAF_SUMS_16(i), SHEAF_SUMS_16((i) + 16), SHEAF_SUMS_16((i) + 32), SHEAF_SUMS_16((i) + 48)
+#define SHEAF_SUMS_4(as, i) as(sums[i]), as(sums[(i) + 1]), as(sums[(i) + 2]), as(sums[(i) + 3])
+#define SHEAF_SUMS_16(as, i)                                                                       \
+    SHEAF_SUMS_4(as, i), SHEAF_SUMS_4(as, (i) + 4), SHEAF_SUMS_4(as, (i) + 8),                     \
+        SHEAF_SUMS_4(as, (i) + 12)
+#define SHEAF_SUMS_64(as, i)                                                                       \
+    SHEAF_SUMS_16(as, i), SHEAF_SUMS_16(as, (i) + 16), SHEAF_SUMS_16(as, (i) + 32),                \
+        SHEAF_SUMS_16(as, (i) + 48)
 #define SHEAF_FIRST_64                                                                             \
     "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, "   \
     "%20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34, %35, %36, %37, "   \
@@ -46,27 +48,35 @@ SHEAF_DEVICE uint64_t matrix_descriptor(uint32_t panel, int step) {
         asm volatile("{\n.reg .pred adds;\nsetp.ne.b32 adds, %66, 0;\n"                            \
                      "wgmma.mma_async.sync.aligned.m64n128" types " {" SHEAF_FIRST_64              \
                      "}, %64, %65, adds, 1, 1" narrow_transposes ";\n}"                            \
-                     : SHEAF_SUMS_64(0)                                                            \
+                     : SHEAF_SUMS_64("+f", 0)                                                      \
                      : SHEAF_INPUTS                                                                \
                      : "memory");                                                                  \
     else                                                                                           \
         asm volatile("{\n.reg .pred adds;\nsetp.ne.b32 adds, %130, 0;\n"                           \
                      "wgmma.mma_async.sync.aligned.m64n256" types " {" SHEAF_FIRST_64              \
                      ", " SHEAF_NEXT_64 "}, %128, %129, adds, 1, 1" wide_transposes ";\n}"         \
-                     : SHEAF_SUMS_64(0), SHEAF_SUMS_64(64)                                         \
+                     : SHEAF_SUMS_64("+f", 0), SHEAF_SUMS_64("+f", 64)                             \
                      : SHEAF_INPUTS                                                                \
                      : "memory")
 
 // The instruction's rows are columns of C, so that a thread's neighbouring sums are neighbours in
 // memory. A thread holds at index i row 8 (i / 4) + 2 (lane % 4) + i % 2, of column 16 warp +
 // 8 (i / 2 % 2) + lane / 4. Unless it `adds`, the sums start anew.
-template <Format format, bool a_k_major, bool b_k_major, int count>
-SHEAF_DEVICE void multiply_async(float (&sums)[count], uint32_t a, int a_step, uint32_t b,
-                                 int b_step, bool adds) {
+template <Format format, bool a_k_major, bool b_k_major, class Sum, int count>
+SHEAF_DEVICE void multiply_async(Sum (&sums)[count], uint32_t a, int a_step, uint32_t b, int b_step,
+                                 bool adds) {
     const uint64_t of_a = matrix_descriptor<a_k_major>(a, a_step),
                    of_b = matrix_descriptor<b_k_major>(b, b_step);
     // NOLINTBEGIN(bugprone-branch-clone): the check does not read the text of an asm
-    if constexpr (format == Format::tf32) {
+    if constexpr (format == Format::int8) {
+        static_assert(a_k_major && b_k_major && count == 128);
+        asm volatile("{\n.reg .pred adds;\nsetp.ne.b32 adds, %130, 0;\n"
+                     "wgmma.mma_async.sync.aligned.m64n256k32.s32.s8.s8 {" SHEAF_FIRST_64
+                     ", " SHEAF_NEXT_64 "}, %128, %129, adds;\n}"
+                     : SHEAF_SUMS_64("+r", 0), SHEAF_SUMS_64("+r", 64)
+                     : "l"(of_b), "l"(of_a), "r"(int{adds})
+                     : "memory");
+    } else if constexpr (format == Format::tf32) {
         static_assert(a_k_major && b_k_major);
         SHEAF_WGMMA("k8.f32.tf32.tf32", "", "");
     } else if constexpr (format == Format::bfloat16) {
@@ -98,6 +108,13 @@ SHEAF_DEVICE void fence_registers(float (&sums)[count]) {
 #pragma unroll
     for (float &sum : sums)
         asm volatile("" : "+f"(sum)::"memory");
+}
+
+template <int count>
+SHEAF_DEVICE void fence_registers(int32_t (&sums)[count]) {
+#pragma unroll
+    for (int32_t &sum : sums)
+        asm volatile("" : "+r"(sum)::"memory");
 }
 
 } // namespace sheaf::cuda::gemm::wgmma

@@ -41,8 +41,8 @@ private:
     int lane_;
 };
 
-template <bool a_k_major, bool b_k_major, class Shape>
-SHEAF_DEVICE void sum_directly(float (&sums)[Shape::sums], StageReader<Shape> &reader, int stages) {
+template <bool a_k_major, bool b_k_major, class Shape, class Sum>
+SHEAF_DEVICE void sum_directly(Sum (&sums)[Shape::sums], StageReader<Shape> &reader, int stages) {
 #pragma unroll 1
     for (int stage = 0; stage < stages; ++stage) {
         reader.await();

@@ -43,6 +43,8 @@ constexpr std::array<Tile, 2> make_tiles(Format format, int parts) {
     if (format == Format::split)
         return {tile({.rows = 128, .speed = 3.6F, .overhead = 190, .cluster = 2}),
                 tile({.rows = 128, .speed = 3.45F, .overhead = 170})};
+    if (format == Format::int8) // at the power limit
+        return {tile({.rows = 256, .speed = 5.6F, .overhead = 100, .cluster = 2}), {}};
     if (format == Format::tf32)
         return {tile({.rows = 256, .speed = 5.8F, .overhead = 140, .cluster = 2}),
                 tile({.rows = 128, .speed = 4.3F, .overhead = 80})};
@@ -51,7 +53,8 @@ constexpr std::array<Tile, 2> make_tiles(Format format, int parts) {
 }
 
 constexpr std::array real_tiles{make_tiles(Format::float16, 1), make_tiles(Format::bfloat16, 1),
-                                make_tiles(Format::tf32, 1), make_tiles(Format::split, 1)};
+                                make_tiles(Format::tf32, 1), make_tiles(Format::split, 1),
+                                make_tiles(Format::int8, 1)};
 constexpr std::array complex_tiles{make_tiles(Format::tf32, 2), make_tiles(Format::split, 2)};
 
 constexpr std::span<const Tile> tiles_of(Format format, Precision precision) {
