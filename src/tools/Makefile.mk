@@ -57,9 +57,11 @@ sheaf_bench_SOURCES += src/tools/bench/gemm_data.cu src/tools/bench/mma_rate.cu
 EXTRA_sheaf_bench_SOURCES += \
 	src/tools/bench/cublas_peer.cpp \
 	src/tools/bench/cublas_peer.hpp \
+	src/tools/bench/emulated_suite.cpp \
 	src/tools/bench/gemm_data.hpp \
 	src/tools/bench/gemm_errors.cpp \
 	src/tools/bench/gemm_operands.hpp \
+	src/tools/bench/gemm_products.hpp \
 	src/tools/bench/gemm_suite.cpp \
 	src/tools/bench/mma_rate.hpp \
 	src/tools/bench/product_sweep.cpp

@@ -6,13 +6,6 @@
 namespace sheaf::bench {
 namespace {
 
-const std::array<std::pair<const char *, Data>, 6> kinds_of_data{{{"uniform", Data::uniform},
-                                                                  {"positive", Data::positive},
-                                                                  {"cancel", Data::cancelling},
-                                                                  {"graded", Data::graded},
-                                                                  {"scaled", Data::scaled},
-                                                                  {"wide", Data::wide}}};
-
 // The sides are large enough to repay a split, and then too small to.
 constexpr std::array<GemmSizes, 12> error_shapes{{{8192, 8192, 16},
                                                   {8192, 8192, 64},
@@ -41,8 +34,7 @@ void add_errors(const std::string &name, const Routine &routine, GemmSizes sizes
                                       routine.parts, sizes.m * sizes.n, stream);
     };
     const bool split = routine.math == SHEAF_MATH_SPLIT;
-    for (const auto &[kind, data] :
-         std::span(kinds_of_data).first(split ? kinds_of_data.size() : 2)) {
+    for (const auto &[kind, data] : std::span(kinds_of_data).first(split ? kinds_for_split : 2)) {
         operands.fill(data, stream, &exact, &moduli);
         cublas(exact.gemm("NN"));
         cublas(moduli.gemm("NN"));
@@ -51,7 +43,7 @@ void add_errors(const std::string &name, const Routine &routine, GemmSizes sizes
         cublas(gemm);
         result.peers.push_back({"cuBLAS", error()});
         if (split) {
-            run(in_plain_fp32(gemm), queue);
+            run(in_plain_mode(gemm), queue);
             result.peers.push_back({"plain", error()});
             if (result.ours != result.peers.back().value) // it did not run as the plain mode
                 result.target = 2;

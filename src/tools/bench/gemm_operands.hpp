@@ -34,6 +34,8 @@ constexpr Routine d{"d", Real::float64, 1}, z{"z", Real::float64, 2};
 constexpr Routine s{"s", Real::float32, 1}, c{"c", Real::float32, 2};
 constexpr Routine split_s{"split-s", Real::float32, 1, SHEAF_MATH_SPLIT};
 constexpr Routine split_c{"split-c", Real::float32, 2, SHEAF_MATH_SPLIT};
+constexpr Routine emulated_d{"emulated-d", Real::float64, 1, SHEAF_MATH_EMULATED};
+constexpr Routine emulated_z{"emulated-z", Real::float64, 2, SHEAF_MATH_EMULATED};
 constexpr Routine tf32{"tf32", Real::float32, 1, SHEAF_MATH_TF32};
 constexpr Routine fp16{"fp16", Real::float16, 1}, bf16{"bf16", Real::bfloat16, 1};
 } // namespace routines
@@ -119,7 +121,7 @@ public:
     Buffer<std::byte> a, b, c;
 };
 
-inline sheaf_gemm in_plain_fp32(sheaf_gemm gemm) {
+inline sheaf_gemm in_plain_mode(sheaf_gemm gemm) {
     gemm.math = SHEAF_MATH_PLAIN;
     return gemm;
 }

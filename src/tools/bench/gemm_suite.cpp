@@ -1,9 +1,7 @@
 // GEMM beside cuBLAS. Results are checked on whole numbers, which are exact in any order, and timed
 // on uniform ones, which draw the power that real data does.
-#include "tools/bench/cublas_peer.hpp"
-#include "tools/bench/gemm_operands.hpp"
+#include "tools/bench/gemm_products.hpp"
 #include "tools/bench/mma_rate.hpp"
-#include "tools/bench/report.hpp"
 #include "tools/command_line.hpp"
 
 #include <algorithm>
@@ -11,10 +9,6 @@
 
 namespace sheaf::bench {
 namespace {
-
-using Bytes = Buffer<std::byte>;
-
-using Target = std::optional<double>;
 
 // Speeds over cuBLAS's.
 struct Targets {
@@ -65,21 +59,9 @@ constexpr std::array<GemmSizes, 5> oblongs{{{2500, 2500, 1024},
 constexpr std::array<GemmSizes, 2> batches{{{32, 32, 32, 10000}, {128, 128, 128, 1000}}};
 constexpr std::array<std::string_view, 4> transpose_pairs{"NN", "NT", "TN", "TT"};
 
-Result speeds(std::string workload, std::string_view operation, double ours, Peer peer,
-              Target target) {
-    return {std::move(workload),
-            std::string(operation),
-            ours,
-            {std::move(peer)},
-            target,
-            {},
-            "TF/s",
-            true};
-}
-
-class Products {
+class TimedProducts : public Products {
 public:
-    explicit Products(Report &report) : report_(report) {}
+    using Products::Products;
 
     // One result for each pair of transposes.
     std::vector<Result> on_device(const Routine &routine, GemmSizes sizes, Target target) {
@@ -91,7 +73,7 @@ public:
             operands.fill(Data::uniform, stream_);
             std::vector works{waited([&] { run(gemm, queue_); }), waited([&] { cublas_(gemm); })};
             if (routine.math == SHEAF_MATH_SPLIT)
-                works.push_back(waited([&] { run(in_plain_fp32(gemm), queue_); }));
+                works.push_back(waited([&] { run(in_plain_mode(gemm), queue_); }));
             const std::vector<double> times = report_.time_under_load(works);
             results.push_back(speeds(sizes.name(routine), transpose, operands.teraflops(times[0]),
                                      {"cuBLAS", operands.teraflops(times[1])}, target));
@@ -173,36 +155,10 @@ public:
     }
 
 private:
-    void check_on_signs(const std::string &name, const Operands &operands, sheaf_gemm gemm) const {
-        const Bytes expected(operands.c.size(), SHEAF_MEMORY_DEVICE);
-        operands.fill(Data::signs, stream_);
-        run(gemm, queue_);
-        gemm.c = expected.data();
-        cublas_(gemm);
-        expect_same(name, operands.c, expected);
-    }
-
-    [[nodiscard]] std::function<void()> waited(std::function<void()> work) const {
-        return [this, work = std::move(work)] {
-            work();
-            check_cuda(cudaStreamSynchronize(stream_));
-        };
-    }
-
     void transfer(const Bytes &to, const Bytes &from) const {
         check_cuda(cudaMemcpyAsync(to.data(), from.data(), to.size(), cudaMemcpyDefault, stream_));
         check_cuda(cudaStreamSynchronize(stream_));
     }
-
-    void expect_same(const std::string &name, const Bytes &ours, const Bytes &expected) const {
-        if (!same_bytes(ours.data(), expected.data(), std::ssize(ours), stream_))
-            throw std::runtime_error(name + " gave a wrong result");
-    }
-
-    Report &report_;
-    Queue queue_ = Queue::create(0);
-    cudaStream_t stream_ = static_cast<cudaStream_t>(queue_.cuda_stream());
-    Peered cublas_ = cublas_on(stream_);
 };
 
 void add_means(const std::string &name, const std::vector<std::vector<Result>> &all, Target target,
@@ -221,7 +177,7 @@ void add_means(const std::string &name, const std::vector<std::vector<Result>> &
 } // namespace
 
 void run_mma_suite(Report &report) {
-    std::optional<Products> products;
+    std::optional<TimedProducts> products;
     if (!report.list_only) {
         note_gpu(report);
         sheaf_device_info gpu{};
@@ -244,7 +200,7 @@ void run_mma_suite(Report &report) {
 }
 
 void run_gemm_suite(Report &report) {
-    std::optional<Products> products;
+    std::optional<TimedProducts> products;
     if (!report.list_only) {
         note_gpu(report);
         products.emplace(report);

@@ -18,6 +18,7 @@ A wrong result gives exit status 1; a missed target does not.
       --suite=NAME    gpu, host or all, which is both (default: gpu if there is one, else host);
                       gemm, beside cuBLAS; opencl, beside its copies, CLBlast and CUDA;
                       mma, for Ampere's GEMM kernels (on Hopper, set SHEAF_GEMM_ARCH=80);
+                      emulated, for doubles on the integer tensor cores;
                       layouts or products, which are sweeps over random work on the GPU;
                       exchange, under mpiexec with at least 2 ranks;
                       pattern, for patterns on the host, under mpiexec;
@@ -47,12 +48,12 @@ struct Options {
         switch (letter) {
         case 's':
             if (value != "gpu" && value != "host" && value != "all" && value != "gemm" &&
-                value != "mma" && value != "opencl" && value != "layouts" && value != "products" &&
-                !under_mpiexec(value))
-                throw UsageError(
-                    "--suite is \"" + value +
-                    "\", and must be gpu, host, all, gemm, mma, opencl, layouts, products, "
-                    "exchange, pattern, stream, interposer or grid");
+                value != "mma" && value != "emulated" && value != "opencl" && value != "layouts" &&
+                value != "products" && !under_mpiexec(value))
+                throw UsageError("--suite is \"" + value +
+                                 "\", and must be gpu, host, all, gemm, mma, emulated, opencl, "
+                                 "layouts, products, "
+                                 "exchange, pattern, stream, interposer or grid");
             suite = value;
             break;
         case 'f':
@@ -114,11 +115,13 @@ void run_in_one_process(Options &options) {
         throw std::runtime_error("the " + (options.suite == "all" ? "gpu" : options.suite) +
                                  " suite cannot run: " + why_none);
 
-    if (options.suite == "gemm" || options.suite == "mma" || options.suite == "products")
+    if (options.suite == "gemm" || options.suite == "mma" || options.suite == "emulated" ||
+        options.suite == "products")
 #ifdef SHEAF_HAVE_CUBLAS
-        return (options.suite == "gemm"  ? run_gemm_suite
-                : options.suite == "mma" ? run_mma_suite
-                                         : run_product_sweep)(report);
+        return (options.suite == "gemm"       ? run_gemm_suite
+                : options.suite == "mma"      ? run_mma_suite
+                : options.suite == "emulated" ? run_emulated_suite
+                                              : run_product_sweep)(report);
 #else
         throw std::runtime_error("the " + options.suite +
                                  " suite cannot run: configure found no cublasXt.h");

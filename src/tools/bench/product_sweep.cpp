@@ -124,7 +124,7 @@ public:
                          Data::uniform, stream_);
         Times times{queued([&] { run(gemm, queue_); }), queued([&] { cublas_(gemm); }), {}, {}};
         if (routine.math == SHEAF_MATH_SPLIT)
-            times.plain = queued([&] { run(in_plain_fp32(gemm), queue_); });
+            times.plain = queued([&] { run(in_plain_mode(gemm), queue_); });
         if (const int64_t traffic = bytes(0) + bytes(1) + (drawn.scaled ? 2 : 1) * bytes(2);
             drawn.sizes.batch > 1 && traffic >= 64000000 &&
             std::max({drawn.sizes.m, drawn.sizes.n, drawn.sizes.k}) <= 16)

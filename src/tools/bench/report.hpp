@@ -85,6 +85,7 @@ void run_gpu_sums(Report &report); // two parts of that suite
 void run_gpu_transforms(Report &report);
 void run_gemm_suite(Report &report);
 void run_mma_suite(Report &report);
+void run_emulated_suite(Report &report);
 void run_gemm_errors(Report &report); // a part of that suite
 void run_layout_sweep(Report &report);
 void run_product_sweep(Report &report);
