@@ -149,8 +149,10 @@ cuda_set_clang_flags() {
 cuda_flags_for() {
     for cuda_name in $1; do
         test "$cuda_name" != 90 || cuda_name=90a # Hopper's own instructions
-        case $cuda_kind in
-        nvcc) printf ' -gencode=arch=compute_%s,code=sm_%s' "$cuda_name" "$cuda_name" ;;
+        case $cuda_kind,$cuda_name in
+        nvcc,*) printf ' -gencode=arch=compute_%s,code=sm_%s' "$cuda_name" "$cuda_name" ;;
+        # These came with CUDA 13, for which clang 22 still writes the PTX of 12.9.
+        *,88 | *,110*) printf ' --cuda-gpu-arch=sm_%s --cuda-feature=+ptx90' "$cuda_name" ;;
         *) printf ' --cuda-gpu-arch=sm_%s' "$cuda_name" ;;
         esac
     done
