@@ -41,4 +41,8 @@ constexpr int64_t divide_up(int64_t a, int64_t b) {
     return a / b + (a % b != 0 ? 1 : 0);
 }
 
+constexpr int64_t round_up(int64_t value, int64_t multiple) {
+    return divide_up(value, multiple) * multiple;
+}
+
 } // namespace sheaf

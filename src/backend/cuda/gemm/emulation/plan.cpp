@@ -16,10 +16,6 @@ constexpr double guard_share = 0.09;      // of the plain time: the loss if the 
 constexpr double pass_share = 0.8;        // of the memory's speed, which the passes reach
 constexpr int64_t longest_side = 1 << 16; // keeps the grids and the count of tiles in range
 
-int64_t round_up(int64_t value, int64_t multiple) {
-    return divide_up(value, multiple) * multiple;
-}
-
 double real(int64_t value) {
     return static_cast<double>(value);
 }

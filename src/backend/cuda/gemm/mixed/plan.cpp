@@ -24,10 +24,6 @@ constexpr double split_host_us = 46;
 
 constexpr int64_t part_alignment = 256;
 
-int64_t round_up(int64_t value, int64_t multiple) {
-    return divide_up(value, multiple) * multiple;
-}
-
 // Whether TMA can load these columns in place. Then cp.async can too.
 bool suits_tma(const Matrix &runs, int element) {
     const auto steps = [](const Extent &extent, int64_t least) {
