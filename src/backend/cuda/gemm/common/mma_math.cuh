@@ -175,7 +175,12 @@ protected:
     static SHEAF_DEVICE void load_b(Fragment &fragment, SmemCursor cursor, int k_index) {
 #pragma unroll
         for (int j = 0; j < blocks; ++j)
-            load_four<B, false, k_major>(fragment.b[j], cursor.b, 16 * j, k_index);
+            load_block<k_major>(fragment, j, cursor, k_index);
+    }
+
+    template <bool k_major>
+    static SHEAF_DEVICE void load_block(Fragment &fragment, int j, SmemCursor cursor, int k_index) {
+        load_four<B, false, k_major>(fragment.b[j], cursor.b, 16 * j, k_index);
     }
 
     Sum sums_[blocks][2 * vectors][4];

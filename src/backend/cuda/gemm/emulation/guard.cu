@@ -5,7 +5,8 @@ namespace sheaf::cuda::gemm::emulation {
 namespace {
 
 template <int parts>
-__global__ void __launch_bounds__(pass_threads) measure(const __grid_constant__ PassParams params) {
+__global__ void __launch_bounds__(pass_threads, 2)
+    measure(const __grid_constant__ PassParams params) {
     const PatchShare mine(params);
     Sums sums;
     for (int64_t patch = blockIdx.y; patch * patch_k < params.k; patch += gridDim.y) {

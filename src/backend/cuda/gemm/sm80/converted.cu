@@ -50,8 +50,9 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
         return;
     const auto thread = static_cast<int>(threadIdx.x);
     const int shift = copies.complex_shift;
-    const WorkTile work =
-        params.scheduler.work_tile(blockIdx.x, Shape::rows >> shift, Shape::columns);
+    const TileScheduler &scheduler = params.scheduler;
+    uint32_t index = blockIdx.x;
+    WorkTile work = scheduler.work_tile(index, Shape::rows >> shift, Shape::columns);
     // The copies are padded with zeros to whole stages.
     const WorkTile of_reals{work.row << shift,
                             work.column,
@@ -65,13 +66,15 @@ __global__ void __launch_bounds__(Shape::threads, Shape::blocks)
             true,      false};
     };
     const StageLoader<Shape> loader(as_constants(params.a), as_constants(params.b), of_reals,
-                                    params.scheduler.m << shift, params.scheduler.n);
+                                    scheduler.m << shift, scheduler.n);
     const uint32_t first_stage = shared_address(stage_memory());
     fill_first_stages(loader, first_stage, thread);
     Math math(loader.a, loader.b, thread);
     math.clear();
     multiply_stages<Shape, true, true>(math, loader, first_stage, thread);
     multiply_last_step(math);
+    asm volatile("" : "+r"(index)); // or the work tile is kept in registers all along
+    work = scheduler.work_tile(index, Shape::rows >> shift, Shape::columns);
     if constexpr (is_split)
         math.finish(copies.a.values + work.matrix * copies.a.batch_stride + work.row,
                     copies.b.values + work.matrix * copies.b.batch_stride + work.column, shift,

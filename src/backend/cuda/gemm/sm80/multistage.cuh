@@ -13,6 +13,7 @@ class DoubleBuffered : public Math {
 public:
     static constexpr int steps = Shape::k / Math::fragment_k;
     static_assert(steps % 2 == 0);
+    static constexpr bool needs_all_registers = false;
 
     SHEAF_DEVICE DoubleBuffered(const OperandView &a, const OperandView &b, int thread)
         : Math(a, b, thread) {}
@@ -35,7 +36,7 @@ private:
 template <class Shape>
 constexpr int multistage_bytes = Shape::stages * StageLoader<Shape>::stage_bytes;
 
-// Whether the copies of a whole stage are spread over half of its steps. That takes a
+// Whether the copies of a whole stage are spread over some of its steps. That takes a
 // loop for each layout of the operands, which small FMA tiles do without.
 template <class Shape>
 constexpr bool mixes_copies = Shape::tensor_cores || Shape::consumers >= 8;
@@ -46,10 +47,12 @@ template <class Shape, bool a_k_major, bool b_k_major, class Math>
 SHEAF_DEVICE void multiply_stages(Math &math, StageLoader<Shape> loader, uint32_t first_stage,
                                   int thread) {
     using Loader = StageLoader<Shape>;
-    using OfA = PanelCopier<typename Loader::A, a_k_major>;
-    using OfB = PanelCopier<typename Loader::B, b_k_major>;
-    constexpr int steps = Math::steps, parts = steps / 2;
-    constexpr int first_copying = Shape::tensor_cores ? steps - parts : 0; // as measured
+    using OfA = PanelCopier<typename Loader::A, a_k_major, Math::needs_all_registers>;
+    using OfB = PanelCopier<typename Loader::B, b_k_major, Math::needs_all_registers>;
+    constexpr int steps = Math::steps;
+    // Which steps copy is as measured.
+    constexpr int parts = Shape::tensor_cores && steps > 4 ? 2 : steps / 2;
+    constexpr int first_copying = Shape::tensor_cores ? steps - parts : 0;
     constexpr int ahead = (Shape::stages - 1) * Shape::k, copies = OfA::copies + OfB::copies;
     if constexpr (mixes_copies<Shape>) { // drops the other layouts' copies
         loader.a.k_major = a_k_major;
@@ -57,9 +60,10 @@ SHEAF_DEVICE void multiply_stages(Math &math, StageLoader<Shape> loader, uint32_
     }
     const uint32_t last_stage = first_stage + (Shape::stages - 1) * Loader::stage_bytes;
     uint32_t reading = first_stage, filling = last_stage, filled = last_stage - Loader::stage_bytes;
-    OfA a(loader.a, loader.a_window.from + (ahead - Shape::k) * loader.a.k_stride, filled, thread);
-    OfB b(loader.b, loader.b_window.from + (ahead - Shape::k) * loader.b.k_stride,
-          filled + Loader::A::bytes, thread);
+    OfA a(loader.a, loader.a_window.from + (ahead - Shape::k) * loader.a.k_stride, filled, 0,
+          thread);
+    OfB b(loader.b, loader.b_window.from + (ahead - Shape::k) * loader.b.k_stride, filled,
+          Loader::A::bytes, thread);
     const int whole_k = mixes_copies<Shape> ? loader.whole_k() : 0;
 #pragma unroll 1
     for (int k_index = ahead; k_index < loader.k + ahead; k_index += Shape::k) {
@@ -76,9 +80,9 @@ SHEAF_DEVICE void multiply_stages(Math &math, StageLoader<Shape> loader, uint32_
                 unrolled<part * copies / parts, (part + 1) * copies / parts>(
                     [&]<int index>() SHEAF_INLINED {
                         if constexpr (index < OfA::copies)
-                            a.template copy<index>(whole, filling - filled);
+                            a.template copy<index>(whole, filling, filled);
                         else
-                            b.template copy<index - OfA::copies>(whole, filling - filled);
+                            b.template copy<index - OfA::copies>(whole, filling, filled);
                     });
             math.template multiply_step<(step + steps - 1) % steps>();
         });

@@ -47,8 +47,9 @@ struct StageLoader {
 
 // Copies one whole panel after another, a word at a time and without a branch, so that the copies
 // mix with arithmetic. Each address keeps its registers, and moves on just before its next use: a
-// copy reads them late, and a write to them would wait for that.
-template <class Of, bool k_major>
+// copy reads them late, and a write to them would wait for that. A kernel that has no registers
+// to spare keeps `one_address`, and finds the others from it.
+template <class Of, bool k_major, bool one_address>
 class PanelCopier {
     static constexpr int word = k_major && !Of::may_be_k_major ? Of::element : vector_bytes;
     using Runs = typename Of::template Runs<k_major, word>;
@@ -58,9 +59,13 @@ class PanelCopier {
 public:
     static constexpr int copies = runs * in_a_run;
 
-    // The arguments describe the panel before the first to be copied.
-    SHEAF_DEVICE PanelCopier(const OperandView &operand, const char *from, uint32_t to, int thread)
-        : step_(Of::k * operand.k_stride), to_(to + Runs(thread).first_target()),
+    // The arguments describe the panel before the first to be copied. It lies at `offset` in its
+    // stage.
+    SHEAF_DEVICE PanelCopier(const OperandView &operand, const char *from, uint32_t stage,
+                             uint32_t offset, int thread)
+        : step_(Of::k * operand.k_stride),
+          between_runs_(Runs::teams * (k_major ? operand.mn_stride : operand.k_stride)),
+          in_stage_(offset + Runs(thread).first_target()), to_(stage + in_stage_),
           idle_(Runs(thread).idle()) {
         const int64_t stride = k_major ? operand.mn_stride : operand.k_stride;
 #pragma unroll
@@ -68,13 +73,20 @@ public:
             from_[run] = Runs(thread).source(from, stride) + run * Runs::teams * stride;
     }
 
-    // Call it for every index in turn. The panel lies `moved` bytes from the one before.
+    // Call it for every index in turn. The panel goes to `stage`, and the one before went to
+    // `filled`.
     template <int index>
-    SHEAF_DEVICE void copy(bool wanted, uint32_t moved) {
+    SHEAF_DEVICE void copy(bool wanted, uint32_t stage, uint32_t filled) {
         constexpr int run = index / in_a_run, at = index % in_a_run * Runs::lanes;
-        if constexpr (index == 0)
-            asm volatile("add.u32 %0, %0, %1;" : "+r"(to_) : "r"(moved));
-        if constexpr (at == 0)
+        if constexpr (index == 0 && one_address)
+            to_ = stage + in_stage_;
+        else if constexpr (index == 0)
+            asm volatile("add.u32 %0, %0, %1;" : "+r"(to_) : "r"(stage - filled));
+        if constexpr (at == 0 && run > 0 && one_address)
+            asm volatile("add.s64 %0, %1, %2;"
+                         : "=l"(from_[run])
+                         : "l"(from_[run - 1]), "l"(between_runs_));
+        else if constexpr (at == 0)
             asm volatile("add.s64 %0, %0, %1;" : "+l"(from_[run]) : "l"(step_));
         copy_async_if<word>(wanted && !idle_, Runs::target(to_, run * Runs::teams, at),
                             from_[run] + at * word);
@@ -82,8 +94,8 @@ public:
 
 private:
     const char *from_[runs];
-    int64_t step_;
-    uint32_t to_;
+    int64_t step_, between_runs_;
+    uint32_t in_stage_, to_;
     bool idle_;
 };
 
